@@ -74,11 +74,7 @@ check_javascript() {
 
 # Debian 12's eslint cannot parse today's JavaScript.
 install_node_tools() {
-    [[ $(cat "$TOOLS_DIR/installed" 2>/dev/null) != "${NODE_TOOLS[*]}" ]] || return 0
-    echo "Installing with npm, into $TOOLS_DIR: ${NODE_TOOLS[*]}"
-    mkdir -p "$TOOLS_DIR"
-    npm install --prefix "$TOOLS_DIR" --loglevel error --no-audit --no-fund --ignore-scripts \
-        "${NODE_TOOLS[@]}" && echo "${NODE_TOOLS[*]}" >"$TOOLS_DIR/installed"
+    scripts/npm-install.sh "$TOOLS_DIR" "${NODE_TOOLS[@]}"
 }
 
 if [[ ${1:-} == --format ]]; then
