@@ -2,11 +2,11 @@
 #include "auth/scope.h"
 #include "auth/token.h"
 #include "base/clock.h"
-#include "base/log.h"
 #include "base/memory.h"
 #include "base/version.h"
 #include "process/check.h"
 #include "process/supervisor.h"
+#include "report/log.h"
 
 #include <stdlib.h>
 

@@ -2,9 +2,9 @@
 
 #include "auth/token.h"
 #include "base/clock.h"
-#include "base/log.h"
-#include "base/name.h"
+#include "config/name.h"
 #include "http/query.h"
+#include "report/log.h"
 
 enum { GRANTED_TOKEN_MS = 60 * 60 * 1000 };
 

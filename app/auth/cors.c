@@ -1,6 +1,6 @@
 #include "auth/cors.h"
 
-#include "base/origin.h"
+#include "config/origin.h"
 #include "http/reply.h"
 
 bool cors_allows(const request *req)

@@ -1,11 +1,12 @@
 #include "auth/scope.h"
 
-#include "base/name.h"
+#include "config/name.h"
 
 static const char *const names[] = {
     [SCOPE_ADMIN] = "admin",   [SCOPE_METRICS] = "metrics", [SCOPE_READ] = "read",
     [SCOPE_APPEND] = "append", [SCOPE_INSPECT] = "inspect", [SCOPE_PUT] = "put",
-    [SCOPE_WORK] = "work",     [SCOPE_PUBLIC] = "public",
+    [SCOPE_WORK] = "work",     [SCOPE_OWN] = "own",         [SCOPE_MANAGE] = "manage",
+    [SCOPE_PUBLIC] = "public",
 };
 
 const char *scope_name(scope kind)
@@ -23,14 +24,25 @@ bool scope_parse(slice word, scope *kind, slice *pattern)
     return false;
 }
 
+/* Whether a scope of this kind allows, on the same names, all that one of the other does. */
+static bool includes(scope kind, scope other)
+{
+    static const unsigned narrower[SCOPE_PUBLIC] = {
+        [SCOPE_WORK] = 1 << SCOPE_INSPECT,
+        [SCOPE_OWN] = 1 << SCOPE_READ | 1 << SCOPE_APPEND,
+        [SCOPE_MANAGE] = 1 << SCOPE_PUT | 1 << SCOPE_WORK | 1 << SCOPE_INSPECT,
+    };
+    return kind == other || narrower[kind] >> other & 1;
+}
+
 static bool word_allows(slice word, scope needed, slice name)
 {
     scope kind;
     slice pattern;
     if (!scope_parse(word, &kind, &pattern))
         return false;
-    bool covers = kind == needed || (kind == SCOPE_WORK && needed == SCOPE_INSPECT);
-    return kind == SCOPE_ADMIN || (covers && (!pattern.data || pattern_matches(pattern, name)));
+    return kind == SCOPE_ADMIN ||
+           (includes(kind, needed) && (!pattern.data || pattern_matches(pattern, name)));
 }
 
 bool scope_allows(slice granted, scope needed, slice name)

@@ -13,6 +13,8 @@ typedef enum {
     SCOPE_INSPECT,
     SCOPE_PUT,
     SCOPE_WORK,
+    SCOPE_OWN,
+    SCOPE_MANAGE,
     SCOPE_PUBLIC,
 } scope;
 

@@ -1,6 +1,6 @@
 #include "auth/secrets.h"
 
-#include "base/limits.h"
+#include "config/limits.h"
 
 #include <errno.h>
 #include <openssl/crypto.h>

@@ -1,11 +1,11 @@
 #include "auth/token.h"
 
 #include "base/encoding.h"
-#include "base/json_input.h"
-#include "base/json_output.h"
-#include "base/json_walk.h"
-#include "base/limits.h"
 #include "base/memory.h"
+#include "config/limits.h"
+#include "json/input.h"
+#include "json/output.h"
+#include "json/walk.h"
 
 #include <openssl/crypto.h>
 #include <openssl/hmac.h>

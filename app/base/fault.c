@@ -26,6 +26,14 @@ static const struct {
     [FAULT_UNAVAILABLE] = {"unavailable", 503},
     [FAULT_OUTCOME_UNKNOWN] = {"outcome_unknown", 503},
     [FAULT_OVERLOADED] = {"overloaded", 503},
+    [FAULT_EXISTS] = {"exists", 409},
+    [FAULT_CLOSED] = {"closed", 409},
+    [FAULT_CHANGED] = {"changed", 409},
+    [FAULT_GONE] = {"gone", 410},
+    [FAULT_UNSUPPORTED_ENCODING] = {"unsupported_encoding", 415},
+    [FAULT_NOT_IMPLEMENTED] = {"not_implemented", 501},
+    [FAULT_NEWER_DATA] = {"newer_data", 500},
+    [FAULT_OUTGROWN] = {"outgrown", 500},
 };
 
 void fault_set(fault *why, fault_code code, const char *format, ...)

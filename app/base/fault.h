@@ -23,6 +23,14 @@ typedef enum {
     FAULT_UNAVAILABLE,
     FAULT_OUTCOME_UNKNOWN,
     FAULT_OVERLOADED,
+    FAULT_EXISTS,
+    FAULT_CLOSED,
+    FAULT_CHANGED,
+    FAULT_GONE,
+    FAULT_UNSUPPORTED_ENCODING,
+    FAULT_NOT_IMPLEMENTED,
+    FAULT_NEWER_DATA,
+    FAULT_OUTGROWN, /* between a script and the gate; no client sees it */
 } fault_code;
 
 typedef struct {

@@ -1,7 +1,5 @@
 #include "base/units.h"
 
-#include "base/limits.h"
-
 #include <stdio.h>
 #include <stdlib.h>
 

@@ -1,8 +1,8 @@
 #include "board/change.h"
 
-#include "base/json_walk.h"
-#include "base/limits.h"
 #include "base/memory.h"
+#include "config/limits.h"
+#include "json/walk.h"
 
 #include <stdio.h>
 

@@ -1,13 +1,13 @@
 #include "board/writes.h"
 
 #include "base/encoding.h"
-#include "base/json_walk.h"
-#include "base/limits.h"
 #include "base/memory.h"
 #include "board/change.h"
 #include "board/cursor.h"
 #include "board/store.h"
 #include "board/turn.h"
+#include "config/limits.h"
+#include "json/walk.h"
 
 enum { LONGEST_ENVELOPE = 128, MOST_SHARED_BYTES = 256 * KIB };
 

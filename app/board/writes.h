@@ -2,9 +2,9 @@
  * go as one batch, in their order, since most of a script's cost is the same for any number. */
 #pragma once
 
-#include "base/json_input.h"
 #include "http/request.h"
 #include "redis/redis.h"
+#include "json/input.h"
 
 typedef struct append {
     request *request;

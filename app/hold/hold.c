@@ -1,11 +1,11 @@
 #include "hold/hold.h"
 
 #include "base/clock.h"
-#include "base/gauges.h"
 #include "base/memory.h"
 #include "hold/topic.h"
 #include "http/problem.h"
 #include "http/server.h"
+#include "report/gauges.h"
 
 #include <event2/event.h>
 #include <stdlib.h>
@@ -64,7 +64,7 @@ void holds_free(holds *self)
 
 void hold_end(hold *self)
 {
-    if (!self)
+    if (!self || !self->timer)
         return;
     for (watch *each = self->watches, *next; each; each = next) {
         next = each->next;
@@ -75,7 +75,12 @@ void hold_end(hold *self)
     LIST_REMOVE(self, link);
     gauge_set(GAUGE_HELD, (int64_t)--self->all->count);
     event_free(self->timer);
-    free(self);
+    self->timer = NULL;
+}
+
+static void on_request_end(void *self)
+{
+    hold_end(self);
 }
 
 static void end_with(hold *self, hold_ending ending)
@@ -225,7 +230,8 @@ hold *hold_start(request *req, const hold_kind *kind, void *owner, int64_t wait_
     holds *all = req->services->holds;
     if (!check_room(all, why))
         return NULL;
-    hold *self = memory_zeroed(sizeof *self);
+    hold *self = request_allocate(req, sizeof *self);
+    request_on_end(req, on_request_end, self);
     *self = (hold){.all = all, .request = req, .kind = kind, .owner = owner};
     self->timer = memory_checked(evtimer_new(all->events, attend, self));
     self->beat_ms = kind->beat ? next_beat_ms() : INT64_MAX;

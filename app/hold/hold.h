@@ -59,7 +59,7 @@ void hold_wake(hold *);
  * wake-up is due sooner. For a delay or a lease that will end, and for a look that failed. */
 void hold_wake_in(hold *, int64_t delay_ms);
 
-/* Frees the hold, without calling `end`. NULL is allowed. */
+/* A hold ends with its request. This ends it sooner, without calling `end`; NULL is allowed. */
 void hold_end(hold *);
 
 /* Ends the request and is true for the endings that need no answer of the owner's making. */

@@ -1,11 +1,11 @@
 #include "http/connection.h"
 
 #include "base/clock.h"
-#include "base/gauges.h"
-#include "base/limits.h"
-#include "base/log.h"
 #include "base/memory.h"
+#include "config/limits.h"
 #include "http/records.h"
+#include "report/gauges.h"
+#include "report/log.h"
 
 #include <errno.h>
 #include <event2/event.h>
@@ -69,6 +69,7 @@ static void close_connection(connection *self)
 
     if (orphan) {
         orphan->connection = NULL;
+        orphan->caller.has_left = true;
         if (orphan->on_leave)
             orphan->on_leave(orphan->listener);
     }

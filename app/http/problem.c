@@ -1,8 +1,8 @@
 #include "http/problem.h"
 
-#include "base/log.h"
 #include "base/random.h"
 #include "http/status.h"
+#include "report/log.h"
 
 #include <stdarg.h>
 
@@ -29,7 +29,8 @@ static void add_advice(request *req, json_writer *json, const fault *why)
 /* The Redis layer reports its own outages. These are the other faults for an operator to mend. */
 static bool concerns_operator(fault_code code)
 {
-    return code == FAULT_DAMAGED_DATA || code == FAULT_FULL || code == FAULT_OVERLOADED;
+    return code == FAULT_DAMAGED_DATA || code == FAULT_NEWER_DATA || code == FAULT_FULL ||
+           code == FAULT_OVERLOADED;
 }
 
 json_writer *reply_problem_json(request *req, const fault *why)

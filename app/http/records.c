@@ -1,6 +1,6 @@
 #include "http/records.h"
 
-#include "base/limits.h"
+#include "config/limits.h"
 
 static slice take(slice *input, size_t most)
 {

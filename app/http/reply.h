@@ -1,8 +1,8 @@
 /* Answers. reply_send, reply_text, reply_empty and reply_stream_end end the request and free it. */
 #pragma once
 
-#include "base/json_output.h"
 #include "http/request.h"
+#include "json/output.h"
 
 /* Adds a header to the reply that comes next. The value is never a user's text. */
 void reply_header(request *, const char *name, slice value);

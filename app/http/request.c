@@ -10,9 +10,16 @@ struct allocation {
     max_align_t bytes[];
 };
 
+struct cleanup {
+    struct cleanup *next;
+    void (*release)(void *);
+    void *resource;
+};
+
 static const char *const method_names[] = {
-    [HTTP_OTHER] = "",  [HTTP_GET] = "GET",       [HTTP_HEAD] = "HEAD",       [HTTP_POST] = "POST",
-    [HTTP_PUT] = "PUT", [HTTP_DELETE] = "DELETE", [HTTP_OPTIONS] = "OPTIONS",
+    [HTTP_OTHER] = "",        [HTTP_GET] = "GET",         [HTTP_HEAD] = "HEAD",
+    [HTTP_POST] = "POST",     [HTTP_PUT] = "PUT",         [HTTP_PATCH] = "PATCH",
+    [HTTP_DELETE] = "DELETE", [HTTP_OPTIONS] = "OPTIONS",
 };
 
 const char *http_method_name(http_method method)
@@ -30,12 +37,14 @@ static http_method method_named(slice name)
 
 request *request_new(const services *offered, const slice params[PARAM_KINDS])
 {
+    static uint64_t requests_begun;
     size_t text_bytes = 0;
     for (size_t kind = 0; kind < PARAM_KINDS; kind++)
         text_bytes += params[kind].length;
 
     request *self = memory_resize(NULL, sizeof *self + text_bytes);
     *self = (request){.services = offered,
+                      .caller.number = ++requests_begun,
                       .method = method_named(params[PARAM_METHOD]),
                       .started_us = clock_us()};
     char *text = (char *)(self + 1);
@@ -48,8 +57,17 @@ request *request_new(const services *offered, const slice params[PARAM_KINDS])
     return self;
 }
 
+void request_on_end(request *self, void (*release)(void *), void *resource)
+{
+    struct cleanup *added = request_allocate(self, sizeof *added);
+    *added = (struct cleanup){self->cleanups, release, resource};
+    self->cleanups = added;
+}
+
 void request_free(request *self)
 {
+    for (const struct cleanup *each = self->cleanups; each; each = each->next)
+        each->release(each->resource);
     for (struct allocation *each = self->allocations, *next; each; each = next) {
         next = each->next;
         free(each);
@@ -78,5 +96,5 @@ slice request_keep(request *self, slice bytes)
 
 bool request_client_left(const request *self)
 {
-    return !self->connection;
+    return self->caller.has_left;
 }

@@ -3,8 +3,9 @@
 #pragma once
 
 #include "base/buffer.h"
+#include "base/caller.h"
 #include "base/fault.h"
-#include "base/settings.h"
+#include "config/settings.h"
 
 typedef enum {
     HTTP_OTHER,
@@ -12,6 +13,7 @@ typedef enum {
     HTTP_HEAD,
     HTTP_POST,
     HTTP_PUT,
+    HTTP_PATCH,
     HTTP_DELETE,
     HTTP_OPTIONS
 } http_method;
@@ -37,6 +39,7 @@ typedef enum {
 typedef struct {
     const settings *settings;
     struct redis *redis;
+    struct gate *gate;
     struct holds *holds;
     struct turn *turn;
     struct secrets *secrets;
@@ -51,6 +54,7 @@ typedef struct {
 
 typedef struct request {
     const services *services;
+    caller caller;
     http_method method;
     slice params[PARAM_KINDS];
     slice name;           /* the board or queue in the path, decoded and valid */
@@ -60,6 +64,8 @@ typedef struct request {
     size_t query_count;
     size_t route; /* its row in the traffic statistics */
     int64_t started_us;
+    slice member;             /* the token's `sub`, if only a `member` scope let the request in */
+    bool is_anonymous;        /* it came with neither a token nor a grant */
     int64_t token_expires_ms; /* on the wall clock; 0 if no token let the request in */
     bool cross_origin;        /* the reply carries CORS headers */
 
@@ -72,6 +78,7 @@ typedef struct request {
     struct connection *connection;
     size_t *open_requests;
     struct allocation *allocations;
+    struct cleanup *cleanups;
     buffer headers;
     bool streaming;
 } request;
@@ -85,5 +92,9 @@ void request_free(request *);
 /* Zeroed memory that is freed with the request. */
 void *request_allocate(request *, size_t size);
 slice request_keep(request *, slice bytes);
+
+/* Has `release` called when the request ends, however it does: after its reply has been composed,
+ * and before its memory is freed. The last that was added is called first. */
+void request_on_end(request *, void (*release)(void *), void *resource);
 
 bool request_client_left(const request *);

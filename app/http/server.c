@@ -1,10 +1,10 @@
 #include "http/server.h"
 
 #include "base/clock.h"
-#include "base/gauges.h"
-#include "base/log.h"
 #include "base/memory.h"
 #include "http/connection.h"
+#include "report/gauges.h"
+#include "report/log.h"
 
 #include <errno.h>
 #include <event2/event.h>

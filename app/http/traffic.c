@@ -1,6 +1,6 @@
 #include "http/traffic.h"
 
-#include "base/counters.h"
+#include "report/counters.h"
 
 #include <stdatomic.h>
 

@@ -5,7 +5,7 @@
 
 #include <stdint.h>
 
-enum { TRAFFIC_ROUTES = 48, LATENCY_BUCKETS = 13 };
+enum { TRAFFIC_ROUTES = 64, LATENCY_BUCKETS = 13 };
 
 typedef struct {
     _Atomic uint64_t buckets[LATENCY_BUCKETS]; /* not cumulative; the last has no upper bound */

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "auth/secrets.h"
-#include "base/settings.h"
+#include "config/settings.h"
 
 /* All that `serve` insists on before it starts. Reports every problem, and loads the secrets. */
 bool check_settings(settings *, secrets *, char **arguments, settings_complaint *, void *context);

@@ -1,14 +1,14 @@
 #include "process/supervisor.h"
 
+#include "api/dispatch.h"
 #include "base/clock.h"
-#include "base/counters.h"
-#include "base/gauges.h"
-#include "base/log.h"
 #include "base/version.h"
-#include "process/dispatch.h"
 #include "process/listeners.h"
 #include "process/system.h"
 #include "process/worker.h"
+#include "report/counters.h"
+#include "report/gauges.h"
+#include "report/log.h"
 
 #include <errno.h>
 #include <stdlib.h>

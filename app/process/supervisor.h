@@ -2,7 +2,7 @@
 #pragma once
 
 #include "auth/secrets.h"
-#include "base/settings.h"
+#include "config/settings.h"
 
 /* Serves until SIGTERM or SIGINT. False if it could not start. */
 bool supervisor_run(const settings *, secrets *, fault *why);

@@ -1,10 +1,11 @@
 #include "process/worker.h"
 
+#include "api/dispatch.h"
 #include "base/clock.h"
 #include "base/memory.h"
 #include "board/turn.h"
+#include "gate/gate.h"
 #include "hold/hold.h"
-#include "process/dispatch.h"
 
 #include <event2/event.h>
 #include <malloc.h>
@@ -77,6 +78,7 @@ static void start(worker *self, const listeners *listening)
     self->events = memory_checked(event_base_new());
     self->server = server_new(self->events, listening, offered, dispatch);
     offered->redis = redis_open(self->events, chosen->redis_url, chosen->key_prefix);
+    offered->gate = gate_new(self->events, offered->redis);
     offered->turn = turn_new(self->events);
     offered->holds =
         holds_new(self->events, offered->redis, self->server,
@@ -94,10 +96,11 @@ static void finish(worker *self)
     sigfillset(&all);
     sigprocmask(SIG_SETMASK, &all, NULL);
     server_hang_up(self->server);
-    while (server_has_requests(self->server))
+    while (server_has_requests(self->server) || !gate_is_idle(self->services.gate))
         event_base_loop(self->events, EVLOOP_ONCE);
 
     holds_free(self->services.holds);
+    gate_free(self->services.gate);
     turn_free(self->services.turn);
     redis_close(self->services.redis);
     server_free(self->server);

@@ -1,8 +1,8 @@
 #include "queue/lease.h"
 
 #include "base/encoding.h"
-#include "base/limits.h"
 #include "base/random.h"
+#include "config/limits.h"
 
 void lease_draw_secrets(char *secrets, size_t count)
 {

@@ -2,8 +2,8 @@
  * item's record, so it needs no table from leases to keys. */
 #pragma once
 
+#include "api/queues/fields.h"
 #include "base/buffer.h"
-#include "queue/fields.h"
 
 enum { LEASE_SECRET_BYTES = 16, DEFAULT_LEASE_MS = 30000 };
 

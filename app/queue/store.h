@@ -1,9 +1,9 @@
 /* A queue in Redis: its scripts, and how their answers become JSON. */
 #pragma once
 
-#include "base/counters.h"
 #include "http/reply.h"
 #include "redis/redis.h"
+#include "report/counters.h"
 
 extern const redis_script queue_put_script, queue_claim_script, queue_take_script, queue_ack_script,
     queue_retry_script, queue_extend_script, queue_counts_script, queue_list_script,

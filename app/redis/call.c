@@ -1,9 +1,9 @@
 #include "redis/call.h"
 
-#include "base/counters.h"
 #include "base/memory.h"
 #include "redis/client.h"
 #include "redis/cluster.h"
+#include "report/counters.h"
 
 #include <stdlib.h>
 
@@ -54,6 +54,22 @@ redis_call *call_plain(redis *client, int slot, const slice *words, size_t count
     *self = (redis_call){.client = client, .slot = slot};
     resp_add_command(&self->bytes, words, count);
     return self;
+}
+
+redis_call *redis_begin_command(redis *client, const char *command, redis_subject subject)
+{
+    redis_call *self = redis_begin(client, NULL, subject);
+    self->command = command;
+    return self;
+}
+
+const void *redis_master_of(redis *client, redis_subject subject)
+{
+    if (!client->cluster)
+        return NULL;
+    client->scratch.length = 0;
+    subject_add_stem(&client->scratch, client, subject);
+    return client_master(client, cluster_slot(buffer_slice(&client->scratch)));
 }
 
 void redis_get_pair(redis *client, redis_subject subject, const char *first_suffix,
@@ -116,11 +132,16 @@ static void add_head(buffer *out, const redis_call *self, slice command, const c
 
 size_t call_write_head(redis_call *self)
 {
-    if (!self->script)
+    if (!self->script && !self->command)
         return 0;
     buffer *head = &self->client->scratch;
     head->length = 0;
-    add_head(head, self, SLICE("EVALSHA"), self->script->sha1);
+    if (self->script) {
+        add_head(head, self, SLICE("EVALSHA"), self->script->sha1);
+    } else {
+        resp_add_header(head, '*', 1 + self->word_count);
+        resp_add_word(head, slice_of(self->command));
+    }
     size_t start = self->body_offset - head->length;
     memcpy(self->bytes.data + start, head->data, head->length);
     return start;
@@ -157,7 +178,7 @@ void call_finish(redis_call *self, const redis_value *value, const fault *why)
         buffer_free(&self->bytes);
         free(self);
     }
-    if (callback && why)
+    if (callback && why && why->code != FAULT_OUTGROWN)
         counter_add(COUNT_REDIS_ERRORS, 1);
     if (callback)
         callback(context, value, why);

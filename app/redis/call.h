@@ -10,6 +10,7 @@ typedef TAILQ_HEAD(call_queue, redis_call) call_queue;
 struct redis_call {
     redis *client;
     const redis_script *script; /* NULL for a plain command, which only reads */
+    const char *command;        /* such a command, if it is built like a script's call */
     redis_callback *callback;   /* NULL once it has been answered */
     void *context;
 

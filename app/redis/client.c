@@ -1,12 +1,12 @@
 #include "redis/client.h"
 
 #include "base/clock.h"
-#include "base/counters.h"
-#include "base/limits.h"
 #include "base/memory.h"
+#include "config/limits.h"
 #include "redis/cluster.h"
 #include "redis/sentinel.h"
 #include "redis/subscriber.h"
+#include "report/counters.h"
 
 #include <event2/event.h>
 #include <signal.h>

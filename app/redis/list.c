@@ -1,7 +1,7 @@
 /* Listings: one SCAN a page, master after master. A page's `next` is SLOT-CURSOR, where SLOT is the
  * lowest slot of the master to go on with, so that it means the same to every worker. */
 #include "base/memory.h"
-#include "base/name.h"
+#include "config/name.h"
 #include "redis/client.h"
 
 #include <event2/event.h>

@@ -1,11 +1,11 @@
 #include "redis/node.h"
 
-#include "base/counters.h"
-#include "base/log.h"
 #include "base/memory.h"
 #include "redis/client.h"
 #include "redis/cluster.h"
 #include "redis/refusal.h"
+#include "report/counters.h"
+#include "report/log.h"
 
 #include <stdlib.h>
 
@@ -105,7 +105,7 @@ static void handle_error(redis_node *self, redis_call *call, const char *error)
         link_retire(self->link, error);
     fault why;
     refusal_explain(error, call->script && call->script->writes, &why);
-    if (!self->client->is_quiet)
+    if (!self->client->is_quiet && why.code != FAULT_OUTGROWN)
         log_throttled(LOG_WARN, "redis_refused", "Redis at %s answered: %s",
                       address_describe(&self->link->address).text, error);
     call_finish(call, NULL, &why);

@@ -44,11 +44,15 @@ void redis_close(redis *);
 
 /* A call is begun, given its keys and then its arguments, which are copied, and sent. */
 redis_call *redis_begin(redis *, const redis_script *, redis_subject);
+redis_call *redis_begin_command(redis *, const char *command, redis_subject); /* that only reads */
 void redis_add_key(redis_call *, const char *suffix);
 void redis_add_bytes(redis_call *, slice);
 void redis_add_integer(redis_call *, int64_t);
 void redis_add_channel(redis_call *); /* the subject's channel, as an argument */
 void redis_send(redis_call *, redis_callback *, void *context);
+
+/* Equal for subjects that one server holds at the moment; only for comparing. */
+const void *redis_master_of(redis *, redis_subject);
 
 /* Appends the full name of one of the subject's keys. */
 void redis_key_name(const redis *, redis_subject, const char *suffix, buffer *out);

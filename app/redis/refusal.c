@@ -17,6 +17,13 @@ void refusal_explain(const char *error, bool call_writes, fault *why)
         fault_set(why, FAULT_DAMAGED_DATA,
                   "the Redis key %.*s holds something that Tidings did not write",
                   SLICE_ARGS(text));
+    else if (slice_eat(&text, SLICE("NEWER ")))
+        fault_set(why, FAULT_NEWER_DATA,
+                  "the Redis key %.*s was written by a later release of Tidings; the data is "
+                  "sound, so keep it and upgrade this host",
+                  SLICE_ARGS(text));
+    else if (slice_eat(&text, SLICE("LARGE ")))
+        fault_set(why, FAULT_OUTGROWN, "the reply is larger than its allowance");
     else if (resp_error_among(error, "OOM") && !has_started)
         fault_set(why, FAULT_FULL, "Redis is out of memory; nothing was written");
     else if (!call_writes || (resp_error_among(error, refusals_at_the_door) && !has_started))

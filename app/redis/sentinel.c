@@ -4,10 +4,10 @@
 #include "redis/sentinel.h"
 
 #include "base/clock.h"
-#include "base/counters.h"
-#include "base/log.h"
 #include "base/memory.h"
 #include "redis/client.h"
+#include "report/counters.h"
+#include "report/log.h"
 
 #include <event2/event.h>
 #include <stdio.h>

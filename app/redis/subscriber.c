@@ -1,10 +1,10 @@
 #include "redis/subscriber.h"
 
 #include "base/clock.h"
-#include "base/log.h"
 #include "base/memory.h"
 #include "base/table.h"
 #include "redis/client.h"
+#include "report/log.h"
 
 #include <stdlib.h>
 

@@ -8,7 +8,7 @@ from tokens import mint
 
 from harness import ROOT
 
-TABLE = (ROOT / "app/process/routes.c").read_text()
+TABLE = "".join(path.read_text() for path in sorted(ROOT.glob("app/api/*/routes.c")))
 ROUTES = re.findall(r'\{HTTP_(\w+), "([^"]+)"', TABLE)
 KINDS = ("read", "append", "inspect", "put", "work", "metrics", "admin")
 WORK = ("claim", "take", "ack", "retry", "extend", "redrive")

@@ -2,9 +2,9 @@
  * and what is kept is that parser's tokens without the white space. */
 #include "fuzz.h"
 
-#include "base/json_input.h"
-#include "base/json_walk.h"
-#include "base/limits.h"
+#include "config/limits.h"
+#include "json/input.h"
+#include "json/walk.h"
 
 #define BYTE_ORDER_MARK SLICE("\xEF\xBB\xBF")
 

@@ -3,10 +3,10 @@
  * Redis here, so a handler would crash. */
 #include "fuzz.h"
 
+#include "api/dispatch.h"
 #include "auth/secrets.h"
-#include "base/json_input.h"
 #include "http/connection.h"
-#include "process/dispatch.h"
+#include "json/input.h"
 
 #include <event2/event.h>
 #include <fastcgi.h>

@@ -2,7 +2,7 @@
 
 #include "auth/scope.h"
 #include "auth/token.h"
-#include "base/origin.h"
+#include "config/origin.h"
 
 #include <stdio.h>
 #include <sys/mman.h>

@@ -1,7 +1,7 @@
 #include "check.h"
 
-#include "base/json_input.h"
-#include "base/limits.h"
+#include "config/limits.h"
+#include "json/input.h"
 
 static buffer body;
 static fault why;

@@ -1,7 +1,7 @@
 #include "check.h"
 
-#include "base/json_output.h"
-#include "base/json_walk.h"
+#include "json/output.h"
+#include "json/walk.h"
 
 static buffer out;
 

@@ -1,6 +1,6 @@
 #include "check.h"
 
-#include "base/limits.h"
+#include "config/limits.h"
 #include "http/fastcgi.h"
 #include "http/records.h"
 

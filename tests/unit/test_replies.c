@@ -1,7 +1,7 @@
 /* Requests and replies on one connection, whose other end is a socket that the test holds. */
 #include "check.h"
 
-#include "base/limits.h"
+#include "config/limits.h"
 #include "http/connection.h"
 #include "http/problem.h"
 #include "http/records.h"

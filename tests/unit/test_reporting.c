@@ -1,9 +1,9 @@
 /* The log, and the counters and gauges that the pool shares. */
 #include "check.h"
 
-#include "base/counters.h"
-#include "base/gauges.h"
-#include "base/log.h"
+#include "report/counters.h"
+#include "report/gauges.h"
+#include "report/log.h"
 
 #include <sys/wait.h>
 #include <unistd.h>

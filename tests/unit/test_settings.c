@@ -1,7 +1,7 @@
 #include "check.h"
 
-#include "base/settings.h"
 #include "base/units.h"
+#include "config/settings.h"
 
 static settings got;
 static fault complaints;

@@ -1,7 +1,7 @@
 #include "check.h"
 
-#include "base/limits.h"
-#include "base/name.h"
+#include "config/limits.h"
+#include "config/name.h"
 
 TEST(splitting_tells_an_empty_last_part_from_none)
 {

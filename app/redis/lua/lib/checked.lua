@@ -3,6 +3,11 @@ local function damaged(key)
     error({ err = 'DAMAGED ' .. key })
 end
 
+-- The same for data in a format that only a later release knows; the client gets `newer_data`.
+local function newer(key) -- luacheck: ignore 211
+    error({ err = 'NEWER ' .. key })
+end
+
 -- redis.call for the first command that touches a key, so that a wrong type names the key.
 local function checked(command, key, ...)
     local reply = redis.pcall(command, key, ...)

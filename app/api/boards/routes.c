@@ -1,0 +1,17 @@
+#include "api/routes.h"
+
+#include "api/boards/handlers.h"
+
+const route board_routes[] = {
+    {HTTP_GET, "/boards/{b}/events", SCOPE_READ, "from limit waitMs token", board_poll},
+    {HTTP_POST, "/boards/{b}/events", SCOPE_APPEND, "ifSeq", board_append},
+    {HTTP_GET, "/boards/{b}/stream", SCOPE_READ, "from token", board_stream},
+    {HTTP_GET, "/boards/{b}/poll-url", SCOPE_READ, "from limit waitMs token", board_poll_url},
+    {HTTP_GET, "/boards/{b}/state", SCOPE_READ, "waitMs token", board_read_state},
+    {HTTP_POST, "/boards/{b}/state", SCOPE_APPEND, "ifSeq", board_write_state},
+    {HTTP_GET, "/boards/{b}", SCOPE_READ, "token", board_info},
+    {HTTP_DELETE, "/boards/{b}", SCOPE_ADMIN, "purge", board_delete},
+    {HTTP_GET, "/events", SCOPE_READ, "boards from limit waitMs token", board_poll},
+    {HTTP_GET, "/stream", SCOPE_READ, "boards from token", board_stream},
+    {0},
+};

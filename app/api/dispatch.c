@@ -1,0 +1,145 @@
+#include "api/dispatch.h"
+
+#include "api/routes.h"
+#include "auth/access.h"
+#include "auth/cors.h"
+#include "base/invariant.h"
+#include "base/memory.h"
+#include "config/name.h"
+#include "http/problem.h"
+#include "http/query.h"
+#include "http/traffic.h"
+
+/* All the tables, one after the other. */
+static route routes[TRAFFIC_ROUTES];
+
+static void gather_routes(void)
+{
+    static const route *const tables[] = {board_routes, queue_routes, ops_routes};
+    size_t count = 0;
+    for (size_t i = 0; i < COUNT_OF(tables); i++) {
+        for (const route *row = tables[i]; row->path; row++) {
+            INVARIANT(count + 1 < TRAFFIC_ROUTES);
+            routes[count++] = *row;
+        }
+    }
+}
+
+static size_t statistics_row(const route *row)
+{
+    return (size_t)(row - routes) + 1;
+}
+
+void dispatch_prepare(void)
+{
+    gather_routes();
+    route_traffic *rows = traffic_share();
+    rows[0].method = rows[0].path = "other";
+    for (const route *row = routes; row->path; row++) {
+        rows[statistics_row(row)].method = http_method_name(row->method);
+        rows[statistics_row(row)].path = row->path;
+    }
+}
+
+/* Sets `name` to what stands in the place of {b} or {q}, still encoded. */
+static bool path_matches(const char *wanted, slice path, slice *name)
+{
+    size_t at = 0;
+    *name = NO_SLICE;
+    for (; *wanted; wanted++) {
+        if (*wanted == '{') {
+            slice rest = {path.data + at, path.length - at};
+            *name = slice_split(&rest, '/');
+            at += name->length;
+            wanted = strchr(wanted, '}');
+        } else if (at == path.length || path.data[at++] != *wanted) {
+            return false;
+        }
+    }
+    return at == path.length;
+}
+
+static const route *find_route(http_method method, slice path, slice *name)
+{
+    method = method == HTTP_HEAD ? HTTP_GET : method;
+    for (const route *row = routes; row->path; row++)
+        if (row->method == method && path_matches(row->path, path, name))
+            return row;
+    return NULL;
+}
+
+static void list_methods(buffer *out, slice path)
+{
+    slice name;
+    for (http_method method = HTTP_GET; method < HTTP_OPTIONS; method++)
+        if (find_route(method, path, &name))
+            buffer_printf(out, "%s%s", out->length ? ", " : "", http_method_name(method));
+}
+
+static void answer_without_route(request *req, slice path)
+{
+    buffer allowed = {0};
+    fault why;
+    list_methods(&allowed, path);
+    slice methods = buffer_slice(&allowed);
+    if (!methods.length) {
+        reply_problem(req, FAULT_NOT_FOUND, "no route has the path %.*s", SLICE_BRIEF(path));
+    } else if (req->method == HTTP_OPTIONS && req->cross_origin) {
+        cors_answer_preflight(req, methods);
+    } else if (req->method == HTTP_OPTIONS && !cors_check_write(req, &why)) {
+        reply_fault(req, &why);
+    } else {
+        reply_header(req, "Allow", methods);
+        reply_problem(req, FAULT_METHOD_NOT_ALLOWED, "this path takes %.*s, not %.*s",
+                      SLICE_ARGS(methods), SLICE_BRIEF(req->params[PARAM_METHOD]));
+    }
+    buffer_free(&allowed);
+}
+
+static bool take_name(request *req, slice encoded, fault *why)
+{
+    if (!encoded.data)
+        return true;
+    req->name = url_decode(req, encoded, false);
+    return name_check(req->name.data ? req->name : encoded, why);
+}
+
+/* Access comes before the parameters' names and the body, so a stranger learns nothing of them. */
+static bool admit(request *req, const route *row, slice name, slice query, fault *why)
+{
+    if (!take_name(req, name, why) || !query_parse(req, query, why) ||
+        (row->method != HTTP_GET && !cors_check_write(req, why)) ||
+        !access_check(req, row->scope, why) || !query_check_names(req, row->parameters, why))
+        return false;
+    if (req->refusal)
+        *why = *req->refusal;
+    return !req->refusal;
+}
+
+void dispatch(request *req)
+{
+    slice query = req->params[PARAM_URI], path = slice_split(&query, '?'), name;
+    slice base_path = req->services->settings->base_path;
+    req->cross_origin = cors_allows(req);
+    if (!req->params[PARAM_URI].length || !req->params[PARAM_METHOD].length) {
+        reply_problem(req, FAULT_INVALID_ARGUMENT,
+                      "the web server must set the parameters REQUEST_METHOD and REQUEST_URI");
+        return;
+    }
+    if (!slice_eat(&path, base_path)) {
+        reply_problem(req, FAULT_NOT_FOUND, "the REQUEST_URI \"%.*s\" is not under %.*s/",
+                      SLICE_BRIEF(path), SLICE_ARGS(base_path));
+        return;
+    }
+    const route *row = find_route(req->method, path, &name);
+    if (!row) {
+        answer_without_route(req, path);
+        return;
+    }
+    fault why;
+    req->route = statistics_row(row);
+    if (admit(req, row, name, query, &why))
+        row->handle(req);
+    else
+        reply_fault(req, &why);
+}

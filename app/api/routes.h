@@ -1,0 +1,17 @@
+/* Every route, and what it demands. */
+#pragma once
+
+#include "auth/scope.h"
+#include "http/request.h"
+
+typedef struct {
+    http_method method;
+    const char *path; /* {b} and {q} stand for a name */
+    scope scope;
+    const char *parameters; /* those allowed in the query, space-separated */
+    void (*handle)(request *);
+} route;
+
+/* Each folder has its table in routes.c. A table is searched in order, so the busiest rows come
+ * first, and it ends with a row that has no path. */
+extern const route board_routes[], queue_routes[], ops_routes[];

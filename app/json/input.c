@@ -1,0 +1,260 @@
+#include "json/input.h"
+
+#include "base/memory.h"
+#include "json/limits.h"
+#include "json/walk.h"
+
+#include <stdlib.h>
+#include <unistr.h>
+#include <yajl/yajl_parse.h>
+
+static const char NOT_A_BATCH[] =
+    "a batch is one JSON object, one array of objects, or objects one after another";
+
+typedef struct {
+    slice body;
+    bool is_batch;
+    bool wrapped; /* the batch is an array, which does not count as nesting */
+    int depth;
+    size_t objects;
+    fault *why;
+} reading;
+
+/* Adds the line and column of `offset` to the fault's detail. */
+static bool fail_at(const reading *self, size_t offset)
+{
+    size_t line = 1, column = 1;
+    for (size_t i = 0; i < offset && i < self->body.length; i++) {
+        unsigned char byte = self->body.data[i];
+        line += byte == '\n';
+        column = byte == '\n' ? 1 : column + ((byte & 0xC0) != 0x80);
+    }
+    fault cause = *self->why;
+    return FAIL(self->why, cause.code, "%s (line %zu, column %zu, byte %zu)", cause.detail, line,
+                column, offset + 1);
+}
+
+static bool begin_value(reading *self, bool is_object)
+{
+    if (!self->is_batch || self->depth > self->wrapped)
+        return true;
+    if (self->depth < self->wrapped)
+        return FAIL(self->why, FAULT_INVALID_JSON, "more follows the array; %s", NOT_A_BATCH);
+    if (!is_object)
+        return FAIL(self->why, FAULT_INVALID_ARGUMENT, "value %zu is not an object; %s",
+                    self->objects + 1, NOT_A_BATCH);
+    return ++self->objects <= MAX_BATCH ||
+           FAIL(self->why, FAULT_TOO_LARGE, "a batch holds at most %d objects", MAX_BATCH);
+}
+
+static bool descend(reading *self)
+{
+    return ++self->depth <= MAX_NESTING + self->wrapped ||
+           FAIL(self->why, FAULT_TOO_DEEP, "nesting is deeper than %d levels", MAX_NESTING);
+}
+
+static int on_null(void *self)
+{
+    return begin_value(self, false);
+}
+
+static int on_boolean(void *self, int value)
+{
+    (void)value;
+    return begin_value(self, false);
+}
+
+static int on_string(void *self, const unsigned char *text, size_t length)
+{
+    (void)text, (void)length;
+    return begin_value(self, false);
+}
+
+static int on_number(void *context, const char *text, size_t length)
+{
+    reading *self = context;
+    (void)text;
+    if (length > MAX_NUMBER_LENGTH)
+        return FAIL(self->why, FAULT_TOO_LARGE, "a number is longer than %d characters",
+                    MAX_NUMBER_LENGTH);
+    return begin_value(self, false);
+}
+
+static int on_object(void *self)
+{
+    return begin_value(self, true) && descend(self);
+}
+
+static int on_array(void *context)
+{
+    reading *self = context;
+    if (self->is_batch && !self->depth && !self->objects && !self->wrapped)
+        self->wrapped = true;
+    else if (!begin_value(self, false))
+        return false;
+    return descend(self);
+}
+
+static int on_end(void *context)
+{
+    reading *self = context;
+    self->depth--;
+    return true;
+}
+
+/* yajl's own check lets overlong forms and surrogates through, which strict readers refuse. */
+static bool check_encoding(const reading *self)
+{
+    slice body = self->body;
+    if (slice_eat(&body, SLICE("\xFF\xFE")) || slice_eat(&body, SLICE("\xFE\xFF")))
+        return FAIL(self->why, FAULT_INVALID_JSON, "the body is UTF-16; save it as UTF-8");
+    const char *bad = (const char *)u8_check((const uint8_t *)body.data, body.length);
+    if (!bad)
+        return true;
+    fault_set(self->why, FAULT_INVALID_JSON, "the body is not valid UTF-8");
+    return fail_at(self, (size_t)(bad - body.data));
+}
+
+/* The whole characters on either side of `offset`. */
+static slice excerpt(slice body, size_t offset)
+{
+    enum { REACH = 16 };
+    size_t start = offset > REACH ? offset - REACH : 0, end = offset + REACH;
+    while (start && (body.data[start] & 0xC0) == 0x80)
+        start--;
+    while (end < body.length && (body.data[end] & 0xC0) == 0x80)
+        end++;
+    return slice_trim(slice_head((slice){body.data + start, body.length - start}, end - start));
+}
+
+static void describe_syntax_error(yajl_handle parser, slice near, fault *why)
+{
+    unsigned char *message = memory_checked(yajl_get_error(parser, false, NULL, 0));
+    slice text = slice_trim(slice_of((const char *)message));
+    text.length -= text.length && text.data[text.length - 1] == '.';
+    fault_set(why, FAULT_INVALID_JSON, "%.*s, near `%.*s`", SLICE_ARGS(text), SLICE_ARGS(near));
+    yajl_free_error(parser, message);
+}
+
+static bool check_syntax(reading *self)
+{
+    static const yajl_callbacks callbacks = {
+        .yajl_null = on_null,
+        .yajl_boolean = on_boolean,
+        .yajl_number = on_number,
+        .yajl_string = on_string,
+        .yajl_start_map = on_object,
+        .yajl_end_map = on_end,
+        .yajl_start_array = on_array,
+        .yajl_end_array = on_end,
+    };
+    yajl_handle parser = memory_checked(yajl_alloc(&callbacks, NULL, self));
+    yajl_config(parser, yajl_dont_validate_strings, true);
+    yajl_config(parser, yajl_allow_multiple_values, self->is_batch);
+
+    size_t offset = self->body.length;
+    yajl_status status = yajl_parse(parser, (const unsigned char *)self->body.data, offset);
+    if (status == yajl_status_ok)
+        status = yajl_complete_parse(parser);
+    else
+        offset = yajl_get_bytes_consumed(parser) - (yajl_get_bytes_consumed(parser) > 0);
+    if (status == yajl_status_error)
+        describe_syntax_error(parser, excerpt(self->body, offset), self->why);
+    yajl_free(parser);
+    return status == yajl_status_ok || fail_at(self, offset);
+}
+
+/* Copies the body without its white space. This also catches the two errors that yajl passes: \v
+ * or \f as white space, and a string left open after the last value. */
+static bool strip(const reading *self, buffer *out)
+{
+    slice body = self->body;
+    char *end = buffer_reserve(out, body.length);
+    for (size_t at = 0; at < body.length;) {
+        char byte = body.data[at];
+        size_t run =
+            byte == '"' ? json_string_length((slice){body.data + at, body.length - at}) : 1;
+        if (!run || byte == '\v' || byte == '\f') {
+            fault_set(self->why, FAULT_INVALID_JSON, "%s",
+                      run ? "a control character is not white space" : "a string is not closed");
+            return fail_at(self, at);
+        }
+        if (run > 1)
+            end = mempcpy(end, body.data + at, run);
+        else if (byte > ' ')
+            *end++ = byte;
+        at += run;
+    }
+    out->length = (size_t)(end - out->data);
+    return true;
+}
+
+#define BYTE_ORDER_MARK SLICE("\xEF\xBB\xBF")
+
+static slice without_byte_order_mark(slice body)
+{
+    slice_eat(&body, BYTE_ORDER_MARK);
+    return body;
+}
+
+/* Files joined with cat keep the mark that each began with. Spaces leave errors' places right. */
+static slice without_later_marks(slice body, buffer *copy)
+{
+    slice mark = BYTE_ORDER_MARK;
+    if (!memchr(body.data, *mark.data, body.length))
+        return body;
+    buffer_add(copy, body);
+    for (size_t at = 0, run = 1; at < body.length && run; at += run) {
+        slice rest = {body.data + at, body.length - at};
+        run = *rest.data == '"' ? json_string_length(rest) : 1;
+        if (at && strchr("}\r\n", body.data[at - 1]) && slice_eat(&rest, mark))
+            memset(copy->data + at, ' ', mark.length);
+    }
+    return buffer_slice(copy);
+}
+
+bool json_is_blank(slice body)
+{
+    return !slice_trim(without_byte_order_mark(body)).length;
+}
+
+static bool read_body(reading *self, slice body, buffer *out)
+{
+    if (json_is_blank(body))
+        return FAIL(self->why, FAULT_INVALID_JSON, "the body is empty; send JSON");
+    buffer copy = {0};
+    self->body = without_later_marks(without_byte_order_mark(body), &copy);
+    bool valid = check_encoding(self) && check_syntax(self) && strip(self, out);
+    buffer_free(&copy);
+    return valid;
+}
+
+bool json_value_read(buffer *out, slice body, fault *why)
+{
+    return read_body(&(reading){.why = why}, body, out);
+}
+
+bool json_batch_read(json_batch *batch, slice body, fault *why)
+{
+    reading self = {.is_batch = true, .why = why};
+    *batch = (json_batch){0};
+    if (!read_body(&self, body, &batch->text))
+        return false;
+    if (!self.objects)
+        return FAIL(why, FAULT_INVALID_ARGUMENT, "the batch is empty; send at least one object");
+
+    batch->objects = memory_zeroed(self.objects * sizeof(slice));
+    slice rest = buffer_slice(&batch->text);
+    if (self.wrapped)
+        rest = json_inside(rest);
+    while (batch->count < self.objects && json_next_element(&rest, &batch->objects[batch->count]))
+        batch->count++;
+    return true;
+}
+
+void json_batch_free(json_batch *batch)
+{
+    buffer_free(&batch->text);
+    free(batch->objects);
+    *batch = (json_batch){0};
+}
