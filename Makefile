@@ -110,6 +110,13 @@ test-apache: build/tidings ## the API, through Apache
 test-cluster: build/tidings ## the API, on a Redis Cluster
 	TEST_REDIS=cluster $(PYTEST) tests/api
 
+.PHONY: test-slow test-compat
+test-slow: build/tidings ## crowds, caches and whatever else takes too long for `make test`
+	$(PYTHON) -m pytest -q $(PYTEST_ARGS) tests/slow
+
+test-compat: build/tidings ## that each release's data, clients and hosts work with this build
+	$(PYTHON) -m pytest -q $(PYTEST_ARGS) tests/compat
+
 FUZZ_SECONDS ?= 60
 
 .PHONY: faults fuzz bench

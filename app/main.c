@@ -31,6 +31,7 @@ static int run_serve(char **arguments)
     fault why;
     int status = EXIT_USAGE;
     if (check_settings(&chosen, &keys, arguments, complain, NULL)) {
+        log_set_level(chosen.log_level);
         settings_find_stray_variables(log_stray_variable, NULL);
         status = supervisor_run(&chosen, &keys, &why) ? EXIT_SUCCESS : EXIT_FAILURE;
     }

@@ -1,5 +1,7 @@
 #include "base/clock.h"
 
+#include "base/memory.h"
+
 #include <event2/event.h>
 #include <time.h>
 
@@ -31,4 +33,13 @@ void timer_start(struct event *timer, int64_t delay_ms)
         delay_ms = 0;
     struct timeval delay = {.tv_sec = delay_ms / 1000, .tv_usec = delay_ms % 1000 * 1000};
     event_add(timer, &delay);
+}
+
+struct event_base *event_loop_new(void)
+{
+    struct event_config *config = memory_checked(event_config_new());
+    event_config_set_flag(config, EVENT_BASE_FLAG_PRECISE_TIMER);
+    struct event_base *events = memory_checked(event_base_new_with_config(config));
+    event_config_free(config);
+    return events;
 }

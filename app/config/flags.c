@@ -45,6 +45,16 @@ static bool read_switch(const flag *self, slice text, void *field)
     return *(bool *)field || slice_among(text, "false False FALSE 0 no off");
 }
 
+static bool read_level(const flag *self, slice text, void *field)
+{
+    log_level *level = field;
+    (void)self;
+    for (*level = LOG_ERROR; *level > LOG_DEBUG; --*level)
+        if (slice_equal_ignoring_case(text, slice_of(log_level_name(*level))))
+            return true;
+    return slice_equal_ignoring_case(text, slice_of(log_level_name(LOG_DEBUG)));
+}
+
 static bool read_text(const flag *self, slice text, void *field)
 {
     (void)self;
@@ -110,6 +120,7 @@ static const flag_type DURATION = {read_duration, "DURATION", "a duration in ms,
 static const flag_type SIZE = {read_size, "SIZE", "a size in bytes, K, M or G", false};
 static const flag_type MODE = {read_mode, "MODE", "octal permissions such as 0660", false};
 static const flag_type SWITCH = {read_switch, NULL, "true or false", false};
+static const flag_type LEVEL = {read_level, "LEVEL", "debug, info, warn or error", false};
 static const flag_type URL = {read_text, "URL", "a URL", false};
 static const flag_type FILE_NAME = {read_text, "FILE", "a file's name", false};
 static const flag_type PREFIX = {
@@ -153,6 +164,8 @@ const flag flags[] = {
      "deliveries before a queue item is dead"},
     {"max-queue-items", COMMAND_SERVE, &COUNT, FIELD(max_queue_items), 1, 1000000000,
      "1 to 1000000000", "10000000", "keys in one queue, dead ones included"},
+    {"log-level", COMMAND_SERVE, &LEVEL, FIELD(log_level), .initial = "info",
+     .help = "debug, info, warn or error; debug traces each request"},
     {"secret-file", COMMAND_SERVE | COMMAND_TOKEN, &FILE_NAME, FIELD(secret_file),
      .help = "secrets for tokens, one a line: the first signs, and all verify"},
     {"open", COMMAND_SERVE, &SWITCH, FIELD(open), .help = "serve everyone, without tokens"},

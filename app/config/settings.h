@@ -2,6 +2,7 @@
 #pragma once
 
 #include "base/slice.h"
+#include "report/log.h"
 
 #include <stdio.h>
 
@@ -40,6 +41,7 @@ typedef struct {
     retention_list retain;
     int64_t max_attempts;
     int64_t max_queue_items;
+    log_level log_level;
     slice secret_file;
     bool open;
     slice_list public_read;

@@ -1,11 +1,13 @@
 #include "hold/hold.h"
 
 #include "base/clock.h"
+#include "base/invariant.h"
 #include "base/memory.h"
-#include "hold/topic.h"
+#include "hold/waitlist.h"
 #include "http/problem.h"
 #include "http/server.h"
 #include "report/gauges.h"
+#include "report/log.h"
 
 #include <event2/event.h>
 #include <stdlib.h>
@@ -14,7 +16,7 @@ enum { BEAT_MS = 15000, BEAT_GRAIN_MS = 250 };
 
 struct holds {
     struct event_base *events;
-    topics *topics;
+    waitlists *waitlists;
     server *server;
     LIST_HEAD(, hold) members;
     size_t count;
@@ -23,11 +25,18 @@ struct holds {
 };
 
 typedef struct hold_watch {
-    watcher watcher;
+    waiter waiter;
     hold *hold;
     uint64_t bit;
     struct hold_watch *next;
 } watch;
+
+typedef struct {
+    uint64_t subjects; /* a bit for each that may have changed */
+    bool is_news;      /* something says so; otherwise it is a routine recheck */
+} changes;
+
+typedef enum { WAITING, CHECKING, ENDED } hold_state;
 
 struct hold {
     LIST_ENTRY(hold) link;
@@ -40,17 +49,15 @@ struct hold {
     int64_t deadline_ms;
     hold_ending at_deadline;
     int64_t beat_ms;
-    bool looking;
-    uint64_t stale; /* a bit for each subject that awaits a look */
-    uint64_t looking_at;
-    bool expects_news;
-    bool is_routine;
+    hold_state state;
+    changes pending; /* for the next check */
+    changes checked; /* by the one under way */
 };
 
 holds *holds_new(struct event_base *events, redis *store, server *front, size_t cap)
 {
     holds *self = memory_zeroed(sizeof *self);
-    *self = (holds){.events = events, .topics = topics_new(events, store), .server = front};
+    *self = (holds){.events = events, .waitlists = waitlists_new(events, store), .server = front};
     self->cap = cap;
     self->closing_ms = INT64_MAX;
     return self;
@@ -58,24 +65,25 @@ holds *holds_new(struct event_base *events, redis *store, server *front, size_t 
 
 void holds_free(holds *self)
 {
-    topics_free(self->topics);
+    INVARIANT(!self->count);
+    waitlists_free(self->waitlists);
     free(self);
 }
 
 void hold_end(hold *self)
 {
-    if (!self || !self->timer)
+    if (!self || self->state == ENDED)
         return;
     for (watch *each = self->watches, *next; each; each = next) {
         next = each->next;
-        topic_leave(&each->watcher);
+        waitlist_leave(&each->waiter);
         free(each);
     }
     self->request->on_leave = self->request->on_drained = NULL;
     LIST_REMOVE(self, link);
     gauge_set(GAUGE_HELD, (int64_t)--self->all->count);
     event_free(self->timer);
-    self->timer = NULL;
+    self->state = ENDED;
 }
 
 static void on_request_end(void *self)
@@ -85,20 +93,23 @@ static void on_request_end(void *self)
 
 static void end_with(hold *self, hold_ending ending)
 {
-    const hold_kind *kind = self->kind;
-    void *owner = self->owner;
+    static const char *const reasons[] = {"its time is up", "the worker is stopping",
+                                          "its token expired", "the client left"};
+    INVARIANT(self->state == WAITING);
+    LOG_TRACE(&self->request->caller, "hold", "ends: %s", reasons[ending]);
     hold_end(self);
-    kind->end(owner, ending);
+    self->kind->end(self->owner, ending);
 }
 
-static void look(hold *self)
+static void check(hold *self)
 {
-    self->looking_at = self->stale;
-    self->is_routine = !self->expects_news;
-    self->stale = 0;
-    self->expects_news = false;
-    self->looking = true;
-    self->kind->look(self->owner);
+    INVARIANT(self->state == WAITING && self->pending.subjects);
+    self->state = CHECKING;
+    self->checked = self->pending;
+    self->pending = (changes){0};
+    LOG_TRACE(&self->request->caller, "hold", "checks, %s",
+              self->checked.is_news ? "having been woken" : "as a routine");
+    self->kind->check(self->owner);
 }
 
 static bool is_over(const hold *self, hold_ending *ending)
@@ -124,71 +135,72 @@ static void set_timer(hold *self)
     timer_start(self->timer, due_ms - clock_ms());
 }
 
-/* Does whatever is due. While a look is under way that waits for hold_rest. */
-static void attend(int socket, short what, void *context)
+/* Does whatever is due. During a check, most of that waits for hold_wait. */
+static void advance(int socket, short what, void *context)
 {
     hold *self = context;
     hold_ending ending;
     (void)socket, (void)what;
-    if (!self->looking && is_over(self, &ending)) {
+    if (self->state == WAITING && is_over(self, &ending)) {
         end_with(self, ending);
         return;
     }
     if (clock_ms() >= self->beat_ms) {
         self->beat_ms = next_beat_ms();
-        if (self->kind->beat)
-            self->kind->beat(self->owner);
+        if (self->kind->heartbeat)
+            self->kind->heartbeat(self->owner);
     }
-    /* The deadline may have passed since it was checked; a resting hold always needs its timer. */
-    if (!self->looking || clock_ms() < self->deadline_ms)
+    /* The deadline may have passed since it was checked; a waiting hold always needs its timer. */
+    if (self->state == WAITING || clock_ms() < self->deadline_ms)
         set_timer(self);
-    if (!self->looking && self->stale)
-        look(self);
+    if (self->state == WAITING && self->pending.subjects)
+        check(self);
 }
 
-static void attend_soon(void *context)
+static void advance_soon(void *context)
 {
     hold *self = context;
     event_active(self->timer, EV_TIMEOUT, 0);
 }
 
-void hold_rest(hold *self)
+void hold_wait(hold *self)
 {
     hold_ending ending;
-    self->looking = false;
-    if (self->stale || is_over(self, &ending))
-        attend_soon(self);
+    INVARIANT(self->state != ENDED);
+    LOG_TRACE(&self->request->caller, "hold", "waits");
+    self->state = WAITING;
+    if (self->pending.subjects || is_over(self, &ending))
+        advance_soon(self);
     else if (!evtimer_pending(self->timer, NULL))
         set_timer(self);
 }
 
 void hold_wake(hold *self)
 {
-    self->stale = UINT64_MAX;
-    self->expects_news = true;
-    if (!self->looking)
-        attend_soon(self);
+    self->pending = (changes){UINT64_MAX, true};
+    if (self->state == WAITING)
+        advance_soon(self);
 }
 
 uint64_t hold_changes(const hold *self)
 {
-    return self->looking_at;
+    return self->checked.subjects;
 }
 
 bool hold_is_routine(const hold *self)
 {
-    return self->is_routine;
+    return !self->checked.is_news;
 }
 
-static void on_wake(watcher *woken, bool is_routine)
+static void on_wake(waiter *woken, bool is_routine)
 {
-    watch *subject = OWNER_OF(woken, watch, watcher);
+    watch *subject = OWNER_OF(woken, watch, waiter);
     hold *self = subject->hold;
     hold_ending ending;
-    self->stale |= subject->bit;
-    self->expects_news |= !is_routine;
-    if (!self->looking && !is_over(self, &ending))
-        look(self);
+    self->pending.subjects |= subject->bit;
+    self->pending.is_news |= !is_routine;
+    if (self->state == WAITING && !is_over(self, &ending))
+        check(self);
 }
 
 static void on_drained(void *context)
@@ -233,36 +245,37 @@ hold *hold_start(request *req, const hold_kind *kind, void *owner, int64_t wait_
     hold *self = request_allocate(req, sizeof *self);
     request_on_end(req, on_request_end, self);
     *self = (hold){.all = all, .request = req, .kind = kind, .owner = owner};
-    self->timer = memory_checked(evtimer_new(all->events, attend, self));
-    self->beat_ms = kind->beat ? next_beat_ms() : INT64_MAX;
+    self->timer = memory_checked(evtimer_new(all->events, advance, self));
+    self->beat_ms = kind->heartbeat ? next_beat_ms() : INT64_MAX;
     set_deadline(self, wait_ms);
     req->listener = self;
-    req->on_leave = attend_soon;
+    req->on_leave = advance_soon;
     req->on_drained = on_drained;
     LIST_INSERT_HEAD(&all->members, self, link);
     gauge_set(GAUGE_HELD, (int64_t)++all->count);
-    hold_rest(self);
+    hold_wait(self);
     return self;
 }
 
 void hold_watch(hold *self, redis_subject subject, int64_t recheck_ms)
 {
     watch *added = memory_zeroed(sizeof *added);
-    *added = (watch){.watcher.wake = on_wake, .hold = self, .next = self->watches};
+    *added = (watch){.waiter.wake = on_wake, .hold = self, .next = self->watches};
     added->bit = self->watches ? self->watches->bit << 1 : 1;
+    INVARIANT(added->bit);
     self->watches = added;
     bool one_at_a_time = self->kind->mode == HOLD_WAKE_ONE;
-    /* If the subscription is in force already, a message may have come since the owner looked. */
-    if (topic_join(self->all->topics, &added->watcher, subject, one_at_a_time, recheck_ms)) {
-        self->stale |= added->bit;
-        attend_soon(self);
+    /* If the subscription is in force already, a message may have come since the owner checked. */
+    if (waitlist_join(self->all->waitlists, &added->waiter, subject, one_at_a_time, recheck_ms)) {
+        self->pending.subjects |= added->bit;
+        advance_soon(self);
     }
 }
 
 void hold_wake_in(hold *self, int64_t delay_ms)
 {
     for (watch *each = self->watches; each; each = each->next)
-        topic_wake_in(&each->watcher, delay_ms);
+        waitlist_wake_in(&each->waiter, delay_ms);
 }
 
 bool hold_answer_ending(request *req, hold_ending ending)
@@ -280,6 +293,6 @@ void holds_drain(holds *self, int64_t grace_ms)
         self->closing_ms = clock_ms() + grace_ms;
     for (hold *each = LIST_FIRST(&self->members); each; each = LIST_NEXT(each, link)) {
         end_by(each, clock_ms(), HOLD_DRAINING);
-        attend_soon(each);
+        advance_soon(each);
     }
 }

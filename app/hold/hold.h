@@ -1,9 +1,21 @@
 /* Requests that wait: held polls, streams and claims.
  *
- * A hold is either resting or looking. When something it watches may have changed, `look` is
- * called; the owner asks Redis, and then calls hold_rest, or hold_end and replies. A change that
- * comes during a look causes another, and there is one once the subscription is in force, so
- * nothing falls between a check and the wait. `end` is called only while the hold rests. */
+ * A hold watches boards or queues. When one of them may have changed, the hold calls its owner's
+ * `check`. The owner asks Redis, and then either replies, which ends the request and with it the
+ * hold, or calls hold_wait.
+ *
+ *                 something may have changed
+ *     WAITING ────────────────────────────────> CHECKING
+ *        │    <────────────────────────────────     │
+ *        │                hold_wait                 │ the owner replies, or hold_end
+ *        └──────────────────> ENDED <───────────────┘
+ *     time is up, or the client left: `end`
+ *
+ * Nothing falls between a check and the wait: a change that comes during a check causes another,
+ * and there is one once the subscription is in force. `end` is called only while WAITING, so the
+ * owner never has its request ended under a call to Redis.
+ *
+ * To make another kind of request wait, write a hold_kind for it. */
 #pragma once
 
 #include "http/request.h"
@@ -23,40 +35,40 @@ typedef enum {
 
 typedef enum {
     HOLD_WAKE_ALL, /* readers: each wants every change */
-    HOLD_WAKE_ONE, /* consumers: the longest waiting looks, and when its hold ends, the next */
+    HOLD_WAKE_ONE, /* consumers: the longest waiting checks, and when its hold ends, the next */
 } hold_mode;
 
 typedef struct {
     hold_mode mode;
-    void (*look)(void *owner);
-    void (*end)(void *owner, hold_ending); /* the hold is gone; the owner ends the request */
-    void (*beat)(void *owner);             /* optional: every 15 s; must not end the hold */
+    void (*check)(void *owner);
+    void (*end)(void *owner, hold_ending); /* the hold has ended; the owner ends the request */
+    void (*heartbeat)(void *owner);        /* optional: every 15 s; must not end the hold */
     void (*drained)(void *owner);          /* optional: the client has taken all that was sent */
 } hold_kind;
 
 #define HOLD_FOREVER (-1)
 
-/* Starts resting, until `wait_ms` after the request arrived. Gives NULL and FAULT_OVERLOADED at
+/* Starts WAITING, until `wait_ms` after the request arrived. Gives NULL and FAULT_OVERLOADED at
  * the cap. Watch at least one subject before returning to the event loop. */
 hold *hold_start(request *, const hold_kind *, void *owner, int64_t wait_ms, fault *why);
 
-/* The subject is looked at every `recheck_ms` in any case, since notifications can be lost. */
+/* The subject is checked every `recheck_ms` in any case, since notifications can be lost. */
 void hold_watch(hold *, redis_subject, int64_t recheck_ms);
 
-/* During a look: bit N is set if the Nth subject watched, of at most 64, may have changed. */
+/* While CHECKING: bit N is set if the Nth subject watched, of at most 64, may have changed. */
 uint64_t hold_changes(const hold *);
 
-/* During a look: it is only in case something was missed, and will most likely find nothing. */
+/* While CHECKING: it is only in case something was missed, and will most likely find nothing. */
 bool hold_is_routine(const hold *);
 
-/* The look found nothing to answer with. Never calls back before it returns. */
-void hold_rest(hold *);
+/* The check found nothing to answer with. Never calls back before it returns. */
+void hold_wait(hold *);
 
-/* Has this hold look again soon, for an owner that knows there is more. */
+/* Has this hold check again soon, for an owner that knows there is more. */
 void hold_wake(hold *);
 
 /* Wakes the subjects of this hold after `delay_ms`, as a notification would, unless such a
- * wake-up is due sooner. For a delay or a lease that will end, and for a look that failed. */
+ * wake-up is due sooner. For a delay or a lease that will end, and for a check that failed. */
 void hold_wake_in(hold *, int64_t delay_ms);
 
 /* A hold ends with its request. This ends it sooner, without calling `end`; NULL is allowed. */

@@ -3,6 +3,7 @@
 #include "base/clock.h"
 #include "http/connection.h"
 #include "http/traffic.h"
+#include "report/log.h"
 
 /* A reply is composed and sent in one go, so the worker needs only one of each. */
 static buffer head;
@@ -63,6 +64,7 @@ static slice compose_head(const request *req, int status, const char *content_ty
 static void finish(request *req, int status, slice headers, slice body)
 {
     bool answered = req->connection || req->streaming;
+    LOG_TRACE(&req->caller, "reply", "%d%s", status, req->connection ? "" : ", which nobody hears");
     traffic_record(req->route, answered ? status : STATUS_CLIENT_LEFT,
                    clock_us() - req->started_us);
     if (req->connection)

@@ -75,7 +75,7 @@ static void start(worker *self, const listeners *listening)
 {
     services *offered = &self->services;
     const settings *chosen = offered->settings;
-    self->events = memory_checked(event_base_new());
+    self->events = event_loop_new();
     self->server = server_new(self->events, listening, offered, dispatch);
     offered->redis = redis_open(self->events, chosen->redis_url, chosen->key_prefix);
     offered->gate = gate_new(self->events, offered->redis);

@@ -71,7 +71,7 @@ static void send_reload(reader *self)
     finish(self, json, reader_pause_ms(self), NO_SLICE);
 }
 
-static void on_look(void *self)
+static void on_check(void *self)
 {
     reader_read(self);
 }
@@ -88,7 +88,7 @@ static void on_hold_end(void *owner, hold_ending ending)
 
 static void start_holding(reader *self)
 {
-    static const hold_kind held_poll = {.look = on_look, .end = on_hold_end};
+    static const hold_kind held_poll = {.check = on_check, .end = on_hold_end};
     fault why;
     reader_release(self);
     if (!reader_hold(self, &held_poll, self->wait_ms, &why))
@@ -106,7 +106,7 @@ static void on_read(reader *self)
     else if (reader_choose(self) || !self->wait_ms || self->request->method == HTTP_HEAD)
         send_events(self);
     else if (self->hold)
-        reader_rest(self);
+        reader_wait(self);
     else
         start_holding(self);
 }

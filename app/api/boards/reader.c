@@ -164,12 +164,12 @@ bool reader_hold(reader *self, const hold_kind *kind, int64_t wait_ms, fault *wh
     return self->hold != NULL;
 }
 
-void reader_rest(reader *self)
+void reader_wait(reader *self)
 {
     if (reader_failure(self))
         hold_wake_in(self->hold, RETRY_MS);
     reader_release(self);
-    hold_rest(self->hold);
+    hold_wait(self->hold);
 }
 
 void reader_fail(reader *self, const fault *why)

@@ -43,7 +43,7 @@ void reader_release(reader *);
 bool reader_hold(reader *, const hold_kind *, int64_t wait_ms, fault *why);
 
 /* Rests, and if a read failed, has it tried again shortly. */
-void reader_rest(reader *);
+void reader_wait(reader *);
 
 /* Ends the request with an error, which may be one of the pages' own. */
 void reader_fail(reader *, const fault *why);

@@ -82,14 +82,14 @@ static void on_read(reader *self)
     send_news(self);
     if (reader_has_more(self) && !reply_stream_is_behind(self->request))
         hold_wake(self->hold);
-    reader_rest(self);
+    reader_wait(self);
 }
 
-static void on_look(void *owner)
+static void on_check(void *owner)
 {
     reader *self = owner;
     if (reply_stream_is_behind(self->request))
-        hold_rest(self->hold);
+        hold_wait(self->hold);
     else
         reader_read(self);
 }
@@ -100,7 +100,7 @@ static void on_drained(void *owner)
     hold_wake(self->hold);
 }
 
-static void on_beat(void *owner)
+static void on_heartbeat(void *owner)
 {
     reader *self = owner;
     if (!reply_stream_is_behind(self->request))
@@ -118,7 +118,7 @@ static void on_hold_end(void *owner, hold_ending ending)
 static void open_stream(reader *self)
 {
     static const hold_kind stream = {
-        .look = on_look, .end = on_hold_end, .beat = on_beat, .drained = on_drained};
+        .check = on_check, .end = on_hold_end, .heartbeat = on_heartbeat, .drained = on_drained};
     fault why;
     if (!reader_hold(self, &stream, HOLD_FOREVER, &why)) {
         reader_fail(self, &why);

@@ -127,7 +127,7 @@ static void on_wait_over(void *context, hold_ending ending)
 
 static void start_waiting(claim *self)
 {
-    static const hold_kind kind = {.mode = HOLD_WAKE_ONE, .look = look, .end = on_wait_over};
+    static const hold_kind kind = {.mode = HOLD_WAKE_ONE, .check = look, .end = on_wait_over};
     fault why;
     self->hold = hold_start(self->request, &kind, self, self->wait_ms, &why);
     if (self->hold)
@@ -141,7 +141,7 @@ static void rest(const claim *self, int64_t wake_in_ms)
 {
     if (wake_in_ms >= 0)
         hold_wake_in(self->hold, wake_in_ms);
-    hold_rest(self->hold);
+    hold_wait(self->hold);
 }
 
 /* Redis is away, and nothing was written. */

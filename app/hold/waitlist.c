@@ -1,4 +1,4 @@
-#include "hold/topic.h"
+#include "hold/waitlist.h"
 
 #include "base/buffer.h"
 #include "base/clock.h"
@@ -12,21 +12,21 @@ enum {
     RECHECK_PHASES = 8,
     /* A crowd is woken at most once in this long for each of its members, so that on a busy board
      * one write carries several events and appends still get their turn. */
-    PAUSE_US_PER_WATCHER = 100,
+    PAUSE_US_PER_WAITER = 100,
     LONGEST_PAUSE_MS = 100,
 };
 
-struct topics {
+struct waitlists {
     struct event_base *events;
     redis *redis;
     table by_name;
 };
 
-typedef struct topic {
+typedef struct waitlist {
     table_entry entry;
-    topics *all;
+    waitlists *all;
     redis_subscription *subscription;
-    TAILQ_HEAD(, watcher) watchers;
+    TAILQ_HEAD(, waiter) waiters;
     size_t count;
     struct event *news, *recheck;
     int64_t news_due_ms;
@@ -35,32 +35,32 @@ typedef struct topic {
     bool one_at_a_time;
     bool subscribed;
     char name[];
-} topic;
+} waitlist;
 
-topics *topics_new(struct event_base *events, redis *store)
+waitlists *waitlists_new(struct event_base *events, redis *store)
 {
-    topics *self = memory_zeroed(sizeof *self);
-    *self = (topics){.events = events, .redis = store};
+    waitlists *self = memory_zeroed(sizeof *self);
+    *self = (waitlists){.events = events, .redis = store};
     return self;
 }
 
-void topics_free(topics *self)
+void waitlists_free(waitlists *self)
 {
     table_free(&self->by_name);
     free(self);
 }
 
-/* The topic may be gone after its last watcher's wake-up. */
-static void wake_watchers(topic *self, bool is_routine)
+/* The waitlist may be gone after its last waiter's wake-up. */
+static void wake_waiters(waitlist *self, bool is_routine)
 {
     bool only_first = self->one_at_a_time;
-    for (watcher *each = TAILQ_FIRST(&self->watchers), *next; each; each = next) {
+    for (waiter *each = TAILQ_FIRST(&self->waiters), *next; each; each = next) {
         next = only_first ? NULL : TAILQ_NEXT(each, link);
         each->wake(each, is_routine);
     }
 }
 
-static void announce_by(topic *self, int64_t due_ms)
+static void announce_by(waitlist *self, int64_t due_ms)
 {
     if (due_ms >= self->news_due_ms)
         return;
@@ -73,19 +73,19 @@ static void announce_by(topic *self, int64_t due_ms)
 
 static void on_news(int socket, short what, void *context)
 {
-    topic *self = context;
+    waitlist *self = context;
     (void)socket, (void)what;
-    int64_t pause_ms = self->one_at_a_time ? 0 : (int64_t)self->count * PAUSE_US_PER_WATCHER / 1000;
+    int64_t pause_ms = self->one_at_a_time ? 0 : (int64_t)self->count * PAUSE_US_PER_WAITER / 1000;
     self->paused_until_ms =
         clock_ms() + (pause_ms < LONGEST_PAUSE_MS ? pause_ms : LONGEST_PAUSE_MS);
     self->news_due_ms = INT64_MAX;
     event_del(self->news);
-    wake_watchers(self, false);
+    wake_waiters(self, false);
 }
 
-/* Topics are rechecked in a few groups: all at once would be a burst for Redis, and one by one
+/* Waitlists are rechecked in a few groups: all at once would be a burst for Redis, and one by one
  * would keep an idle worker awake. */
-static void schedule_first_recheck(topic *self)
+static void schedule_first_recheck(waitlist *self)
 {
     int64_t period = self->recheck_ms;
     int64_t phase = (int64_t)(self->entry.hash % RECHECK_PHASES) * period / RECHECK_PHASES;
@@ -95,25 +95,25 @@ static void schedule_first_recheck(topic *self)
 /* libevent keeps timers of one "common" length in a list, which costs less than its heap. */
 static void on_recheck(int socket, short what, void *context)
 {
-    topic *self = context;
+    waitlist *self = context;
     (void)socket, (void)what;
     struct timeval period = {self->recheck_ms / 1000, self->recheck_ms % 1000 * 1000};
     event_add(self->recheck, event_base_init_common_timeout(self->all->events, &period));
-    wake_watchers(self, true);
+    wake_waiters(self, true);
 }
 
 static void on_hint(void *context)
 {
-    topic *self = context;
+    waitlist *self = context;
     self->subscribed = true;
     announce_by(self, self->paused_until_ms);
 }
 
-static topic *new_topic(topics *all, slice name, redis_subject subject)
+static waitlist *new_waitlist(waitlists *all, slice name, redis_subject subject)
 {
-    topic *self = memory_zeroed(sizeof *self + name.length);
+    waitlist *self = memory_zeroed(sizeof *self + name.length);
     self->all = all;
-    TAILQ_INIT(&self->watchers);
+    TAILQ_INIT(&self->waiters);
     memcpy(self->name, name.data, name.length);
     table_insert(&all->by_name, &self->entry, (slice){self->name, name.length});
     self->news = memory_checked(evtimer_new(all->events, on_news, self));
@@ -123,35 +123,35 @@ static topic *new_topic(topics *all, slice name, redis_subject subject)
     return self;
 }
 
-bool topic_join(topics *all, watcher *joining, redis_subject subject, bool one_at_a_time,
-                int64_t recheck_ms)
+bool waitlist_join(waitlists *all, waiter *joining, redis_subject subject, bool one_at_a_time,
+                   int64_t recheck_ms)
 {
     buffer name = {0};
     buffer_add_text(&name, subject.kind);
     buffer_add_char(&name, '-');
     buffer_add(&name, subject.name);
     table_entry *found = table_find(&all->by_name, buffer_slice(&name));
-    topic *self =
-        found ? OWNER_OF(found, topic, entry) : new_topic(all, buffer_slice(&name), subject);
+    waitlist *self =
+        found ? OWNER_OF(found, waitlist, entry) : new_waitlist(all, buffer_slice(&name), subject);
     buffer_free(&name);
     if (!found) {
         self->one_at_a_time = one_at_a_time;
         self->recheck_ms = recheck_ms > 0 ? recheck_ms : 1;
         schedule_first_recheck(self);
     }
-    joining->topic = self;
-    TAILQ_INSERT_TAIL(&self->watchers, joining, link);
+    joining->waitlist = self;
+    TAILQ_INSERT_TAIL(&self->waiters, joining, link);
     self->count++;
     return self->subscribed;
 }
 
-void topic_leave(watcher *leaving)
+void waitlist_leave(waiter *leaving)
 {
-    topic *self = leaving->topic;
-    bool was_first = TAILQ_FIRST(&self->watchers) == leaving;
-    TAILQ_REMOVE(&self->watchers, leaving, link);
+    waitlist *self = leaving->waitlist;
+    bool was_first = TAILQ_FIRST(&self->waiters) == leaving;
+    TAILQ_REMOVE(&self->waiters, leaving, link);
     if (--self->count) {
-        /* It may have left work behind, or have used up a wake-up without looking. */
+        /* It may have left work behind, or have used up a wake-up without checking. */
         if (self->one_at_a_time && was_first)
             announce_by(self, 0);
         return;
@@ -163,7 +163,7 @@ void topic_leave(watcher *leaving)
     free(self);
 }
 
-void topic_wake_in(watcher *member, int64_t delay_ms)
+void waitlist_wake_in(waiter *member, int64_t delay_ms)
 {
-    announce_by(member->topic, clock_ms() + delay_ms);
+    announce_by(member->waitlist, clock_ms() + delay_ms);
 }

@@ -1,0 +1,25 @@
+/* Who waits on which board or queue. A waitlist has one subscription and one timer, however many
+ * watch it, and goes with its last waiter. */
+#pragma once
+
+#include "redis/redis.h"
+
+#include <sys/queue.h>
+
+typedef struct waitlists waitlists;
+
+typedef struct waiter {
+    /* May make this waiter leave, but no other of its waitlist. Routine: nothing hints at news. */
+    void (*wake)(struct waiter *, bool is_routine);
+    struct waitlist *waitlist;
+    TAILQ_ENTRY(waiter) link;
+} waiter;
+
+waitlists *waitlists_new(struct event_base *, redis *);
+void waitlists_free(waitlists *);
+
+/* Returns whether the waitlist's subscription has already come into force. With `one_at_a_time`,
+ * only the longest waiting is woken, and the next when that one leaves. */
+bool waitlist_join(waitlists *, waiter *, redis_subject, bool one_at_a_time, int64_t recheck_ms);
+void waitlist_leave(waiter *);
+void waitlist_wake_in(waiter *, int64_t delay_ms);
