@@ -115,7 +115,7 @@ test-slow: build/tidings ## crowds, caches and whatever else takes too long for 
 	$(PYTHON) -m pytest -q $(PYTEST_ARGS) tests/slow
 
 test-compat: build/tidings ## that each release's data, clients and hosts work with this build
-	$(PYTHON) -m pytest -q $(PYTEST_ARGS) tests/compat
+	$(PYTHON) -m pytest -q -rs $(PYTEST_ARGS) tests/compat
 
 FUZZ_SECONDS ?= 60
 

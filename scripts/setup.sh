@@ -33,10 +33,10 @@ needs_of() {
     run) needs+=("${RUN[@]}") ;;
     test) needs+=("${UNIT_TESTS[@]}" "${API_TESTS[@]}" "${BROWSER_TESTS[@]}" "${DEPLOY_TESTS[@]}") ;;
     */unit/*) needs+=("${UNIT_TESTS[@]}") ;;
-    test-api | test-cluster | test-compat) needs+=("${API_TESTS[@]}") ;;
+    test-api | test-cluster) needs+=("${API_TESTS[@]}") ;;
     test-slow) needs+=("${API_TESTS[@]}") ;;
     test-unit | test-sanitize) needs+=("${UNIT_TESTS[@]}" "${API_TESTS[@]}") ;;
-    test-apache) needs+=("${API_TESTS[@]}" apache2-bin=apache2) ;;
+    test-apache | test-compat) needs+=("${API_TESTS[@]}" apache2-bin=apache2) ;;
     test-browser) needs+=("${API_TESTS[@]}" "${BROWSER_TESTS[@]}") ;;
     test-deploy) needs+=("${API_TESTS[@]}" "${DEPLOY_TESTS[@]}") ;;
     lint | format) needs+=("${LINT[@]}") ;;

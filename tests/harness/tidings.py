@@ -40,10 +40,12 @@ def run_tidings(*arguments, env=None, wrapper=()):
 class Tidings(Process):
     """`tidings serve` with these flags, on the four unix sockets that the web configs expect.
 
-    `wrapper` is a command to run it under, such as ("prlimit", "--nofile=200").
+    `wrapper` is a command to run it under, such as ("prlimit", "--nofile=200"). `program` may be
+    changed before a restart, as an upgrade does.
     """
 
-    def __init__(self, *flags, env=None, wrapper=(), socket_mode="0666"):
+    def __init__(self, *flags, env=None, wrapper=(), socket_mode="0666", program=PROGRAM):
+        self.program = program
         self.dir = scratch_dir()
         self.sockets = [self.dir / f"tidings-{n}.sock" for n in (1, 2, 3, 4)]
         self.flags = ["--socket-mode", socket_mode, *flags] if socket_mode else list(flags)
@@ -54,7 +56,7 @@ class Tidings(Process):
 
     def command(self):
         listen = [word for path in self.sockets for word in ("--listen", f"unix:{path}")]
-        return [*self.wrapper, PROGRAM, "serve", *listen, *self.flags]
+        return [*self.wrapper, self.program, "serve", *listen, *self.flags]
 
     def start(self, **popen_options):
         self._starts_logged = len(self.logged("serving"))
