@@ -13,13 +13,19 @@ const STATUS_LABELS = {
 };
 
 export const NAME_RULE =
-  "A name has 1 to 128 letters, digits or _ . : @ - and starts with a letter or digit.";
+  "A name has 1 to 128 letters, digits or _ - . : @ + | / and starts with a letter, digit, _ or -.";
 
 /** @param {string} name */
-export const isName = (name) => /^[A-Za-z0-9][\w.:@-]{0,127}$/.test(name);
+export const isName = (name) => /^[\w-][\w.:@+|/-]{0,127}$/.test(name);
+
+/** A name as one segment of a path. @param {string} name */
+export const encodeName = (name) => name.replace(/[^\w.:@-]+/g, encodeURIComponent);
 
 /** The API is mounted where this file is, whatever the base path. @param {string} path */
 export const apiUrl = (path) => new URL(path, import.meta.url);
+
+/** @param {string} name @param {string} rest Such as "/events". */
+export const boardUrl = (name, rest = "") => apiUrl(`boards/${encodeName(name)}${rest}`);
 
 export const randomKey = () =>
   Array.from(crypto.getRandomValues(new Uint32Array(3)), (part) => part.toString(36)).join("");
@@ -98,6 +104,48 @@ export function showBadBoardName() {
 /** Enough of a title or key to know it by in a message. @param {string} text */
 export const shorten = (text) => text.replace(/^(.{80}).+/su, "$1…");
 
+/** Whether text might be written from right to left, in part. @param {string} text */
+const mayRunBackwards = (text) => /[^\0-\u058f]/.test(text);
+
+/**
+ * A user's text for the middle of a sentence, where neither may change the other's direction.
+ * @param {string} text
+ */
+export const quoteWhole = (text) => (mayRunBackwards(text) ? `“\u2068${text}\u2069”` : `“${text}”`);
+
+/** @param {string} text */
+export const quote = (text) => quoteWhole(shorten(text));
+
+/**
+ * JSON in which each string reads in its own direction, and leaves the punctuation in place.
+ * @param {unknown} value @param {number} [indent]
+ */
+export function jsonText(value, indent) {
+  const json = JSON.stringify(value, null, indent);
+  const code = element("code", {});
+  if (!mayRunBackwards(json)) code.append(json);
+  else {
+    json.split(/"([^"\\]*(?:\\.[^"\\]*)*)"/).forEach((part, index) => {
+      if (index % 2) code.append('"', element("bdi", {}, part), '"');
+      else code.append(part);
+    });
+  }
+  return code;
+}
+
+/** Says whether it worked. navigator.clipboard would need HTTPS. @param {string} text */
+export function copyText(text) {
+  /** @param {ClipboardEvent} copy */
+  const fill = (copy) => {
+    copy.clipboardData?.setData("text/plain", text);
+    copy.preventDefault();
+  };
+  document.addEventListener("copy", fill);
+  const copied = document.execCommand("copy");
+  document.removeEventListener("copy", fill);
+  return copied;
+}
+
 /** An error as a sentence for people. @param {unknown} error */
 export function explain(error) {
   if (!(error instanceof TidingsError)) return "The server cannot be reached.";
@@ -122,6 +170,6 @@ export function eventRow({ seq, time, data }) {
     {},
     element("span", { className: "seq" }, `#${seq}`),
     element("time", { dateTime: date.toISOString() }, date.toLocaleTimeString()),
-    element("code", {}, JSON.stringify(data)),
+    jsonText(data),
   );
 }
