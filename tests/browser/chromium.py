@@ -1,14 +1,13 @@
-"""Headless Chromium, and its windows as a test drives them."""
+"""Headless Chromium."""
 
 import shutil
 
 from selenium import webdriver
-from selenium.common.exceptions import WebDriverException
-from selenium.webdriver import Keys
 from selenium.webdriver.chrome.service import Service
-from selenium.webdriver.support.select import Select
 
-from harness import PATIENCE, Server, scratch_dir, wait_until
+from harness import PATIENCE, scratch_dir
+
+from .window import Browser
 
 FLAGS = (
     "--headless=new",
@@ -19,6 +18,8 @@ FLAGS = (
     "--disable-features=WebUIOmniboxPopup,WebUIOmniboxAimPopup,WebUIOmniboxFullPopup,"
     "PreloadTopChromeWebUI,InitialWebUI,WebUIReloadButton,SpareRendererForSitePerProcess",
     "--ignore-certificate-errors",
+    "--disable-background-networking",
+    "--disable-component-update",
     "--no-proxy-server",
     "--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1",
     "--window-size=1200,900",
@@ -28,9 +29,7 @@ FLAGS = (
 START_BLANK = {"session.restore_on_startup": 4, "session.startup_urls": ["about:blank"]}
 
 
-class Chromium(Server):
-    driver = None
-
+class Chromium(Browser):
     def start(self):
         options = webdriver.ChromeOptions()
         for flag in (*FLAGS, f"--user-data-dir={scratch_dir()}"):
@@ -48,127 +47,10 @@ class Chromium(Server):
         if self.driver:
             self.driver.quit()
 
-    def select(self, handle):
-        if handle != self.selected:
-            self.driver.switch_to.window(handle)
-            self.selected = handle
-        return self.driver
-
-    def open(self, kind):
-        """A new "window", or a "tab" that hides the one before it."""
-        self.driver.switch_to.new_window(kind)
-        self.selected = self.driver.current_window_handle
-        return Window(self, self.selected)
-
-    def close_windows(self):
-        for handle in set(self.driver.window_handles) - {self.first_window}:
-            self.select(handle).close()
-        self.select(self.first_window)
-
     def errors(self):
         """Uncaught exceptions and breaches of the Content-Security-Policy since the last call."""
         log = self.driver.get_log("browser")
         return [entry["message"] for entry in log if entry.get("source") != "network"]
 
-
-class Window:
-    """Elements are named by CSS selectors, and whatever acts on one first waits for it to show."""
-
-    def __init__(self, chromium, handle):
-        self.chromium = chromium
-        self.handle = handle
-
-    @property
-    def driver(self):
-        return self.chromium.select(self.handle)
-
-    def visit(self, url):
-        self.driver.get(url)
-        return self
-
-    def run(self, script, *arguments):
-        """Runs the body of a function, and awaits what it returns."""
-        return self.driver.execute_script(script, *arguments)
-
-    def devtools(self, command, **parameters):
-        return self.driver.execute_cdp_cmd(command, parameters)
-
-    def set_offline(self, offline):
-        self.devtools("Network.enable")
-        speed = {"latency": 0, "downloadThroughput": -1, "uploadThroughput": -1}
-        self.devtools("Network.emulateNetworkConditions", offline=offline, **speed)
-
-    def become_phone(self, width=375):
-        screen = {"width": width, "height": 740, "deviceScaleFactor": 1, "mobile": True}
-        self.devtools("Emulation.setDeviceMetricsOverride", **screen)
-        self.devtools("Emulation.setTouchEmulationEnabled", enabled=True)
-
-    def prefer(self, scheme):
-        features = [{"name": "prefers-color-scheme", "value": scheme}]
-        self.devtools("Emulation.setEmulatedMedia", features=features)
-
-    def expect(self, observe, wanted):
-        """Waits until observe() gives what is wanted, or what a function of it accepts."""
-        seen = None
-
-        def matches():
-            nonlocal seen
-            try:
-                seen = observe()
-            except WebDriverException as error:  # The page may be in the middle of a reload.
-                seen = error
-                return False
-            return wanted(seen) if callable(wanted) else seen == wanted
-
-        try:
-            wait_until(matches)
-        except AssertionError:
-            page = self.run("return document.body.innerText")[:2000]
-            raise AssertionError(f"wanted {wanted!r}, saw {seen!r} in:\n{page}") from None
-        return seen
-
-    def shown(self, selector, then=""):
-        matches = "[...document.querySelectorAll(arguments[0])]"
-        return self.run(f"return {matches}.filter((e) => e.checkVisibility()){then}", selector)
-
-    def texts(self, selector):
-        return self.shown(selector, ".map((e) => e.textContent.trim())")
-
-    def shows(self, selector, *texts):
-        """Waits until the visible matches have exactly these texts."""
-        self.expect(lambda: self.texts(selector), list(texts))
-
-    def says(self, selector, words):
-        """Waits until a visible match contains these words."""
-        self.expect(lambda: " ".join(self.texts(selector)), lambda text: words in text)
-
-    def find(self, selector, text=None):
-        def matches():
-            found = self.shown(selector, ".map((e) => [e, e.textContent.trim()])")
-            return [element for element, its_text in found if text in (None, its_text)]
-
-        return self.expect(matches, bool)[0]
-
-    def click(self, selector, text=None):
-        self.find(selector, text).click()
-
-    def type(self, selector, *keys):
-        self.find(selector).send_keys(*keys)
-
-    def fill(self, selector, text):
-        """Pastes over a field's text, which is much quicker than typing."""
-        self.run("arguments[0].focus(); arguments[0].select()", self.find(selector))
-        self.devtools("Input.insertText", text=text)
-
-    def submit(self, selector, text):
-        self.fill(selector, text)
-        self.press(Keys.ENTER)
-
-    def choose(self, selector, text):
-        Select(self.find(selector)).select_by_visible_text(text)
-
-    def press(self, *keys):
-        self.driver.switch_to.active_element.send_keys(*keys)
-
-    def value(self, selector):
-        return self.find(selector).get_property("value")
+    def paste(self, text):
+        self.driver.execute_cdp_cmd("Input.insertText", {"text": text})

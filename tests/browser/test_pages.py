@@ -2,12 +2,22 @@
 
 import pytest
 
+from .website import token
+
 LONG = "w" * 120
 
 UNLABELLED = """
     return [...document.querySelectorAll("input, textarea, select, button, a")]
       .filter((e) => !(e.labels?.length || e.ariaLabel || e.textContent.trim()))
       .map((e) => e.outerHTML)"""
+LEFT_OF_WORD = """
+    const list = document.querySelector("#events");
+    const texts = document.createTreeWalker(list, NodeFilter.SHOW_TEXT);
+    while (!texts.nextNode().data.includes(arguments[0]));
+    const range = new Range();
+    range.setStart(texts.currentNode, texts.currentNode.data.indexOf(arguments[0]));
+    range.setEnd(texts.currentNode, range.startOffset + 1);
+    return range.getBoundingClientRect().left"""
 BACKGROUND = "return getComputedStyle(document.body).backgroundColor"
 
 
@@ -64,3 +74,43 @@ def test_they_fit_a_small_phone_have_labels_and_follow_the_colour_scheme(site, v
         light = page.run(BACKGROUND)
         page.prefer("dark")
         page.expect(lambda: page.run(BACKGROUND), lambda dark: dark != light)
+
+
+def test_with_large_text_they_still_fit_a_phone(site, visit, new_name):
+    name = new_name()
+    site.api.post(f"/boards/{name}/state", {"key": "a", "value": {"title": "A"}}).expect(201)
+    site.api.post(f"/queues/{name}/items", {"key": "a"}).expect()
+    page = visit("about:blank")
+    page.become_phone(width=360)
+    page.devtools("Page.setFontSizes", fontSizes={"standard": 32})
+    for path, landmark in {
+        f"/?board={name}": "[data-status=live]",
+        f"/kanban/?board={name}": ".card",
+        f"/console/#/boards/{name}": "#events li",
+        f"/console/#/queues/{name}": "#items li",
+    }.items():
+        page.visit(site.url + path).find(landmark)
+        assert page.run("return getComputedStyle(document.body).fontSize") == "30px"
+        assert page.run("return document.documentElement.scrollWidth") == 360, path
+        rights = page.shown("a, button", ".map((e) => e.getBoundingClientRect().right)")
+        assert max(rights) <= 360, path
+
+
+def test_text_of_mixed_direction_reads_as_it_was_typed(site, visit, board):
+    page = visit(f"{site.url}/console/#/boards/{board}")
+    site.api.post(f"/boards/{board}/events", {"text": "أول Tidings آخر"}).expect(201)
+    page.says("#events", "Tidings")
+    first, middle, last = (page.run(LEFT_OF_WORD, word) for word in ("أول", "Tidings", "آخر"))
+    assert page.run(LEFT_OF_WORD, "text") < last < middle < first
+    assert page.shown("textarea", ".map((e) => getComputedStyle(e).unicodeBidi)") == ["plaintext"]
+
+
+def test_the_expiry_dialog_leaves_the_keyboard_to_someone_who_is_writing(locked_site, visit, board):
+    page = visit(f"{locked_site.url}/kanban/?board={board}")
+    page.submit("dialog [name=token]", token(f"read:{board}", seconds=3))
+    page.type("#todo input", "Half a wo")
+    page.says("dialog", "That token has expired")
+    page.press("rd")
+    assert page.value("#todo input") == "Half a word"
+    page.submit("dialog [name=token]", token(f"read:{board}"))
+    page.shows("#status", "Live")

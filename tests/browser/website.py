@@ -6,30 +6,38 @@ from pathlib import Path
 
 import jwt
 
-from harness import Relay, Stack, wait_until
+from harness import ROOT, Relay, Stack, wait_until
 
 PAGES = Path(__file__).parent / "pages"
+NPM = ROOT / "build/npm-tests/node_modules"
 SECRET = "a secret of the browser tests, long enough"
 MARKUP = "<img src=x onerror=alert(1)><b>&amp;</b>"
 
 NGINX_EXTRA = """
 location /tests/ {{ alias "{pages}/"; include nginx/parts/pages.conf; }}
 location /no-csp/tests/ {{ alias "{pages}/"; types {{ text/html html; text/javascript js; }} }}
+location /no-csp/site/ {{ alias "{dir}/site/"; types {{ text/html html; text/javascript js; }} }}
+location /npm/ {{ alias "{npm}/"; types {{ text/javascript js mjs; }} }}
 if (-f {dir}/answer-502) {{ return 502 "<html><h1>Bad Gateway</h1></html>"; }}
 if (-f {dir}/answer-200) {{ return 200 "<html><h1>Log in to use this network</h1></html>"; }}
 """
 
 
-def token(scope, seconds=3600):
-    return jwt.encode({"scope": scope, "exp": int(time.time()) + seconds}, SECRET)
+def token(scope, seconds=3600, **claims):
+    return jwt.encode({"scope": scope, "exp": int(time.time()) + seconds, **claims}, SECRET)
 
 
 class Site(Stack):
-    """Browsers that use `relayed_url` reach nginx through `network`, which can be broken."""
+    """Browsers that use `relayed_url` reach nginx through `network`, which can be broken.
 
-    def __init__(self, *flags, **options):
-        super().__init__(*flags, web="nginx", **options)
-        (self.dir / "nginx-extra.conf").write_text(NGINX_EXTRA.format(pages=PAGES, dir=self.dir))
+    Pages that a test writes to `dir / "site"` are served at /no-csp/site/.
+    """
+
+    def __init__(self, *flags, web="nginx", **options):
+        super().__init__(*flags, web=web, **options)
+        extra = NGINX_EXTRA.format(pages=PAGES, npm=NPM, dir=self.dir)
+        (self.dir / "nginx-extra.conf").write_text(extra)
+        (self.dir / "site").mkdir()
         self.network = Relay(self.web.port)
         self.relayed_url = f"http://127.0.0.1:{self.network.port}"
         if "secret" in options:

@@ -3,6 +3,7 @@
 import contextlib
 import socket
 import threading
+import time
 
 from .process import Server, free_port
 
@@ -10,7 +11,8 @@ from .process import Server, free_port
 class Link:
     """One relayed connection. `sent` is the start of what its client has sent."""
 
-    def __init__(self, client, server):
+    def __init__(self, client, server, delay):
+        self.delay = delay
         self.client = client
         self.server = server
         self.sent = b""
@@ -31,6 +33,7 @@ class Link:
             while data := self.client.recv(65536):
                 self.sent += data[: 65536 - len(self.sent)]
                 if not self.drops_requests:
+                    self.delay()
                     self.server.sendall(data)
         if not self.drops_requests:
             self.cut()
@@ -39,6 +42,7 @@ class Link:
         with contextlib.suppress(OSError):
             while data := self.server.recv(65536):
                 if not self.drops_replies:
+                    self.delay()
                     self.client.sendall(data)
         if not self.drops_replies:
             self.cut()
@@ -46,11 +50,12 @@ class Link:
 
 class Relay(Server):
     """Relays `port` to target_port. cut() and silence() act on the connections open now, while
-    stop() also refuses new ones until start()."""
+    stop() also refuses new ones until start(). Each piece of data is `latency` seconds late."""
 
     def __init__(self, target_port):
         self.target_port = target_port
         self.port = free_port()
+        self.latency = 0
         self.links = []
         self._listener = None
 
@@ -90,7 +95,7 @@ class Relay(Server):
             return
         for end in (client, server):
             end.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
-        link = Link(client, server)
+        link = Link(client, server, lambda: time.sleep(self.latency))
         self.links.append(link)
         for carry in (link.carry_requests, link.carry_replies):
             threading.Thread(target=carry, daemon=True).start()
