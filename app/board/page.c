@@ -1,6 +1,7 @@
 #include "board/page.h"
 
 #include "base/memory.h"
+#include "json/walk.h"
 
 #include <stdlib.h>
 
@@ -36,6 +37,8 @@ static bool read_envelope(board_event *event, int64_t due_seq)
         !slice_eat(&rest, SLICE("\"cursor\":\"")))
         return false;
     event->cursor = slice_split(&rest, '"');
+    if (slice_eat(&rest, SLICE(",\"by\":")))
+        slice_eat(&rest, slice_head(rest, json_string_length(rest)));
     return slice_eat(&rest, SLICE(",\"data\":{")) && rest.length >= 2 &&
            !memcmp(rest.data + rest.length - 2, "}}", 2);
 }

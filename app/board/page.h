@@ -2,7 +2,11 @@
 #pragma once
 
 #include "board/cursor.h"
+#include "config/limits.h"
 #include "redis/redis.h"
+
+/* A stored event is its data inside an envelope. */
+enum { LONGEST_ENVELOPE = 128, LARGEST_EVENT = MAX_VALUE_BYTES + LONGEST_ENVELOPE };
 
 typedef enum { LOSS_NONE, LOSS_EXPIRED, LOSS_AHEAD, LOSS_RESET } loss;
 

@@ -1,6 +1,6 @@
 #include "board/store.h"
 
-#include "base/buffer.h"
+#include "base/memory.h"
 
 redis_call *board_call(redis *store, const redis_script *script, slice name)
 {
@@ -9,6 +9,22 @@ redis_call *board_call(redis *store, const redis_script *script, slice name)
     redis_add_key(call, "events");
     redis_add_key(call, "marks");
     return call;
+}
+
+redis_call *board_call_with_all_keys(redis *store, const redis_script *script, slice name)
+{
+    static const char *const others[] = {"replies", "replytimes", "state", "statetimes", "writers"};
+    redis_call *call = board_call(store, script, name);
+    for (size_t i = 0; i < COUNT_OF(others); i++)
+        redis_add_key(call, others[i]);
+    return call;
+}
+
+void board_enter(const board_ref *board, gate_order *order, gate_ticket *ticket)
+{
+    order->subject = board_subject(board->name);
+    ticket->caller = board->caller;
+    gate_enter(board->gate, order, ticket);
 }
 
 void board_report_damage(const redis *store, slice name, const char *suffix, fault *why)

@@ -1,10 +1,16 @@
-/* A board's scripts and keys; app/docs/redis-keys.md has their format. */
+/* A board's place in Redis; app/docs/redis-keys.md has the format of its keys. */
 #pragma once
 
-#include "redis/redis.h"
+#include "config/settings.h"
+#include "gate/gate.h"
 
-extern const redis_script board_append_script, board_delete_script, board_info_script,
-    board_read_script, board_read_state_script, board_replay_script, board_write_state_script;
+/* Which board an operation is on, and for whom. What it points to outlasts the operation. */
+typedef struct {
+    gate *gate;
+    const settings *settings;
+    const caller *caller;
+    slice name;
+} board_ref;
 
 static inline redis_subject board_subject(slice name)
 {
@@ -13,6 +19,13 @@ static inline redis_subject board_subject(slice name)
 
 /* Begins a call with the three keys of the log. */
 redis_call *board_call(redis *, const redis_script *, slice name);
+
+/* Begins a call with every key that a board can have, in the order of lua/lib/log.lua. A script
+ * that writes needs them all, since they may have to expire together. */
+redis_call *board_call_with_all_keys(redis *, const redis_script *, slice name);
+
+/* Enters the gate on behalf of the board's caller, and fills in the order's subject. */
+void board_enter(const board_ref *, gate_order *, gate_ticket *);
 
 /* For damage that a script cannot see without decoding what it reads. */
 void board_report_damage(const redis *, slice name, const char *suffix, fault *why);

@@ -114,6 +114,11 @@ static bool add_retention(const flag *self, slice text, void *field)
     return true;
 }
 
+static bool add_timed_pattern(const flag *self, slice text, void *field)
+{
+    return !memchr(text.data, ',', text.length) && add_retention(self, text, field);
+}
+
 static const flag_type COUNT = {read_count, "N", "a whole number", false};
 static const flag_type DURATION = {read_duration, "DURATION", "a duration in ms, s, m, h or d",
                                    false};
@@ -134,6 +139,8 @@ static const flag_type ORIGINS = {add_origin, "ORIGIN",
                                   "an origin such as https://app.example.com, with no path", true};
 static const flag_type RETENTIONS = {add_retention, "PATTERN=TTL[,EVENTS]",
                                      "like dash-*=24h or dash-*=24h,50000, with a TTL", true};
+static const flag_type TIMED_PATTERNS = {add_timed_pattern, "PATTERN=DURATION",
+                                         "like job-*=24h, with a duration", true};
 
 #define FIELD(member) offsetof(settings, member)
 
@@ -160,6 +167,8 @@ const flag flags[] = {
      "128 to 64G", "16M", "a board drops its oldest events past this size"},
     {"retain", COMMAND_SERVE, &RETENTIONS, FIELD(retain), SHORTEST_TTL_MS, LONGEST_MS,
      "10ms to 3650d", .help = "other retention for some boards; the first match wins"},
+    {"forget", COMMAND_SERVE, &TIMED_PATTERNS, FIELD(forget), SHORTEST_TTL_MS, LONGEST_MS,
+     "10ms to 3650d", .help = "boards and drained queues that vanish after this long unwritten"},
     {"max-attempts", COMMAND_SERVE, &COUNT, FIELD(max_attempts), 1, 1000000, "1 to 1000000", "10",
      "deliveries before a queue item is dead"},
     {"max-queue-items", COMMAND_SERVE, &COUNT, FIELD(max_queue_items), 1, 1000000000,

@@ -39,6 +39,7 @@ typedef struct {
     int64_t max_events;
     int64_t max_board_bytes;
     retention_list retain;
+    retention_list forget;
     int64_t max_attempts;
     int64_t max_queue_items;
     log_level log_level;
@@ -62,3 +63,6 @@ void settings_print_help(FILE *, command);
 void settings_find_stray_variables(settings_complaint *, void *context);
 
 retention settings_retention(const settings *, slice board);
+
+/* How long after its last write a board or a drained queue vanishes whole; 0 for never. */
+int64_t settings_forget_ms(const settings *, slice name);

@@ -41,7 +41,6 @@ typedef struct {
     struct redis *redis;
     struct gate *gate;
     struct holds *holds;
-    struct turn *turn;
     struct secrets *secrets;
 } services;
 

@@ -3,7 +3,6 @@
 #include "api/dispatch.h"
 #include "base/clock.h"
 #include "base/memory.h"
-#include "board/turn.h"
 #include "gate/gate.h"
 #include "hold/hold.h"
 
@@ -79,7 +78,6 @@ static void start(worker *self, const listeners *listening)
     self->server = server_new(self->events, listening, offered, dispatch);
     offered->redis = redis_open(self->events, chosen->redis_url, chosen->key_prefix);
     offered->gate = gate_new(self->events, offered->redis);
-    offered->turn = turn_new(self->events);
     offered->holds =
         holds_new(self->events, offered->redis, self->server,
                   chosen->max_held ? (size_t)chosen->max_held : server_default_max_held());
@@ -101,7 +99,6 @@ static void finish(worker *self)
 
     holds_free(self->services.holds);
     gate_free(self->services.gate);
-    turn_free(self->services.turn);
     redis_close(self->services.redis);
     server_free(self->server);
     for (size_t i = 0; i < COUNT_OF(self->signals); i++)

@@ -1,105 +1,88 @@
 /* Writing to a board: plain events, and events that also set its state. */
+#include "api/board_ref.h"
 #include "api/boards/handlers.h"
 #include "board/change.h"
-#include "board/writes.h"
-#include "config/limits.h"
+#include "board/state.h"
 #include "http/problem.h"
 #include "http/query.h"
-#include "report/counters.h"
+#include "json/input.h"
 
 enum { LONGEST_IDEMPOTENCY_KEY = 255 };
 
-static void reply_stored(const append *self, int64_t seq)
+static void on_done(append_op *self, const append_result *result, const fault *why)
 {
-    json_writer *json = reply_json(self->request, 201);
-    json_put_integer(json, "seq", seq);
-    json_put_integer(json, "count", self->count);
-    json_put_integer(json, "nextSeq", seq + self->count);
-    reply_send(self->request);
-}
-
-static void reply_conflict(const append *self, int64_t next_seq)
-{
-    fault why;
-    fault_set(&why, FAULT_SEQ_CONFLICT, "ifSeq is %lld, but the board's next number is %lld",
-              (long long)self->if_seq, (long long)next_seq);
-    json_put_integer(reply_problem_json(self->request, &why), "nextSeq", next_seq);
-    reply_send(self->request);
-}
-
-static void on_done(append *self, slice outcome, int64_t number, const fault *why)
-{
-    request *req = self->request;
-    if (why) {
+    request *req = request_of(&self->board);
+    if (why && why->code == FAULT_SEQ_CONFLICT) {
+        json_put_integer(reply_problem_json(req, why), "nextSeq", result->seq);
+        reply_send(req);
+    } else if (why) {
         reply_fault(req, why);
-    } else if (slice_is(outcome, "stored")) {
-        counter_add(COUNT_EVENTS_APPENDED, self->count);
-        reply_stored(self, number);
-    } else if (slice_is(outcome, "replayed")) {
-        reply_header(req, "Idempotent-Replayed", SLICE("true"));
-        reply_stored(self, number);
-    } else if (slice_is(outcome, "conflict")) {
-        reply_conflict(self, number);
-    } else if (slice_is(outcome, "mismatch")) {
-        reply_problem(req, FAULT_IDEMPOTENCY_MISMATCH,
-                      "this Idempotency-Key was used on this board for other objects");
-    } else if (slice_is(outcome, "too_large")) {
-        reply_problem(req, FAULT_TOO_LARGE,
-                      "the batch takes %lld bytes, and a board keeps %lld (--max-board-bytes)",
-                      (long long)number, (long long)req->services->settings->max_board_bytes);
     } else {
-        reply_problem(req, FAULT_FULL, "a board's state holds at most %d keys and %d MiB",
-                      MAX_STATE_KEYS, MAX_STATE_BYTES / MIB);
+        if (result->is_replay)
+            reply_header(req, "Idempotent-Replayed", SLICE("true"));
+        json_writer *json = reply_json(req, 201);
+        json_put_integer(json, "seq", result->seq);
+        json_put_integer(json, "count", result->count);
+        json_put_integer(json, "nextSeq", result->seq + result->count);
+        reply_send(req);
     }
 }
 
-static bool check_guards(append *self, fault *why)
+static bool check_guards(const request *req, append_op *self, fault *why)
 {
-    slice key = self->request->params[PARAM_IDEMPOTENCY_KEY];
-    if (key.length > LONGEST_IDEMPOTENCY_KEY)
+    if (self->idempotency_key.length > LONGEST_IDEMPOTENCY_KEY)
         return FAIL(why, FAULT_INVALID_ARGUMENT, "Idempotency-Key is longer than %d characters",
                     LONGEST_IDEMPOTENCY_KEY);
-    return query_integer(self->request, "ifSeq", 0, MAX_EXACT_INTEGER, &self->if_seq, why);
+    return query_integer(req, "ifSeq", 0, MAX_EXACT_INTEGER, &self->if_seq, why);
 }
 
-static bool check_batch(const append *self, const json_batch *batch, fault *why)
+static bool check_batch(const append_op *self, const json_batch *batch, fault *why)
 {
-    if ((int64_t)batch->count > self->kept.max_events)
+    int64_t max_events = settings_retention(self->board.settings, self->board.name).max_events;
+    if ((int64_t)batch->count > max_events)
         return FAIL(why, FAULT_TOO_LARGE, "the batch has %zu events, and this board keeps %lld",
-                    batch->count, (long long)self->kept.max_events);
+                    batch->count, (long long)max_events);
     state_change change = {0};
     bool valid = true;
     for (size_t i = 0; valid && i < batch->count; i++)
-        valid = self->sets_state ? change_read(&change, batch->objects[i], i, why)
-                                 : check_value_size(batch->objects[i], "event", i, why);
+        valid = self->extension ? change_read(&change, batch->objects[i], i, why)
+                                : check_value_size(batch->objects[i], "event", i, why);
     buffer_free(&change.key);
     return valid;
 }
 
-static void start_append(request *req, bool sets_state)
+static void free_batch(void *batch)
 {
-    append *self = request_allocate(req, sizeof *self);
-    *self = (append){.request = req,
-                     .kept = settings_retention(req->services->settings, req->name),
-                     .sets_state = sets_state,
-                     .if_seq = -1,
-                     .on_done = on_done};
-    json_batch batch = {0};
+    json_batch_free(batch);
+}
+
+static void start_append(request *req, const append_extension *extension)
+{
+    append_op *self = request_allocate(req, sizeof *self);
+    json_batch *batch = request_allocate(req, sizeof *batch);
+    request_on_end(req, free_batch, batch);
+    *self = (append_op){.board = board_ref_of(req, req->name),
+                        .if_seq = ANY_SEQ,
+                        .idempotency_key = req->params[PARAM_IDEMPOTENCY_KEY],
+                        .extension = extension,
+                        .on_done = on_done};
     fault why;
-    if (check_guards(self, &why) && json_batch_read(&batch, req->body, &why) &&
-        check_batch(self, &batch, &why))
-        board_write(self, &batch);
-    else
+    if (!check_guards(req, self, &why) || !json_batch_read(batch, req->body, &why) ||
+        !check_batch(self, batch, &why)) {
         reply_fault(req, &why);
-    json_batch_free(&batch);
+        return;
+    }
+    self->events = batch->objects;
+    self->count = batch->count;
+    board_write(self);
 }
 
 void board_append(request *req)
 {
-    start_append(req, false);
+    start_append(req, NULL);
 }
 
 void board_write_state(request *req)
 {
-    start_append(req, true);
+    start_append(req, &state_write);
 }

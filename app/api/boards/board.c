@@ -1,37 +1,39 @@
 /* A board as a whole: its extent, its state, and deleting it. */
+#include "api/board_ref.h"
 #include "api/boards/handlers.h"
-#include "board/store.h"
+#include "board/manage.h"
 #include "config/limits.h"
 #include "http/problem.h"
 #include "http/query.h"
 #include "json/input.h"
 
-static void on_info(void *context, const redis_value *info, const fault *why)
+extern const redis_script board_read_state_script;
+
+static void on_described(describe_op *self, const board_facts *facts, const fault *why)
 {
-    request *req = context;
+    request *req = request_of(&self->board);
     if (why) {
         reply_fault(req, why);
         return;
     }
-    int64_t first_seq = redis_integer(redis_item(info, 0));
-    int64_t next_seq = redis_integer(redis_item(info, 1));
-    int64_t expires_in_ms = redis_integer(redis_item(info, 3));
     json_writer *json = reply_json(req, 200);
     json_put_string(json, "board", req->name);
-    json_put_integer(json, "firstSeq", first_seq);
-    json_put_integer(json, "nextSeq", next_seq);
-    json_put_integer(json, "count", next_seq - first_seq);
-    json_put_string(json, "cursor", redis_bytes(redis_item(info, 2)));
-    if (expires_in_ms < 0)
+    json_put_integer(json, "firstSeq", facts->first_seq);
+    json_put_integer(json, "nextSeq", facts->next_seq);
+    json_put_integer(json, "count", facts->next_seq - facts->first_seq);
+    json_put_string(json, "cursor", cursor_text(&facts->head));
+    if (facts->expires_in_ms < 0)
         json_put_null(json, "expiresInMs");
     else
-        json_put_integer(json, "expiresInMs", expires_in_ms);
+        json_put_integer(json, "expiresInMs", facts->expires_in_ms);
     reply_send(req);
 }
 
 void board_info(request *req)
 {
-    redis_send(board_call(req->services->redis, &board_info_script, req->name), on_info, req);
+    describe_op *self = request_allocate(req, sizeof *self);
+    *self = (describe_op){.board = board_ref_of(req, req->name), .on_done = on_described};
+    board_describe(self);
 }
 
 static void reply_state(request *req, slice head, slice state)
@@ -79,29 +81,22 @@ void board_read_state(request *req)
     redis_send(call, on_state, req);
 }
 
-static void on_deleted(void *req, const redis_value *answer, const fault *why)
+static void on_removed(remove_op *self, bool existed, const fault *why)
 {
-    (void)answer;
+    (void)existed;
     if (why)
-        reply_fault(req, why);
+        reply_fault(request_of(&self->board), why);
     else
-        reply_empty(req, 204);
+        reply_empty(request_of(&self->board), 204);
 }
 
 void board_delete(request *req)
 {
-    static const char *const suffixes[] = {"seq", "marks", "state", "replies", "replytimes", NULL};
+    remove_op *self = request_allocate(req, sizeof *self);
+    *self = (remove_op){.board = board_ref_of(req, req->name), .on_done = on_removed};
     fault why;
-    bool purge = false;
-    if (!query_boolean(req, "purge", &purge, &why)) {
+    if (query_boolean(req, "purge", &self->purges, &why))
+        board_remove(self);
+    else
         reply_fault(req, &why);
-        return;
-    }
-    redis_call *call =
-        redis_begin(req->services->redis, &board_delete_script, board_subject(req->name));
-    redis_add_key(call, "events");
-    for (const char *const *suffix = suffixes; purge && *suffix; suffix++)
-        redis_add_key(call, *suffix);
-    redis_add_channel(call);
-    redis_send(call, on_deleted, req);
 }

@@ -1,8 +1,8 @@
 #include "api/boards/reader.h"
 
+#include "api/board_ref.h"
 #include "base/memory.h"
 #include "base/random.h"
-#include "board/store.h"
 #include "config/limits.h"
 #include "config/name.h"
 #include "http/problem.h"
@@ -74,16 +74,20 @@ reader *reader_new(request *req, slice from, fault *why)
     return read_names(self, names, why) && read_places(self, from, why) ? self : NULL;
 }
 
-static void on_page(read_ticket *, page *);
+static void on_page(read_op *, page *);
 
 static void read_board(followed_board *board, int64_t max_events, int64_t max_bytes)
 {
     reader *self = board->reader;
     bool is_routine = self->hold && !board->page && hold_is_routine(self->hold);
-    read_query query = {board->name, &board->at, max_events, max_bytes, is_routine};
-    board->ticket.deliver = on_page;
+    board->read = (read_op){.board = board_ref_of(self->request, board->name),
+                            .from = &board->at,
+                            .max_events = max_events,
+                            .max_bytes = max_bytes,
+                            .is_routine = is_routine,
+                            .deliver = on_page};
     self->outstanding++;
-    board_read(self->request->services, &query, &board->ticket);
+    board_read(&board->read);
 }
 
 static int64_t share_of(int64_t whole, int64_t sharers)
@@ -113,9 +117,9 @@ static bool read_again(reader *self)
     return true;
 }
 
-static void on_page(read_ticket *ticket, page *found)
+static void on_page(read_op *read, page *found)
 {
-    followed_board *board = OWNER_OF(ticket, followed_board, ticket);
+    followed_board *board = OWNER_OF(read, followed_board, read);
     reader *self = board->reader;
     page_release(board->page);
     board->page = found;

@@ -1,14 +1,14 @@
 /* A request's place on one board or several: what polls and streams have in common. */
 #pragma once
 
-#include "board/reads.h"
+#include "board/read.h"
 #include "hold/hold.h"
 #include "json/output.h"
 
 typedef struct reader reader;
 
 typedef struct {
-    read_ticket ticket;
+    read_op read;
     reader *reader;
     slice name;
     cursor at;

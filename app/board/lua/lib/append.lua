@@ -1,7 +1,7 @@
 -- Appending, with both guards.
--- KEYS: seq, events, marks, and with an idempotency key: replies, replytimes
+-- KEYS: all of a board's
 -- ARGV: channel, TTL in ms, the most events kept, the most bytes kept, mark, ifSeq or '',
---       idempotency key's digest or '', the batch's digest, then each event's data
+--       idempotency key's digest or '', the batch's digest, `by` or '', then each event's data
 -- Returns: 'stored' or 'replayed' and the first number; 'conflict' and the next number;
 --          'too_large' and the bytes needed; or 'mismatch'
 -- include board/lua/lib/log.lua
@@ -11,7 +11,8 @@
 
 local max_events, max_bytes = tonumber(ARGV[3]), tonumber(ARGV[4])
 local mark, if_seq = ARGV[5], ARGV[6]
-local DATA = 8
+local by = ARGV[9] ~= '' and '"by":' .. ARGV[9] .. ',' or ''
+local DATA = 9
 local MOST_DROPPED = 20000
 
 -- Each new answer clears out more old ones than it adds.
@@ -54,7 +55,7 @@ end
 -- Numbers go through %d because Lua's own conversion keeps only 14 digits.
 local function make_events(count, seq, time)
     local middle = ',"time":' .. time .. ',"cursor":"'
-    local before_data = '-' .. mark .. '","data":'
+    local before_data = '-' .. mark .. '",' .. by .. '"data":'
     local events, bytes, number = {}, 0, string.format('%d', seq)
     for i = 1, count do
         local following = string.format('%d', seq + i)

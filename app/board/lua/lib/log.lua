@@ -1,4 +1,5 @@
 -- A board's log as it stands. KEYS of every board script start with: seq, events, marks.
+-- Those that write go on with: replies, replytimes, state, statetimes, writers.
 -- include redis/lua/lib/checked.lua
 
 local seq_key, events_key, marks_key = KEYS[1], KEYS[2], KEYS[3]

@@ -1,0 +1,28 @@
+/* A board as a whole. Each operation calls on_done exactly once, and not before it returns. */
+#pragma once
+
+#include "board/cursor.h"
+#include "board/store.h"
+
+typedef struct {
+    int64_t first_seq, next_seq;
+    cursor head;
+    int64_t expires_in_ms; /* negative if there is nothing to expire */
+} board_facts;
+
+typedef struct describe_op {
+    board_ref board;
+    void (*on_done)(struct describe_op *, const board_facts *, const fault *why);
+    gate_ticket ticket;
+} describe_op;
+
+void board_describe(describe_op *);
+
+typedef struct remove_op {
+    board_ref board;
+    bool purges; /* every key goes, and not only the events */
+    void (*on_done)(struct remove_op *, bool existed, const fault *why);
+    gate_ticket ticket;
+} remove_op;
+
+void board_remove(remove_op *);
