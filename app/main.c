@@ -53,9 +53,7 @@ static bool add_scopes(buffer *out, slice words, fault *why)
     while (words.length) {
         slice word = slice_split(&words, ' ');
         if (word.length && !scope_parse(word, &kind, &pattern))
-            return FAIL(why, FAULT_INVALID_ARGUMENT,
-                        "--scope takes admin, metrics, or read:, append:, inspect:, put: or work: "
-                        "with a pattern; not \"%.*s\"",
+            return FAIL(why, FAULT_INVALID_ARGUMENT, "--scope takes " SCOPE_FORMS "; not \"%.*s\"",
                         SLICE_BRIEF(word));
         if (word.length)
             buffer_printf(out, "%s%.*s", out->length ? " " : "", SLICE_ARGS(word));
@@ -70,6 +68,9 @@ static bool prepare_token(const settings *chosen, secrets *keys, buffer *scopes,
             return false;
     if (!scopes->length)
         return FAIL(why, FAULT_INVALID_ARGUMENT, "token needs a --scope, such as read:57");
+    if (scopes_in(buffer_slice(scopes)) & SCOPE_BIT(SCOPE_MEMBER) &&
+        !sub_can_be_member(chosen->sub))
+        return FAIL(why, FAULT_INVALID_ARGUMENT, "a member scope needs a --sub, with no slash");
     if (!chosen->secret_file.length)
         return FAIL(why, FAULT_INVALID_ARGUMENT, "token needs the server's --secret-file");
     return secrets_load(keys, chosen->secret_file, why);
@@ -85,7 +86,8 @@ static int run_token(char **arguments)
     fault why;
     bool ready = prepare_token(&chosen, &keys, &scopes, &why);
     if (ready) {
-        token_mint(&keys, buffer_slice(&scopes), clock_wall_ms() + chosen.expires_ms, &token);
+        token_mint(&keys, buffer_slice(&scopes), chosen.sub, clock_wall_ms() + chosen.expires_ms,
+                   &token);
         printf("%.*s\n", SLICE_ARGS(buffer_slice(&token)));
     } else {
         complain(NULL, why.detail);

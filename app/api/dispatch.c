@@ -41,7 +41,7 @@ void dispatch_prepare(void)
     }
 }
 
-/* Sets `name` to what stands in the place of {b} or {q}, still encoded. */
+/* Sets `name` to what stands in the place of the braces, still encoded. */
 static bool path_matches(const char *wanted, slice path, slice *name)
 {
     size_t at = 0;
@@ -49,7 +49,7 @@ static bool path_matches(const char *wanted, slice path, slice *name)
     for (; *wanted; wanted++) {
         if (*wanted == '{') {
             slice rest = {path.data + at, path.length - at};
-            *name = slice_split(&rest, '/');
+            *name = strcmp(wanted, "{name}") == 0 ? rest : slice_split(&rest, '/');
             at += name->length;
             wanted = strchr(wanted, '}');
         } else if (at == path.length || path.data[at++] != *wanted) {
@@ -131,6 +131,7 @@ void dispatch(request *req)
                       SLICE_BRIEF(path), SLICE_ARGS(base_path));
         return;
     }
+    path.length -= path.length > 1 && path.data[path.length - 1] == '/';
     const route *row = find_route(req->method, path, &name);
     if (!row) {
         answer_without_route(req, path);

@@ -6,7 +6,7 @@
 
 typedef struct {
     http_method method;
-    const char *path; /* {b} and {q} stand for a name */
+    const char *path; /* {b} and {q} stand for a name; so does {name}, last, slashes and all */
     scope scope;
     const char *parameters; /* those allowed in the query, space-separated */
     void (*handle)(request *);

@@ -32,56 +32,104 @@ static bool needs_no_token(const request *req, scope needed, slice name)
     return is_granted(req, name);
 }
 
-static slice find_token(const request *req, scope needed)
+/* A webhook's sender can often be given nothing but a URL. */
+static bool is_delivery(const request *req, scope needed)
 {
-    slice credentials = slice_trim(req->params[PARAM_AUTHORIZATION]);
-    if (slice_equal_ignoring_case(slice_split(&credentials, ' '), SLICE("Bearer")))
-        return credentials.data ? slice_trim(credentials) : SLICE("");
-    return needed == SCOPE_READ ? slice_trim(query_text(req, "token")) : NO_SLICE;
+    return (req->method == HTTP_POST || req->method == HTTP_PUT) &&
+           (needed == SCOPE_APPEND || needed == SCOPE_APPEND_OR_MEMBER || needed == SCOPE_PUT);
 }
 
-static bool read_token(request *req, scope needed, slice name, token_claims *claims, fault *why)
+static slice token_in_header(const request *req)
 {
-    slice token = find_token(req, needed);
-    if (!token.data)
-        return FAIL(why, FAULT_UNAUTHORIZED,
-                    "send a token with the scope %s%s%.*s, as Authorization: Bearer%s",
-                    scope_name(needed), name.length ? ":" : "", SLICE_BRIEF(name),
-                    needed == SCOPE_READ ? " or ?token=" : "");
+    slice credentials = slice_trim(req->params[PARAM_AUTHORIZATION]);
+    if (!slice_equal_ignoring_case(slice_split(&credentials, ' '), SLICE("Bearer")))
+        return NO_SLICE;
+    return credentials.data ? slice_trim(credentials) : SLICE("");
+}
+
+static void free_claims(void *claims)
+{
+    token_claims_free(claims);
+}
+
+static bool verify(request *req, slice token, fault *why)
+{
+    token_claims *claims = request_allocate(req, sizeof *claims);
+    request_on_end(req, free_claims, claims);
     if (!token_verify(req->services->secrets, token, clock_wall_ms(), claims, why))
         return false;
+    req->claims = claims;
     req->token_expires_ms = claims->expires_ms;
     return true;
 }
 
-static bool check_name(request *req, scope needed, slice name, token_claims *claims, fault *why)
+/* Such a URL is kept in another service's settings and logs, so it must be good for little. */
+static bool check_delivery_token(const token_claims *claims, fault *why)
 {
-    if (needed < SCOPE_READ)
+    scope_set harmless = SCOPE_BIT(SCOPE_APPEND) | SCOPE_BIT(SCOPE_PUT);
+    return !(scopes_in(buffer_slice(&claims->scope)) & ~harmless) ||
+           FAIL(why, FAULT_UNAUTHORIZED,
+                "a write takes ?token= only if the token has no scopes but append and put; send "
+                "this one as Authorization: Bearer");
+}
+
+static bool read_token(request *req, scope needed, slice name, fault *why)
+{
+    slice token = token_in_header(req);
+    if (token.data)
+        return verify(req, token, why);
+    bool takes_query = needed == SCOPE_READ || is_delivery(req, needed);
+    token = takes_query ? slice_trim(query_text(req, "token")) : NO_SLICE;
+    if (!token.data)
+        return FAIL(why, FAULT_UNAUTHORIZED,
+                    "send a token with the scope %s%s%.*s, as Authorization: Bearer%s",
+                    scope_name(needed), name.length ? ":" : "", SLICE_BRIEF(name),
+                    takes_query ? " or ?token=" : "");
+    return verify(req, token, why) &&
+           (needed == SCOPE_READ || check_delivery_token(req->claims, why));
+}
+
+static bool check_scope(request *req, scope needed, slice name, fault *why)
+{
+    slice sub = buffer_slice(&req->claims->sub);
+    scope_set allowing = scopes_allowing(buffer_slice(&req->claims->scope), needed, name);
+    bool as_member = allowing == SCOPE_BIT(SCOPE_MEMBER);
+    req->member = as_member ? sub : NO_SLICE;
+    if (as_member && !sub_can_be_member(sub))
+        return FAIL(why, FAULT_FORBIDDEN,
+                    "a member scope allows nothing unless the token has a sub, with no slash");
+    return allowing || FAIL(why, FAULT_FORBIDDEN, "the token lacks the scope %s%s%.*s",
+                            scope_name(needed), name.length ? ":" : "", SLICE_ARGS(name));
+}
+
+bool access_check_name(request *req, scope needed, slice name, fault *why)
+{
+    if (!scope_is_named(needed))
         name = NO_SLICE;
-    if (needs_no_token(req, needed, name))
+    if (needed == SCOPE_PUBLIC || req->services->settings->open ||
+        needs_no_token(req, needed, name))
         return true;
-    if (!req->token_expires_ms && !read_token(req, needed, name, claims, why))
+    if (!req->claims && !read_token(req, needed, name, why))
         return false;
     /* A list of boards that is missing or malformed is for the handler to refuse. */
-    if (needed == SCOPE_READ && !name_is_valid(name))
+    if (scope_is_named(needed) && !name_is_valid(name))
         return true;
-    return scope_allows(buffer_slice(&claims->scope), needed, name) ||
-           FAIL(why, FAULT_FORBIDDEN, "the token lacks the scope %s%s%.*s", scope_name(needed),
-                name.length ? ":" : "", SLICE_ARGS(name));
+    return check_scope(req, needed, name, why);
 }
 
 bool access_check(request *req, scope needed, fault *why)
 {
-    if (needed == SCOPE_PUBLIC || req->services->settings->open)
-        return true;
+    /* Any Authorization counts, since a site's own login makes a reply just as private. */
+    req->is_anonymous = !req->params[PARAM_AUTHORIZATION].length &&
+                        !req->params[PARAM_GRANT].length && !query_text(req, "token").data;
     slice names = req->name.data || needed != SCOPE_READ ? req->name : query_text(req, "boards");
-    token_claims claims = {0};
-    bool allowed;
-    do
-        allowed = check_name(req, needed, slice_trim(slice_split(&names, ',')), &claims, why);
-    while (allowed && names.data);
-    buffer_free(&claims.scope);
-    return allowed;
+    do {
+        if (!access_check_name(req, needed, slice_trim(slice_split(&names, ',')), why))
+            return false;
+    } while (names.data);
+    if (is_delivery(req, needed))
+        query_remove(req, "token");
+    return true;
 }
 
 bool access_mint_granted_token(const request *req, buffer *out)
@@ -90,8 +138,8 @@ bool access_mint_granted_token(const request *req, buffer *out)
         return false;
     buffer wanted = {0};
     buffer_printf(&wanted, "read:%.*s", SLICE_ARGS(req->name));
-    token_mint(req->services->secrets, buffer_slice(&wanted), clock_wall_ms() + GRANTED_TOKEN_MS,
-               out);
+    token_mint(req->services->secrets, buffer_slice(&wanted), NO_SLICE,
+               clock_wall_ms() + GRANTED_TOKEN_MS, out);
     buffer_free(&wanted);
     return true;
 }

@@ -4,9 +4,13 @@
 #include "auth/scope.h"
 #include "http/request.h"
 
-/* Checks the board or queue in the path, or else every board in `boards`. Records when the token
- * expires, if it took one to let the request in. */
+/* Checks the board or queue in the path, or else every board in `boards`. Sets the request's
+ * `member`, `is_anonymous` and `token_expires_ms`. For a write with no name in its path it only
+ * verifies the token: the handler must then check each name. */
 bool access_check(request *, scope needed, fault *why);
+
+/* Checks one more valid name, or a further scope. The request's `member` then holds for that. */
+bool access_check_name(request *, scope needed, slice name, fault *why);
 
 /* If the web server vouched for this request's board, makes a token to read it for an hour. */
 bool access_mint_granted_token(const request *, buffer *out);

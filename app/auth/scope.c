@@ -2,16 +2,36 @@
 
 #include "config/name.h"
 
-static const char *const names[] = {
-    [SCOPE_ADMIN] = "admin",   [SCOPE_METRICS] = "metrics", [SCOPE_READ] = "read",
-    [SCOPE_APPEND] = "append", [SCOPE_INSPECT] = "inspect", [SCOPE_PUT] = "put",
-    [SCOPE_WORK] = "work",     [SCOPE_OWN] = "own",         [SCOPE_MANAGE] = "manage",
-    [SCOPE_PUBLIC] = "public",
+/* Each kind's name, and the other kinds that allow all that it does on the same names. */
+static const struct {
+    const char *name;
+    scope_set met_by;
+} kinds[] = {
+    [SCOPE_ADMIN] = {"admin", 0},
+    [SCOPE_METRICS] = {"metrics", 0},
+    [SCOPE_READ] = {"read", SCOPE_BIT(SCOPE_OWN) | SCOPE_BIT(SCOPE_MEMBER)},
+    [SCOPE_APPEND] = {"append", SCOPE_BIT(SCOPE_OWN)},
+    [SCOPE_INSPECT] = {"inspect", SCOPE_BIT(SCOPE_WORK) | SCOPE_BIT(SCOPE_MANAGE)},
+    [SCOPE_PUT] = {"put", SCOPE_BIT(SCOPE_MANAGE)},
+    [SCOPE_WORK] = {"work", SCOPE_BIT(SCOPE_MANAGE)},
+    [SCOPE_OWN] = {"own", 0},
+    [SCOPE_MANAGE] = {"manage", 0},
+    [SCOPE_MEMBER] = {"member", 0},
+    [SCOPE_PUBLIC] = {"public", 0},
+    [SCOPE_APPEND_OR_MEMBER] = {"append", SCOPE_BIT(SCOPE_APPEND) | SCOPE_BIT(SCOPE_OWN) |
+                                              SCOPE_BIT(SCOPE_MEMBER)},
+    [SCOPE_PUT_OR_INSPECT] = {"inspect", SCOPE_BIT(SCOPE_PUT) | SCOPE_BIT(SCOPE_INSPECT) |
+                                             SCOPE_BIT(SCOPE_WORK) | SCOPE_BIT(SCOPE_MANAGE)},
 };
 
 const char *scope_name(scope kind)
 {
-    return names[kind];
+    return kinds[kind].name;
+}
+
+bool scope_is_named(scope kind)
+{
+    return kind != SCOPE_ADMIN && kind != SCOPE_METRICS && kind != SCOPE_PUBLIC;
 }
 
 bool scope_parse(slice word, scope *kind, slice *pattern)
@@ -19,36 +39,36 @@ bool scope_parse(slice word, scope *kind, slice *pattern)
     slice name = slice_split(&word, ':');
     *pattern = word;
     for (*kind = SCOPE_ADMIN; *kind < SCOPE_PUBLIC; ++*kind)
-        if (slice_is(name, names[*kind]))
-            return *kind < SCOPE_READ ? !pattern->data : pattern_is_valid(*pattern);
+        if (slice_is(name, scope_name(*kind)))
+            return scope_is_named(*kind) ? pattern_is_valid(*pattern) : !pattern->data;
     return false;
 }
 
-/* Whether a scope of this kind allows, on the same names, all that one of the other does. */
-static bool includes(scope kind, scope other)
+/* With an absent `name`, whatever their patterns. */
+static scope_set kinds_matching(slice granted, slice name)
 {
-    static const unsigned narrower[SCOPE_PUBLIC] = {
-        [SCOPE_WORK] = 1 << SCOPE_INSPECT,
-        [SCOPE_OWN] = 1 << SCOPE_READ | 1 << SCOPE_APPEND,
-        [SCOPE_MANAGE] = 1 << SCOPE_PUT | 1 << SCOPE_WORK | 1 << SCOPE_INSPECT,
-    };
-    return kind == other || narrower[kind] >> other & 1;
-}
-
-static bool word_allows(slice word, scope needed, slice name)
-{
+    scope_set found = 0;
     scope kind;
     slice pattern;
-    if (!scope_parse(word, &kind, &pattern))
-        return false;
-    return kind == SCOPE_ADMIN ||
-           (includes(kind, needed) && (!pattern.data || pattern_matches(pattern, name)));
+    while (granted.length)
+        if (scope_parse(slice_split(&granted, ' '), &kind, &pattern) &&
+            (!name.data || !pattern.data || pattern_matches(pattern, name)))
+            found |= SCOPE_BIT(kind);
+    return found;
 }
 
-bool scope_allows(slice granted, scope needed, slice name)
+scope_set scopes_in(slice granted)
 {
-    while (granted.length)
-        if (word_allows(slice_split(&granted, ' '), needed, name))
-            return true;
-    return false;
+    return kinds_matching(granted, NO_SLICE);
+}
+
+scope_set scopes_allowing(slice granted, scope needed, slice name)
+{
+    return kinds_matching(granted, name) &
+           (SCOPE_BIT(SCOPE_ADMIN) | SCOPE_BIT(needed) | kinds[needed].met_by);
+}
+
+bool sub_can_be_member(slice sub)
+{
+    return sub.length && !memchr(sub.data, '/', sub.length);
 }

@@ -15,13 +15,35 @@ typedef enum {
     SCOPE_WORK,
     SCOPE_OWN,
     SCOPE_MANAGE,
+    SCOPE_MEMBER,
+
+    /* From here on, what only a route can have. */
     SCOPE_PUBLIC,
+    SCOPE_APPEND_OR_MEMBER, /* the handler must hold a request's `member` to that scope's limits */
+    SCOPE_PUT_OR_INSPECT,
 } scope;
 
 const char *scope_name(scope);
 
-/* `granted` is a space-separated list. Words that are not Tidings's own allow nothing. */
-bool scope_allows(slice granted, scope needed, slice name);
+/* Whether it goes with a pattern, and so is about certain boards or queues. */
+bool scope_is_named(scope);
+
+/* A set of kinds, with one bit for each. */
+typedef unsigned scope_set;
+#define SCOPE_BIT(kind) (1u << (kind))
+
+/* `granted` is a space-separated list. These give the kinds of scope in it: all of them, or those
+ * that allow what is `needed` on `name`. Words that are not Tidings's own are left out. */
+scope_set scopes_in(slice granted);
+scope_set scopes_allowing(slice granted, scope needed, slice name);
 
 /* Whether `word` is one scope, and which. */
 bool scope_parse(slice word, scope *kind, slice *pattern);
+
+/* A member owns the state keys that start with "SUB/", so a slash would reach into another's. */
+bool sub_can_be_member(slice sub);
+
+/* For messages. */
+#define SCOPE_FORMS                                                                           \
+    "admin, metrics, or one of read: append: member: own: inspect: put: work: manage: and a " \
+    "pattern"

@@ -77,6 +77,7 @@ static bool read_claims(slice json, int64_t now_ms, token_claims *claims, fault 
         return FAIL(why, FAULT_TOKEN_EXPIRED, "the token has expired");
     if (now_ms < start_ms)
         return FAIL(why, FAULT_UNAUTHORIZED, "the token is not valid yet (nbf)");
+    json_to_key(json_member(json, "sub"), &claims->sub);
     return !scope.data || json_to_bytes(scope, &claims->scope) ||
            FAIL(why, FAULT_UNAUTHORIZED, "the token's scope must be a space-separated string");
 }
@@ -103,12 +104,20 @@ bool token_verify(const secrets *keys, slice token, int64_t now_ms, token_claims
     return valid;
 }
 
-void token_mint(const secrets *keys, slice scope, int64_t expires_ms, buffer *out)
+void token_claims_free(token_claims *claims)
+{
+    buffer_free(&claims->scope);
+    buffer_free(&claims->sub);
+}
+
+void token_mint(const secrets *keys, slice scope, slice sub, int64_t expires_ms, buffer *out)
 {
     buffer claims = {0}, signed_part = {0};
     json_writer *json = json_writer_new(&claims);
     json_open_object(json, NULL);
     json_put_string(json, "scope", scope);
+    if (sub.length)
+        json_put_string(json, "sub", sub);
     json_put_integer(json, "exp", (expires_ms + 999) / 1000);
     json_close_object(json);
     json_writer_free(json);

@@ -45,4 +45,3 @@ void fault_set(fault *, fault_code, const char *format, ...) __attribute__((form
 
 /* The code as clients see it, such as "invalid_json". */
 const char *fault_name(fault_code);
-int fault_status(fault_code);

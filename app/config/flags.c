@@ -62,7 +62,7 @@ static bool read_text(const flag *self, slice text, void *field)
     return text.length;
 }
 
-static bool read_name(const flag *self, slice text, void *field)
+static bool read_key_prefix(const flag *self, slice text, void *field)
 {
     return name_is_valid(text) && read_text(self, text, field);
 }
@@ -127,9 +127,10 @@ static const flag_type MODE = {read_mode, "MODE", "octal permissions such as 066
 static const flag_type SWITCH = {read_switch, NULL, "true or false", false};
 static const flag_type LEVEL = {read_level, "LEVEL", "debug, info, warn or error", false};
 static const flag_type URL = {read_text, "URL", "a URL", false};
+static const flag_type TEXT = {read_text, "TEXT", "some text", false};
 static const flag_type FILE_NAME = {read_text, "FILE", "a file's name", false};
-static const flag_type PREFIX = {
-    read_name, "PREFIX", "made of A-Z a-z 0-9 _ . : @ -, with a letter or digit first", false};
+static const flag_type PREFIX = {read_key_prefix, "PREFIX",
+                                 "made of A-Z a-z 0-9 _ - . : @ + | /, like a board's name", false};
 static const flag_type PATH = {read_path, "PATH", "a path such as /live, of A-Z a-z 0-9 _ . ~ -",
                                false};
 static const flag_type ADDRESSES = {add_text, "ADDRESS", "an address", true};
@@ -183,7 +184,9 @@ const flag flags[] = {
     {"allow-origin", COMMAND_SERVE, &ORIGINS, FIELD(allow_origin),
      .help = "another site whose pages may call the API"},
     {"scope", COMMAND_TOKEN, &SCOPES, FIELD(scope),
-     .help = "read:, append:, inspect:, put: or work: with a pattern; metrics; admin"},
+     .help =
+         "read, append, member, own, inspect, put, work or manage, with :PATTERN; metrics; admin"},
+    {"sub", COMMAND_TOKEN, &TEXT, FIELD(sub), .help = "whose token it is; member scopes need it"},
     {"expires", COMMAND_TOKEN, &DURATION, FIELD(expires_ms), 1, LONGEST_MS, "1ms to 3650d", "1h",
      "how long the token lasts"},
     {0},

@@ -4,25 +4,43 @@
 
 #include <ctype.h>
 
-bool name_is_valid(slice name)
+static bool can_start_name(slice text)
 {
-    if (!name.length || name.length > MAX_NAME_LENGTH || !isalnum((unsigned char)name.data[0]))
+    if (!text.length || text.length > MAX_NAME_LENGTH)
         return false;
-    for (size_t i = 1; i < name.length; i++) {
-        unsigned char byte = name.data[i];
-        if (!isalnum(byte) && !(byte && strchr("_.:@-", byte)))
+    for (size_t i = 0; i < text.length; i++) {
+        unsigned char byte = text.data[i];
+        if (!isalnum(byte) && !(byte && strchr(i ? "_-.:@+|/" : "_-", byte)))
             return false;
     }
     return true;
 }
 
+/* Clients and web servers resolve these in a path, and would then mean another board than we do. */
+static bool has_dot_segment(slice name)
+{
+    for (slice_split(&name, '/'); name.data;)
+        if (slice_among(slice_split(&name, '/'), ". .."))
+            return true;
+    return false;
+}
+
+bool name_is_valid(slice name)
+{
+    return can_start_name(name) && !has_dot_segment(name);
+}
+
 bool name_check(slice name, fault *why)
 {
-    return name_is_valid(name) ||
+    if (!can_start_name(name))
+        return FAIL(why, FAULT_INVALID_NAME,
+                    "\"%.*s\" is not a name: use 1 to %d of A-Z a-z 0-9 _ - . : @ + | /, starting "
+                    "with a letter, a digit, _ or -",
+                    SLICE_BRIEF(name), MAX_NAME_LENGTH);
+    return !has_dot_segment(name) ||
            FAIL(why, FAULT_INVALID_NAME,
-                "\"%.*s\" is not a name: use 1 to %d of A-Z a-z 0-9 _ . : @ -, starting with a "
-                "letter or digit",
-                SLICE_BRIEF(name), MAX_NAME_LENGTH);
+                "\"%.*s\" is not a name: no part between slashes may be . or ..",
+                SLICE_BRIEF(name));
 }
 
 static bool cut_star(slice *pattern)
@@ -34,7 +52,7 @@ static bool cut_star(slice *pattern)
 
 bool pattern_is_valid(slice pattern)
 {
-    return (cut_star(&pattern) && !pattern.length) || name_is_valid(pattern);
+    return cut_star(&pattern) ? !pattern.length || can_start_name(pattern) : name_is_valid(pattern);
 }
 
 bool pattern_matches(slice pattern, slice name)

@@ -48,6 +48,7 @@ typedef struct {
     slice_list public_read;
     slice_list allow_origin;
     slice_list scope;
+    slice sub;
     int64_t expires_ms;
 } settings;
 

@@ -1,6 +1,8 @@
 #include "http/query.h"
 
 #include "base/encoding.h"
+#include "json/input.h"
+#include "json/walk.h"
 
 /* Most text has nothing to decode, and then needs no copy. */
 slice url_decode(request *req, slice text, bool plus_is_space)
@@ -66,6 +68,15 @@ slice query_text(const request *req, const char *name)
     return find(req, slice_of(name));
 }
 
+void query_remove(request *req, const char *name)
+{
+    size_t kept = 0;
+    for (size_t i = 0; i < req->query_count; i++)
+        if (!slice_is(req->query[i].name, name))
+            req->query[kept++] = req->query[i];
+    req->query_count = kept;
+}
+
 bool query_integer(const request *req, const char *name, int64_t low, int64_t high, int64_t *value,
                    fault *why)
 {
@@ -79,6 +90,29 @@ bool query_integer(const request *req, const char *name, int64_t low, int64_t hi
                     (long long)low, (long long)high, SLICE_BRIEF(text));
     *value = sign * size;
     return true;
+}
+
+static bool read_time(slice text, int64_t *ms)
+{
+    if (slice_to_integer(text, ms))
+        return true;
+    buffer json = {0};
+    slice rest = text;
+    slice_span(&rest, "0123456789.eE+-");
+    bool valid = !rest.length && json_value_read(&json, text, &(fault){0}) &&
+                 json_to_time(buffer_slice(&json), ms);
+    buffer_free(&json);
+    return valid;
+}
+
+bool query_time(const request *req, const char *name, int64_t low, int64_t high, int64_t *ms,
+                fault *why)
+{
+    slice text = query_text(req, name);
+    return !text.data || (read_time(text, ms) && *ms >= low && *ms <= high) ||
+           FAIL(why, FAULT_INVALID_ARGUMENT,
+                "%s must be a number of milliseconds from %lld to %lld, not \"%.*s\"", name,
+                (long long)low, (long long)high, SLICE_BRIEF(text));
 }
 
 bool query_boolean(const request *req, const char *name, bool *value, fault *why)
@@ -104,7 +138,10 @@ void url_add_path(buffer *url, const request *req, const char *collection, const
 {
     buffer_add(url, req->services->settings->base_path);
     add_segment(url, slice_of(collection));
-    add_segment(url, req->name);
+    if (req->name.length) {
+        buffer_add_char(url, '/');
+        percent_encode(url, req->name);
+    }
     add_segment(url, slice_of(action));
 }
 

@@ -14,9 +14,13 @@ bool query_check_names(const request *, const char *names, fault *why);
 /* Absent if the parameter is. It may hold any bytes. */
 slice query_text(const request *, const char *name);
 
+void query_remove(request *, const char *name);
+
 /* These leave `value` as it is when the parameter is absent. */
 bool query_integer(const request *, const char *name, int64_t low, int64_t high, int64_t *value,
                    fault *why);
+bool query_time(const request *, const char *name, int64_t low, int64_t high, int64_t *ms,
+                fault *why); /* a fraction is rounded */
 bool query_boolean(const request *, const char *name, bool *value, fault *why);
 
 /* A URL for a reply: the base path and "/COLLECTION", then "/NAME" and "/ACTION" if present. */

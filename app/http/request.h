@@ -26,6 +26,7 @@ typedef enum {
     PARAM_HTTPS,
     PARAM_CONTENT_LENGTH,
     PARAM_CONTENT_TYPE,
+    PARAM_CONTENT_ENCODING,
     PARAM_HOST,
     PARAM_ORIGIN,
     PARAM_AUTHORIZATION,
@@ -57,16 +58,17 @@ typedef struct request {
     http_method method;
     slice params[PARAM_KINDS];
     slice name;           /* the board or queue in the path, decoded and valid */
-    slice body;           /* lasts only until the handler returns */
+    slice body;           /* the bytes sent; lasts only until the handler returns */
     const fault *refusal; /* as long: why the body could not be taken, or NULL */
     query_parameter query[MAX_QUERY_PARAMETERS];
     size_t query_count;
     size_t route; /* its row in the traffic statistics */
     int64_t started_us;
-    slice member;             /* the token's `sub`, if only a `member` scope let the request in */
-    bool is_anonymous;        /* it came with neither a token nor a grant */
-    int64_t token_expires_ms; /* on the wall clock; 0 if no token let the request in */
-    bool cross_origin;        /* the reply carries CORS headers */
+    slice member;      /* the token's `sub`, if only a `member` scope let the request in */
+    bool is_anonymous; /* it came with neither a token nor a grant */
+    const struct token_claims *claims; /* for app/auth: the token's, once it has been verified */
+    int64_t token_expires_ms;          /* on the wall clock; 0 if no token let the request in */
+    bool cross_origin;                 /* the reply carries CORS headers */
 
     /* For a request that waits. Either callback may end the request. */
     void (*on_leave)(void *listener);

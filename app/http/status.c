@@ -29,3 +29,53 @@ size_t status_index(int code)
         index++;
     return index;
 }
+
+/* There is no default, so that the compiler notices a code that has been left out. */
+int fault_status(fault_code code)
+{
+    switch (code) {
+    case FAULT_NONE:
+        return 200;
+    case FAULT_INVALID_JSON:
+    case FAULT_INVALID_NAME:
+    case FAULT_INVALID_CURSOR:
+    case FAULT_INVALID_ARGUMENT:
+    case FAULT_TOO_DEEP:
+        return 400;
+    case FAULT_UNAUTHORIZED:
+    case FAULT_TOKEN_EXPIRED:
+        return 401;
+    case FAULT_FORBIDDEN:
+        return 403;
+    case FAULT_NOT_FOUND:
+        return 404;
+    case FAULT_METHOD_NOT_ALLOWED:
+        return 405;
+    case FAULT_SEQ_CONFLICT:
+    case FAULT_EXISTS:
+    case FAULT_CLOSED:
+    case FAULT_CHANGED:
+        return 409;
+    case FAULT_GONE:
+        return 410;
+    case FAULT_TOO_LARGE:
+        return 413;
+    case FAULT_UNSUPPORTED_ENCODING:
+        return 415;
+    case FAULT_IDEMPOTENCY_MISMATCH:
+        return 422;
+    case FAULT_NOT_IMPLEMENTED:
+        return 501;
+    case FAULT_UNAVAILABLE:
+    case FAULT_OUTCOME_UNKNOWN:
+    case FAULT_OVERLOADED:
+        return 503;
+    case FAULT_FULL:
+        return 507;
+    case FAULT_DAMAGED_DATA:
+    case FAULT_NEWER_DATA:
+    case FAULT_OUTGROWN:
+        break;
+    }
+    return 500;
+}

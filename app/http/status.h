@@ -1,6 +1,8 @@
 /* The HTTP statuses that Tidings answers with. */
 #pragma once
 
+#include "base/fault.h"
+
 #include <stddef.h>
 
 /* Never sent: it counts, as in nginx, the requests whose client left before the answer. */
@@ -15,3 +17,4 @@ typedef struct {
 extern const http_status http_statuses[STATUS_KINDS];
 
 size_t status_index(int code);
+int fault_status(fault_code);

@@ -200,6 +200,29 @@ bool json_to_integer(slice value, int64_t *number)
     return (double)*number == real;
 }
 
+bool json_to_key(slice value, buffer *out)
+{
+    int64_t whole;
+    if (json_type_of(value) != JSON_NUMBER)
+        return json_to_bytes(value, out);
+    if (json_to_integer(value, &whole))
+        buffer_add_integer(out, whole);
+    else
+        buffer_add(out, value);
+    return true;
+}
+
+bool json_to_time(slice value, int64_t *ms)
+{
+    double real, bound = (double)MAX_EXACT_INTEGER;
+    if (json_to_integer(value, ms))
+        return true;
+    if (!json_to_number(value, &real) || real <= -bound || real >= bound)
+        return false;
+    *ms = (int64_t)(real < 0 ? real - 0.5 : real + 0.5);
+    return true;
+}
+
 bool json_to_boolean(slice value, bool *flag)
 {
     if (json_type_of(value) != JSON_BOOLEAN)

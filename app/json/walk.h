@@ -34,6 +34,12 @@ slice json_member(slice object, const char *name);
 /* Appends the bytes that a string stands for. Fails on other types and on a lone surrogate. */
 bool json_to_bytes(slice value, buffer *out);
 
+/* As json_to_bytes, but a number stands for its digits: 42, 42.0 and "42" are one key. */
+bool json_to_key(slice value, buffer *out);
+
+/* A number of milliseconds, rounded to a whole one within ±MAX_EXACT_INTEGER. */
+bool json_to_time(slice value, int64_t *ms);
+
 /* A whole number within ±MAX_EXACT_INTEGER. As some encoders write them, 5.0 and 5e3 count. */
 bool json_to_integer(slice value, int64_t *number);
 bool json_to_number(slice value, double *number);

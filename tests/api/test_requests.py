@@ -17,12 +17,11 @@ def test_names_may_use_the_whole_alphabet(api, board, name):
 @pytest.mark.parametrize(
     "name",
     [
-        "-a",
-        "_a",
+        "%2Fa",
+        "+a",
         ".a",
         "@a",
         "a%20b",
-        "a+b",
         "a*",
         "a,b",
         "%7Ba%7D",
@@ -37,7 +36,7 @@ def test_other_names_are_refused(api, name):
     api.post(f"/boards/{name}/events", {}).problem(400, "invalid_name")
 
 
-@pytest.mark.parametrize("name", ["a%2Fb", "a%00b", "a%0D%0Ab", "a%", "a%zz"])
+@pytest.mark.parametrize("name", ["a%2F..%2Fb", "a%2F.", "a%00b", "a%0D%0Ab", "a%", "a%zz"])
 def test_names_that_a_web_server_might_stop_are_refused_here_too(stack, name):
     with stack.fastcgi() as peer:
         peer.request("GET", f"/boards/{name}/events").problem(400, "invalid_name")
@@ -59,7 +58,7 @@ def test_an_unknown_parameter_is_named(api, board, path):
     api.get(f"/boards/{board}{path}", colour=1).problem(400, "invalid_argument", "colour")
 
 
-@pytest.mark.parametrize("mistyped", ["ifseq", "from", "token"])
+@pytest.mark.parametrize("mistyped", ["ifseq", "from", "tokn"])
 def test_an_unknown_parameter_stops_a_write(api, board, mistyped):
     reply = api.post(f"/boards/{board}/events?{mistyped}=0", {})
     reply.problem(400, "invalid_argument", mistyped)

@@ -10,22 +10,36 @@ from harness import ROOT
 
 TABLE = "".join(path.read_text() for path in sorted(ROOT.glob("app/api/*/routes.c")))
 ROUTES = re.findall(r'\{HTTP_(\w+), "([^"]+)"', TABLE)
-KINDS = ("read", "append", "inspect", "put", "work", "metrics", "admin")
-WORK = ("claim", "take", "ack", "retry", "extend", "redrive")
+KINDS = "read append member own inspect put work manage metrics admin".split()
+SERVED = (200, 201, 204, 400, 404, 409)
+
+READ = "read member own"
+APPEND = "append own"
+INSPECT = "inspect work manage"
+PUT = "put manage"
+WORK = "work manage"
+
+# The manual's table, written without a look at the scopes in the program's: the kinds of scope,
+# besides admin, that open each route. The first row that matches counts.
+ALLOWED = [
+    ("GET /metrics", "metrics"),
+    ("GET /(boards|queues)", ""),
+    ("GET /(boards/{b}.*|events|stream|v1/stream/{name})", READ),
+    ("POST /(boards/{b}/(events|state)|events)", APPEND),
+    ("POST /v1/stream/{name}", APPEND),
+    ("(PUT|DELETE) /(boards/{b}|v1/stream/{name})", "own"),
+    ("GET /queues/{q}/output", INSPECT + " put"),
+    ("GET /queues/{q}.*", INSPECT),
+    ("(POST|PUT|DELETE) /queues/{q}/items?", PUT),
+    ("POST /queues/{q}/(claim|take|ack|retry|extend|redrive)", WORK),
+    ("PATCH /queues/{q}/settings|POST /queues/{q}/release|DELETE /queues/{q}", "manage"),
+]
 
 
 def kinds_allowed(method, path):
-    """The manual's table of scopes, written without a look at the scopes in the route table."""
-    action = path.rsplit("/", 1)[-1]
-    if path == "/metrics":
-        return {"admin", "metrics"}
-    if path.startswith(("/boards/", "/events", "/stream")) and method in ("GET", "POST"):
-        return {"admin", "read" if method == "GET" else "append"}
-    if path.startswith("/queues/") and method == "GET":
-        return {"admin", "inspect", "work"}
-    if path.startswith("/queues/") and action in ("item", "items", *WORK):
-        return {"admin", "work" if action in WORK else "put"}
-    return {"admin"}
+    rows = [kinds for route, kinds in ALLOWED if re.fullmatch(route, f"{method} {path}")]
+    assert rows, f"add {method} {path} to ALLOWED"
+    return {"admin", *rows[0].split()}
 
 
 def scope_for(kind, name):
@@ -34,10 +48,13 @@ def scope_for(kind, name):
 
 def call(client, method, path, name, **query):
     """The least request that a route can be sent. HEAD stands in for a GET that never ends."""
-    query["boards"] = name if path in ("/events", "/stream") else None
+    body = {} if method in ("POST", "PUT", "PATCH") else None
+    if (method, path) == ("POST", "/events"):
+        body = {"boards": [name], "events": [{}]}
+    elif path in ("/events", "/stream"):
+        query["boards"] = name
     method = "HEAD" if path.endswith("/stream") else method
-    body = "{}" if method in ("POST", "PUT") else None
-    return client.request(method, re.sub(r"\{.\}", name, path), body, **query)
+    return client.request(method, re.sub(r"\{\w+\}", name, path), body, **query)
 
 
 def test_every_row_of_the_table_is_walked():
@@ -49,16 +66,21 @@ def test_a_route_serves_its_scopes_and_no_others(guarded, anyone, new_name, meth
     name, allowed = new_name(), kinds_allowed(method, path)
 
     def status(scope, lifetime=3600):
-        return call(anyone.with_token(mint(scope, lifetime)), method, path, name).status
+        return call(anyone.with_token(mint(scope, lifetime, sub="ann")), method, path, name).status
+
+    def status_with_token_in_query(scope):
+        return call(anyone, method, path, name, token=mint(scope)).status
 
     assert call(anyone, method, path, name).status == status("admin", lifetime=-5) == 401
     assert status(" ".join(scope_for(kind, "*") for kind in KINDS if kind not in allowed)) == 403
     assert status(" ".join(f"{kind}:other" for kind in KINDS)) == 403
-    in_query = call(anyone, method, path, name, token=mint("admin")).status
-    assert in_query == (200 if "read" in allowed else 401)
+    assert status_with_token_in_query("admin") in ((200, 404) if "read" in allowed else (401,))
     assert keys_of(guarded, name) == []
+    is_delivery = method in ("POST", "PUT") and allowed & {"append", "put"}
+    expected = SERVED if is_delivery else (403,) if "read" in allowed else (401,)
+    assert status_with_token_in_query(f"append:{name} put:{name}") in expected
     for kind in allowed:
-        assert status(scope_for(kind, name)) in (200, 201, 204, 400), kind
+        assert status(scope_for(kind, name)) in SERVED, kind
 
 
 @pytest.mark.parametrize("method, path", [row for row in ROUTES if row[0] != "GET"])

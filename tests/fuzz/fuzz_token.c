@@ -5,6 +5,7 @@
 #include "auth/scope.h"
 #include "auth/token.h"
 #include "base/encoding.h"
+#include "http/status.h"
 
 #include <openssl/hmac.h>
 
@@ -23,7 +24,7 @@ static fault_code verdict_on(slice token)
         REQUIRE(claims.expires_ms > NOW_MS && slice_is_utf8(buffer_slice(&claims.scope)));
     else
         REQUIRE(fault_status(why.code) == 401 && explains(&why));
-    buffer_free(&claims.scope);
+    token_claims_free(&claims);
     return valid ? FAULT_NONE : why.code;
 }
 
@@ -57,12 +58,12 @@ static void check_minted(slice granted)
 {
     buffer token = {0};
     token_claims claims = {0};
-    token_mint(&keys, granted, NOW_MS + 1000, &token);
+    token_mint(&keys, granted, NO_SLICE, NOW_MS + 1000, &token);
     if (slice_is_utf8(granted) && granted.length < 1000) {
         REQUIRE(token_verify(&keys, buffer_slice(&token), NOW_MS, &claims, &(fault){0}));
         REQUIRE(slice_equal(buffer_slice(&claims.scope), granted));
     }
-    buffer_free(&claims.scope);
+    token_claims_free(&claims);
     buffer_free(&token);
 }
 
@@ -75,7 +76,7 @@ static void check_scope(slice granted)
         for (size_t i = 0; i < COUNT_OF(sufficient); i++)
             expected |= slice_is(word, sufficient[i]);
     }
-    REQUIRE(scope_allows(granted, SCOPE_READ, SLICE("57")) == expected);
+    REQUIRE(!!scopes_allowing(granted, SCOPE_READ, SLICE("57")) == expected);
 }
 
 static void check_input(slice input)

@@ -40,7 +40,7 @@ static bool verifies(slice token, int64_t now_ms)
 {
     token_claims claims = {0};
     bool valid = token_verify(&keys, token, now_ms, &claims, &why);
-    buffer_free(&claims.scope);
+    token_claims_free(&claims);
     return valid;
 }
 
@@ -48,7 +48,7 @@ TEST(the_first_secret_signs_as_a_jwt_library_does)
 {
     buffer token = {0};
     assert_true(load(SECRET "\n" OTHER_SECRET));
-    token_mint(&keys, SLICE("read:57"), 2000000, &token);
+    token_mint(&keys, SLICE("read:57"), NO_SLICE, 2000000, &token);
     assert_written(&token, READS_57);
 }
 
@@ -116,7 +116,7 @@ TEST(each_scope_allows_its_own_work_and_no_other)
     };
     for (size_t i = 0; i < COUNT_OF(cases); i++)
         for (scope needed = SCOPE_ADMIN; needed < SCOPE_PUBLIC; needed++)
-            assert_int_equal(scope_allows(slice_of(cases[i].granted), needed, SLICE("57")),
+            assert_int_equal(!!scopes_allowing(slice_of(cases[i].granted), needed, SLICE("57")),
                              cases[i].allowed >> needed & 1);
 }
 

@@ -10,7 +10,7 @@ const route board_routes[] = {
     {HTTP_GET, "/boards/{b}/state", SCOPE_READ, "waitMs token", board_read_state},
     {HTTP_POST, "/boards/{b}/state", SCOPE_APPEND, "ifSeq", board_write_state},
     {HTTP_GET, "/boards/{b}", SCOPE_READ, "token", board_info},
-    {HTTP_DELETE, "/boards/{b}", SCOPE_ADMIN, "purge", board_delete},
+    {HTTP_DELETE, "/boards/{b}", SCOPE_OWN, "purge", board_delete},
     {HTTP_GET, "/events", SCOPE_READ, "boards from limit waitMs token", board_poll},
     {HTTP_GET, "/stream", SCOPE_READ, "boards from token", board_stream},
     {0},

@@ -18,6 +18,6 @@ const route queue_routes[] = {
     {HTTP_GET, "/queues/{q}/item", SCOPE_INSPECT, "key keyBase64", queue_get_item},
     {HTTP_DELETE, "/queues/{q}/item", SCOPE_PUT, "key keyBase64", queue_delete_item},
     {HTTP_GET, "/queues/{q}", SCOPE_INSPECT, "", queue_counts},
-    {HTTP_DELETE, "/queues/{q}", SCOPE_ADMIN, "", queue_delete},
+    {HTTP_DELETE, "/queues/{q}", SCOPE_MANAGE, "", queue_delete},
     {0},
 };
