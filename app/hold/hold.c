@@ -177,7 +177,12 @@ void hold_wait(hold *self)
 
 void hold_wake(hold *self)
 {
-    self->pending = (changes){UINT64_MAX, true};
+    hold_wake_subjects(self, UINT64_MAX);
+}
+
+void hold_wake_subjects(hold *self, uint64_t subjects)
+{
+    self->pending = (changes){self->pending.subjects | subjects, true};
     if (self->state == WAITING)
         advance_soon(self);
 }
@@ -274,8 +279,14 @@ void hold_watch(hold *self, redis_subject subject, int64_t recheck_ms)
 
 void hold_wake_in(hold *self, int64_t delay_ms)
 {
+    hold_wake_subjects_in(self, UINT64_MAX, delay_ms);
+}
+
+void hold_wake_subjects_in(hold *self, uint64_t subjects, int64_t delay_ms)
+{
     for (watch *each = self->watches; each; each = each->next)
-        waitlist_wake_in(&each->waiter, delay_ms);
+        if (each->bit & subjects)
+            waitlist_wake_in(&each->waiter, delay_ms);
 }
 
 bool hold_answer_ending(request *req, hold_ending ending)

@@ -71,6 +71,10 @@ void hold_wake(hold *);
  * wake-up is due sooner. For a delay or a lease that will end, and for a check that failed. */
 void hold_wake_in(hold *, int64_t delay_ms);
 
+/* The same two for some of the subjects, given as hold_changes gives them. */
+void hold_wake_subjects(hold *, uint64_t subjects);
+void hold_wake_subjects_in(hold *, uint64_t subjects, int64_t delay_ms);
+
 /* A hold ends with its request. This ends it sooner, without calling `end`; NULL is allowed. */
 void hold_end(hold *);
 
