@@ -1,21 +1,7 @@
 /* app/redis against a real server, for what is hard to bring about through HTTP. */
-#include "base/clock.h"
-#include "redis/redis.h"
+#include "with_redis.h"
 
-#include <event2/event.h>
-#include <hiredis/hiredis.h>
-#include <setjmp.h>
-#include <signal.h>
-#include <stdarg.h>
-#include <stdio.h>
-#include <stdlib.h>
-#include <sys/prctl.h>
-#include <sys/wait.h>
-#include <unistd.h>
-
-#include <cmocka.h>
-
-enum { PATIENCE_MS = 30000, CHANNELS = 10000 };
+enum { CHANNELS = 10000 };
 
 static const redis_script reading = {"#!lua flags=no-writes\nreturn ARGV[1]",
                                      "9f21817ca018ce4542c46b3a4af0135092897ce7", false};
@@ -23,92 +9,13 @@ static const redis_script writing = {"#!lua\nreturn redis.call('INCR', KEYS[1])"
                                      "1472cc2697bc13dbae49bb737a7e1c765cacf5a0", true};
 static const redis_subject board = {"board", {"57", 2}};
 
-static char folder[] = "/tmp/tidings-XXXXXX", socket_path[64];
-static pid_t server;
-static redisContext *admin;
-static struct event_base *base;
-static redis *client;
 static int answers, outcomes[FAULT_OVERLOADED + 1], hints;
 
-#define RUN_UNTIL(condition)                                         \
-    for (int64_t limit_ms = clock_ms() + PATIENCE_MS; !(condition);) \
-    run_once(limit_ms)
-
-static void run_once(int64_t limit_ms)
+static int set_up(void **state)
 {
-    assert_true(clock_ms() < limit_ms);
-    event_base_loop(base, EVLOOP_ONCE);
-}
-
-static void tell_redis(const char *command)
-{
-    redisReply *reply = redisCommand(admin, command, NULL);
-    assert_true(reply && reply->type != REDIS_REPLY_ERROR);
-    freeReplyObject(reply);
-}
-
-static long info_number(const char *name)
-{
-    redisReply *reply = redisCommand(admin, "INFO everything");
-    const char *found = strstr(reply->str, name);
-    long number = found ? strtol(found + strlen(name), NULL, 10) : 0;
-    freeReplyObject(reply);
-    return number;
-}
-
-static int start_server(void **state)
-{
-    (void)state;
-    snprintf(socket_path, sizeof socket_path, "%s/redis.sock", mkdtemp(folder));
-    if (!(server = fork())) {
-        prctl(PR_SET_PDEATHSIG, SIGKILL);
-        execlp("redis-server", "redis-server", "--port", "0", "--unixsocket", socket_path, "--dir",
-               folder, "--save", "", "--logfile", "/dev/null", NULL);
-        _exit(1);
-    }
-    for (int64_t limit_ms = clock_ms() + PATIENCE_MS; clock_ms() < limit_ms; usleep(5000)) {
-        admin = redisConnectUnix(socket_path);
-        if (!admin->err)
-            return 0;
-        redisFree(admin);
-    }
-    return -1;
-}
-
-static int stop_server(void **state)
-{
-    (void)state;
-    redisFree(admin);
-    kill(server, SIGKILL);
-    waitpid(server, NULL, 0);
-    unlink(socket_path);
-    return rmdir(folder);
-}
-
-static int open_client(void **state)
-{
-    (void)state;
-    char url[80];
-    snprintf(url, sizeof url, "unix://%s", socket_path);
-    tell_redis("FLUSHALL");
-    tell_redis("SCRIPT FLUSH");
-    tell_redis("CONFIG RESETSTAT");
-    tell_redis("ACL SETUSER default allchannels");
     answers = hints = 0;
     memset(outcomes, 0, sizeof outcomes);
-    base = event_base_new();
-    client = redis_open(base, slice_of(url), SLICE("test"));
-    return 0;
-}
-
-static int close_client(void **state)
-{
-    (void)state;
-    kill(server, SIGCONT);
-    if (client)
-        redis_close(client);
-    event_base_free(base);
-    return 0;
+    return open_client(state);
 }
 
 static void on_answer(void *context, const redis_value *value, const fault *why)
@@ -179,11 +86,11 @@ static void of_writes_to_a_hung_server_only_the_unknown_ones_may_be_stored(void 
     (void)state;
     send_writes(1);
     RUN_UNTIL(answers == 1);
-    kill(server, SIGSTOP);
-    waitpid(server, NULL, WUNTRACED);
+    kill(redis_process, SIGSTOP);
+    waitpid(redis_process, NULL, WUNTRACED);
     send_writes(2000);
     RUN_UNTIL(answers == 2001);
-    kill(server, SIGCONT);
+    kill(redis_process, SIGCONT);
     assert_true(outcomes[FAULT_OUTCOME_UNKNOWN] > 0 && outcomes[FAULT_UNAVAILABLE] > 0);
     assert_int_equal(outcomes[FAULT_OUTCOME_UNKNOWN] + outcomes[FAULT_UNAVAILABLE], 2000);
     for (int asked = answers; outcomes[FAULT_NONE] < 2; usleep(10000)) {
@@ -266,7 +173,7 @@ static void a_refused_subscription_is_hinted_by_the_clock_and_asked_for_again(vo
     redis_unsubscribe(subscription);
 }
 
-#define TEST(name) cmocka_unit_test_setup_teardown(name, open_client, close_client)
+#define TEST(name) cmocka_unit_test_setup_teardown(name, set_up, close_client)
 
 int main(void)
 {
