@@ -14,7 +14,7 @@ RUN=(nginx=nginx redis-server=redis-server redis-tools=redis-cli openssl=openssl
 HARNESS=("${RUN[@]}" python3-pytest=py:pytest python3-psutil=py:psutil python3-redis=py:redis
     python3-jwt=py:jwt)
 API_TESTS=("${HARNESS[@]}" python3-pytest-xdist=py:xdist python3-pytest-timeout=py:pytest_timeout
-    python3-hypothesis=py:hypothesis prometheus=promtool jq=jq)
+    python3-hypothesis=py:hypothesis prometheus=promtool jq=jq varnish=varnishd)
 UNIT_TESTS=(libcmocka-dev=cmocka.h)
 BROWSER_TESTS=(chromium=chromium chromium-driver=chromedriver python3-selenium=py:selenium
     fonts-dejavu-core=/usr/share/fonts)
@@ -70,7 +70,7 @@ install_quietly() {
         install --no-install-recommends --no-remove "$@"
     # Nchan cannot be told to do without this folder, which the vetoed start would have made.
     [[ $* != *nchan* ]] || install -d -m 700 -o www-data /var/lib/nginx/body
-    for service in nginx redis-server prometheus webdis beanstalkd; do
+    for service in nginx redis-server prometheus webdis beanstalkd varnish varnishncsa; do
         if [[ -e /etc/init.d/$service ]] && ! grep -qx "$service" <<<"$known"; then
             update-rc.d "$service" disable
             echo "The system service $service is installed, but neither started nor enabled."

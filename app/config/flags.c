@@ -181,6 +181,8 @@ const flag flags[] = {
     {"open", COMMAND_SERVE, &SWITCH, FIELD(open), .help = "serve everyone, without tokens"},
     {"public-read", COMMAND_SERVE, &PATTERNS, FIELD(public_read),
      .help = "boards that anyone may read"},
+    {"cache", COMMAND_SERVE, &TIMED_PATTERNS, FIELD(cache), 1000, DAY_MS, "1s to 1d",
+     .help = "boards whose reads without a token a shared cache may keep this long"},
     {"allow-origin", COMMAND_SERVE, &ORIGINS, FIELD(allow_origin),
      .help = "another site whose pages may call the API"},
     {"scope", COMMAND_TOKEN, &SCOPES, FIELD(scope),

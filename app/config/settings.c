@@ -183,3 +183,9 @@ int64_t settings_forget_ms(const settings *self, slice name)
     const retention *rule = first_match(&self->forget, name);
     return rule ? rule->ttl_ms : 0;
 }
+
+int64_t settings_cache_ms(const settings *self, slice board)
+{
+    const retention *rule = first_match(&self->cache, board);
+    return rule ? rule->ttl_ms : 0;
+}

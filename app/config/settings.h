@@ -46,6 +46,7 @@ typedef struct {
     slice secret_file;
     bool open;
     slice_list public_read;
+    retention_list cache;
     slice_list allow_origin;
     slice_list scope;
     slice sub;
@@ -67,3 +68,6 @@ retention settings_retention(const settings *, slice board);
 
 /* How long after its last write a board or a drained queue vanishes whole; 0 for never. */
 int64_t settings_forget_ms(const settings *, slice name);
+
+/* How long a shared cache may keep a read of this board; 0 for not at all. */
+int64_t settings_cache_ms(const settings *, slice board);

@@ -7,6 +7,9 @@
 /* Adds a header to the reply that comes next. The value is never a user's text. */
 void reply_header(request *, const char *name, slice value);
 
+/* Lets shared caches keep the reply that comes next. No other reply may be stored at all. */
+void reply_allow_caching(request *, int64_t seconds);
+
 /* Opens the reply's top-level object. Fill it and call reply_send before starting another reply:
  * a worker has one place to compose them. */
 json_writer *reply_json(request *, int status);

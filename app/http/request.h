@@ -81,6 +81,7 @@ typedef struct request {
     struct allocation *allocations;
     struct cleanup *cleanups;
     buffer headers;
+    bool is_public;
     bool streaming;
 } request;
 
