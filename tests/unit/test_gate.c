@@ -1,6 +1,7 @@
 /* The gate, against a real Redis: who shares a call, which call goes first, and who is refused. */
 #include "with_redis.h"
 
+#include "base/invariant.h"
 #include "base/memory.h"
 #include "gate/gate.h"
 
@@ -28,6 +29,7 @@ static int calls, answered, in_flight, most_in_flight;
 
 static redis_call *build(redis *store, gate_ticket *first, size_t allowance)
 {
+    INVARIANT(first);
     calls++;
     in_flight++;
     most_in_flight = in_flight > most_in_flight ? in_flight : most_in_flight;
