@@ -1,6 +1,6 @@
-"""Measures Tidings, beside its peers where it has any, and compares each figure with its target.
+"""Measures Tidings, beside its peers where it has any.
 
-A missed target is printed and is no error. A wrong answer from any server is.
+A wrong answer from any server is an error.
 """
 
 import argparse
@@ -11,7 +11,7 @@ import sys
 import time
 import traceback
 
-from . import boards, growth, million, queues, waiting
+from . import boards, crowds, growth, million, queues, single_items, waiting
 from .manual import write_manual
 from .results import Results
 from .tables import tables_of
@@ -20,12 +20,15 @@ from .tools import BUILD
 SECTIONS = {
     "polls": boards.polls,
     "catch-up": boards.catch_up,
+    "cached": boards.cached,
     "appends": boards.appends,
     "batches": boards.batches,
     "wake": waiting.wake,
     "many-boards": waiting.many_boards,
     "streams": waiting.streams,
+    "single-items": single_items.single_items,
     "queue": queues.queue,
+    "crowd": crowds.crowd,
     "million": million.million,
     "growth": growth.growth,
     "tokens": growth.tokens,

@@ -20,9 +20,7 @@ def record_requests(results, work, runs):
 
 def record_idle_memory(results, tidings):
     largest = max(worker.memory_info().rss for worker in tidings.workers())
-    results.cell(
-        "idle", "resident memory of an idle worker", "Tidings", largest / 1e6, "MB", None, 10
-    )
+    results.cell("idle", "resident memory of an idle worker", "Tidings", largest / 1e6, "MB")
 
 
 def run_lrange(webdis, seconds):
@@ -50,10 +48,10 @@ def polls(results, start, options):
     runs = in_turn(options.rounds, contenders)
 
     race = partial(results.race, "poll returning one event", "polls/s", runs)
-    race("Webdis", 1.2)
-    race("Nchan", 0.4)
+    race("Webdis")
+    race("Nchan")
     race(Ceiling.name, is_peer=False)
-    race(STATIC, 0.3, is_peer=False)
+    race(STATIC, is_peer=False)
     record_requests(results, "poll", runs)
     record_idle_memory(results, tidings)
     results.costs["poll"] = runs["Tidings"]
@@ -68,8 +66,18 @@ def catch_up(results, start, options):
     servers = [start(Shipped()), *([start(Nchan())] if options.peers else [])]
     contenders = {each.name: partial(run_catch_ups, each, options.seconds) for each in servers}
     runs = in_turn(options.rounds, contenders)
-    results.race("catch-up of 100 events", "polls/s", runs, "Nchan", 2)
+    results.race("catch-up of 100 events", "polls/s", runs, "Nchan")
     record_requests(results, "catch-up", runs)
+
+
+def cached(results, start, options):
+    """the same two, from nginx's cache"""
+    servers = [start(Shipped("--cache bench-*=1m")), *([start(Nchan())] if options.peers else [])]
+    for work, run in (("poll", run_polls), ("catch-up", run_catch_ups)):
+        contenders = {each.name: partial(run, each, options.seconds) for each in servers}
+        runs = in_turn(options.rounds, contenders)
+        results.race(f"{work} from nginx's cache", "polls/s", runs, "Nchan")
+        record_requests(results, f"cached {work}", {"Tidings": runs["Tidings"]})
 
 
 def appends(results, start, options):
@@ -81,8 +89,8 @@ def appends(results, start, options):
         contenders[STATIC] = partial(run_static, tidings, seconds)
     runs = in_turn(options.rounds, contenders)
 
-    results.race("append", "events/s", runs, "Nchan", 2)
-    results.race("append", "events/s", runs, STATIC, 0.3, is_peer=False)
+    results.race("append", "events/s", runs, "Nchan")
+    results.race("append", "events/s", runs, STATIC, is_peer=False)
     runs.pop(STATIC, None)
     record_requests(results, "append", runs)
 
@@ -93,5 +101,5 @@ def batches(results, start, options):
     if options.peers:
         contenders["Nchan"] = partial(run_appends, start(Nchan()), options.seconds)
     runs = in_turn(options.rounds, contenders)
-    results.race("append in batches of 100", "events/s", runs, "Nchan", 15)
+    results.race("append in batches of 100", "events/s", runs, "Nchan")
     record_requests(results, "append of 100", {"Tidings": runs["Tidings"]})

@@ -1,6 +1,7 @@
-// node bullmq.mjs REDIS_PORT QUEUE < items.json
+// node bullmq.mjs REDIS_PORT QUEUE CLIENTS < items.json
 //
-// Adds the items 100 a call, deduplicated by key, and then works through them. Prints the seconds
+// Adds the items 100 a call, deduplicated by key, and then works through them. If CLIENTS is not 0,
+// that many add one item a call, while a worker of that concurrency takes them. Prints the seconds
 // that this took, the items as they were delivered, and how many jobs remain.
 import process from "node:process";
 import { json } from "node:stream/consumers";
@@ -9,6 +10,7 @@ import { Queue, Worker } from "bullmq";
 const BATCH = 100;
 const WARM_UP_ITEMS = 5000;
 const [port, queueName] = process.argv.slice(2);
+const clients = Number(process.argv[4]);
 const connection = { host: "127.0.0.1", port: Number(port) };
 
 function workThrough(worker, count) {
@@ -18,6 +20,21 @@ function workThrough(worker, count) {
         worker.on("error", reject);
         worker.run().catch(reject);
     });
+}
+
+async function inBatches(queue, worker, jobs) {
+    for (let first = 0; first < jobs.length; first += BATCH) {
+        await queue.addBulk(jobs.slice(first, first + BATCH));
+    }
+    await workThrough(worker, jobs.length);
+}
+
+async function oneByOne(queue, worker, jobs) {
+    const remaining = jobs.values();
+    const addAll = async () => {
+        for (const job of remaining) await queue.add(job.name, job.data, job.opts);
+    };
+    await Promise.all([workThrough(worker, jobs.length), ...Array.from({ length: clients }, addAll)]);
 }
 
 async function measure(name, items) {
@@ -30,16 +47,13 @@ async function measure(name, items) {
     const queue = new Queue(name, { connection });
     const worker = new Worker(name, async (job) => void delivered.push(job.data), {
         connection,
-        concurrency: BATCH,
+        concurrency: clients || BATCH,
         autorun: false,
     });
     await Promise.all([queue.waitUntilReady(), worker.waitUntilReady()]);
 
     const started = process.hrtime.bigint();
-    for (let first = 0; first < jobs.length; first += BATCH) {
-        await queue.addBulk(jobs.slice(first, first + BATCH));
-    }
-    await workThrough(worker, jobs.length);
+    await (clients ? oneByOne : inBatches)(queue, worker, jobs);
     const seconds = Number(process.hrtime.bigint() - started) / 1e9;
 
     const left = await queue.count();

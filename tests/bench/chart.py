@@ -5,7 +5,7 @@ from html import escape
 
 from .tables import quantity, ratio_of
 
-WIDTH, LABELS, MARGIN, TOP, ROW = 860, 330, 80, 64, 30
+WIDTH, LABELS, MARGIN, TOP, ROW = 900, 380, 80, 64, 30
 AHEAD, BEHIND, INK, GRID = "#1f6fb2", "#c4551a", "#1f2328", "#d8dee4"
 
 
@@ -14,23 +14,22 @@ def text(x, y, words, anchor="start", weight="normal"):
     return f"<text {place}>{escape(words)}</text>"
 
 
-def upright(x, top, bottom, colour, width=1):
-    return f'<path d="M{x:.0f} {top}V{bottom}" stroke="{colour}" stroke-width="{width}"/>'
+def upright(x, top, bottom, colour):
+    return f'<path d="M{x:.0f} {top}V{bottom}" stroke="{colour}"/>'
 
 
 def bar(race, top, x_of):
     ratio = ratio_of(race)
     left, right = sorted((x_of(1), x_of(ratio)))
     box = f'x="{left:.0f}" y="{top + 6}" width="{right - left:.0f}" height="{ROW - 12}"'
-    yield text(LABELS - 14, top + 20, f"{race['work']}: {race['rival']}", "end")
+    yield text(LABELS - 14, top + 20, f"{race['work'].replace('`', '')}: {race['rival']}", "end")
     yield f'<rect {box} fill="{AHEAD if ratio >= 1 else BEHIND}"/>'
-    yield upright(x_of(race["target"]), top + 2, top + ROW - 2, INK, 3)
     yield text(WIDTH - 14, top + 20, quantity(ratio, "×"), "end", "bold")
 
 
 def chart_of(races):
     races = [race for race in races if race["is_peer"]]
-    powers = [math.log2(value) for race in races for value in (ratio_of(race), race["target"])]
+    powers = [math.log2(ratio_of(race)) for race in races]
     low, high = math.floor(min(*powers, -1)), math.ceil(max(*powers, 1))
     bottom = TOP + ROW * len(races)
 
@@ -44,7 +43,7 @@ def chart_of(races):
         f"<title>{title}</title>",
         '<rect width="100%" height="100%" fill="#fff"/>',
         text(14, 26, title, weight="bold"),
-        text(14, 46, "Left of 1 the peer is faster. The black mark is the target."),
+        text(14, 46, "Left of 1 the peer is faster."),
     ]
     for ratio in (2**power for power in range(low, high + 1)):
         parts.append(upright(x_of(ratio), TOP, bottom, INK if ratio == 1 else GRID))

@@ -63,6 +63,9 @@ def tokens(results, start, options):
     for name, run in runs.items():
         results.cell("tokens", "polls", name, run["rate"], "/s")
         results.cell("tokens", "worker CPU a poll", name, run["server"], "µs")
+    results.cell(
+        "tokens", "polls", "ratio", runs["with a token"]["rate"] / runs["open"]["rate"], "×"
+    )
 
 
 def append(body, status=201):
@@ -135,7 +138,7 @@ def large_input(results, start, options):
             for name, cost in costs.items():
                 results.cell("input", work, name, cost, "ms")
             ratio = costs["ten times that"] / costs["as named"]
-            results.cell("input", work, "ratio", ratio, "×", at_most=12)
+            results.cell("input", work, "ratio", ratio, "×")
 
         calls = {work: partial(run_request, http, *each) for work, each in PAST_LIMITS.items()}
         for work, run in in_turn(options.rounds, calls).items():

@@ -30,8 +30,10 @@ def batches(items):
 
 
 def require_delivered(name, items, delivered, left):
-    pairs = [{"key": each["key"], "value": each["value"]} for each in delivered]
-    is_same = sorted(map(compact, pairs)) == sorted(map(compact, items))
+    def pairs(listed):
+        return sorted(compact([each["key"], each["value"]]) for each in listed)
+
+    is_same = pairs(delivered) == pairs(items)
     require(is_same and not left, f"{name} delivered {len(delivered)} items and kept {left}")
 
 
@@ -67,18 +69,24 @@ def finish_all(http, queue, bodies):
     return delivered
 
 
+def cpu_seconds(redis):
+    used = redis.client.info("cpu")
+    return used["used_cpu_user"] + used["used_cpu_sys"]
+
+
 def run_tidings_queue(tidings, items, clients=1):
     queue, bodies = fresh_name(), list(map(compact, batches(items)))
     shares = [bodies[first::clients] for first in range(clients)]
     with ExitStack() as opened, ThreadPoolExecutor(clients) as pool:
         connections = [opened.enter_context(tidings.connect()) for _ in shares]
-        started = time.perf_counter()
+        started, redis_seconds = time.perf_counter(), cpu_seconds(tidings.redis)
         list(pool.map(put_all, connections, repeat(queue), shares))
         delivered = list(chain(*pool.map(finish_all, connections, repeat(queue), shares)))
         seconds = time.perf_counter() - started
         counts = connections[0].get(f"/queues/{queue}")
+    redis_seconds = cpu_seconds(tidings.redis) - redis_seconds
     require_delivered("Tidings", items, delivered, counts["ready"] + counts["leased"])
-    return {"rate": len(items) / seconds}
+    return {"rate": len(items) / seconds, "Redis": redis_seconds / len(items) * 1e6}
 
 
 def pipeline(peer, reader, commands, answer, has_body=False):
@@ -107,8 +115,8 @@ def run_beanstalkd(beanstalkd, items):
     return {"rate": len(items) / seconds}
 
 
-def run_bullmq(redis, items):
-    command = ["node", bullmq_script(), str(redis.port), fresh_name()]
+def run_bullmq(redis, items, clients=0):
+    command = ["node", bullmq_script(), str(redis.port), fresh_name(), str(clients)]
     output = subprocess.check_output(command, input=compact(items), timeout=120)
     run = json.loads(output)
     require_delivered("BullMQ", items, run["delivered"], run["left"])
@@ -118,16 +126,21 @@ def run_bullmq(redis, items):
 def queue(results, start, options):
     """put, claim and ack 20,000 items, 100 a call"""
     items = [item(number) for number in range(options.scaled(20000))]
-    alone = partial(run_tidings_queue, start(Shipped()), items)
-    contenders = {"Tidings": alone, "four clients": partial(alone, clients=4)}
+    versioned = [{**each, "version": number} for number, each in enumerate(items)]
+    ours = partial(run_tidings_queue, start(Shipped()))
+    contenders = {
+        "Tidings": partial(ours, items),
+        "four clients": partial(ours, items, clients=4),
+        "versions": partial(ours, versioned),
+    }
     if options.peers:
         contenders["BullMQ"] = partial(run_bullmq, start(Redis()), items)
         contenders["beanstalkd"] = partial(run_beanstalkd, start(Beanstalkd()), items)
     runs = in_turn(options.rounds, contenders)
 
-    race = partial(results.race, f"put, claim and ack {len(items):,} items", "items/s", runs)
-    race("BullMQ", 4)
-    race("beanstalkd", 0.8)
+    for rival in ("BullMQ", "beanstalkd"):
+        results.race("queue, batches of 100", "items/s", runs, rival)
     for name, clients in (("Tidings", "one client"), ("four clients", "four clients")):
-        row, rate = f"put, claim and ack, {clients}", runs[name]["rate"]
-        results.cell("queue", row, "measured", rate, "items/s", at_least=25000)
+        results.cell("queue", f"batches, {clients}", "measured", runs[name]["rate"], "items/s")
+    for name, what in (("Tidings", "an item"), ("versions", "an item with a `version`")):
+        results.cell("queue", f"Redis CPU for {what}", "measured", runs[name]["Redis"], "µs")

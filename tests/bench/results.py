@@ -41,12 +41,11 @@ class Results:
         costs = {**self.costs, **other.costs}
         return Results(self.races + other.races, self.cells + other.cells, costs)
 
-    def race(self, work, unit, runs, rival, target=None, is_peer=True):
+    def race(self, work, unit, runs, rival, is_peer=True, ours="Tidings"):
         """Nothing is recorded if the rival did not run."""
         if rival in runs:
-            race = dict(work=work, unit=unit, rival=rival, target=target, is_peer=is_peer)
-            self.races.append({**race, "ours": runs["Tidings"], "theirs": runs[rival]})
+            race = dict(work=work, unit=unit, rival=rival, is_peer=is_peer)
+            self.races.append({**race, "ours": runs[ours], "theirs": runs[rival]})
 
-    def cell(self, table, row, column, value, unit="", at_least=None, at_most=None):
-        cell = dict(table=table, row=row, column=column, value=value, unit=unit)
-        self.cells.append({**cell, "at_least": at_least, "at_most": at_most})
+    def cell(self, table, row, column, value, unit=""):
+        self.cells.append(dict(table=table, row=row, column=column, value=value, unit=unit))

@@ -91,7 +91,7 @@ class Shipped(Contender):
 
     name = "Tidings"
 
-    def __init__(self, with_tokens=False):
+    def __init__(self, flags="", with_tokens=False):
         self.redis, self.port, self.dir = Redis(), free_port(), scratch_dir()
         (self.dir / "static.json").write_bytes(event())
         (self.dir / "nginx-extra.conf").write_text(
@@ -100,6 +100,7 @@ class Shipped(Contender):
         settings = dict(
             PORT=self.port, TLS_PORT=free_port(), RUN_DIR=self.dir, REDIS=self.redis.url
         )
+        settings["ARGS"] = flags
         if with_tokens:
             settings["SECRET_FILE"] = self._require_tokens()
         command = ["make", "-C", ROOT, "run", *(f"{k}={v}" for k, v in settings.items())]

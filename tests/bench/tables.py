@@ -22,10 +22,6 @@ def markdown(header, rows):
     return "\n".join(f"| {' | '.join(map(str.ljust, line, widths))} |" for line in lines)
 
 
-def verdict(is_met):
-    return "met" if is_met else "**missed**"
-
-
 def ratio_of(race):
     return race["ours"]["rate"] / race["theirs"]["rate"]
 
@@ -34,20 +30,17 @@ def race_row(race):
     ours, theirs = (
         f"{rounded(run['rate'])} ±{run['spread']:.0%}" for run in (race["ours"], race["theirs"])
     )
-    ratio, target = ratio_of(race), race["target"]
-    aim = f"{target:g} ×, {verdict(ratio >= target)}" if target else ""
     return [
         f"{race['work']}, {race['unit']}",
         ours,
         race["rival"],
         theirs,
-        quantity(ratio, "×"),
-        aim,
+        quantity(ratio_of(race), "×"),
     ]
 
 
 def races_table(races):
-    header = ["work", "Tidings", "beside", "its rate", "ratio", "target"]
+    header = ["work", "Tidings", "beside", "its rate", "ratio"]
     return markdown(header, [race_row(race) for race in races])
 
 
@@ -61,16 +54,6 @@ def headline_table(races):
     return markdown(["work", "speed"], [[work, ", ".join(each)] for work, each in ratios.items()])
 
 
-def aim_of(cells):
-    """The target that these cells of one row share, and whether all of them meet it."""
-    for bound, words, sign in (("at_least", "at least", 1), ("at_most", "at most", -1)):
-        judged = [cell for cell in cells if cell[bound] and cell["value"] is not None]
-        if judged:
-            is_met = all(sign * cell["value"] >= sign * cell[bound] for cell in judged)
-            return f"{words} {judged[0][bound]:,}, {verdict(is_met)}"
-    return ""
-
-
 def cells_table(cells):
     columns = list(dict.fromkeys(cell["column"] for cell in cells))
     by_row = {}
@@ -80,13 +63,10 @@ def cells_table(cells):
         [
             name,
             *(quantity(row[c]["value"], row[c]["unit"]) if c in row else "" for c in columns),
-            aim_of(row.values()),
         ]
         for name, row in by_row.items()
     ]
-    if any(row[-1] for row in rows):
-        return markdown(["", *columns, "target"], rows)
-    return markdown(["", *columns], [row[:-1] for row in rows])
+    return markdown(["", *columns], rows)
 
 
 def tables_of(results):

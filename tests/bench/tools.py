@@ -26,11 +26,6 @@ def compiled(name):
 @functools.cache
 def bullmq_script():
     """bullmq.mjs, copied to where Node finds the packages that it imports."""
-    folder = BUILD / "-".join(f"{name}-{version}" for name, version in NPM_PACKAGES.items())
-    if not (folder / "node_modules/.package-lock.json").exists():
-        packages = [f"{name}@{version}" for name, version in NPM_PACKAGES.items()]
-        print(f"installing {' and '.join(packages)} from npm into {folder}", flush=True)
-        quietly = ["--ignore-scripts", "--no-audit", "--no-fund", "--loglevel=error"]
-        folder.mkdir(parents=True, exist_ok=True)
-        subprocess.run(["npm", "install", "--prefix", folder, *quietly, *packages], check=True)
-    return shutil.copy(HERE / "bullmq.mjs", folder)
+    packages = [f"{name}@{version}" for name, version in NPM_PACKAGES.items()]
+    subprocess.run([ROOT / "scripts/npm-install.sh", BUILD / "node", *packages], check=True)
+    return shutil.copy(HERE / "bullmq.mjs", BUILD / "node")

@@ -124,11 +124,11 @@ def measure_idle(server, arrange, seconds):
 
 def record_idle(results, column, idle):
     cell = partial(results.cell, "waiting", column=column)
-    for role, name, limit in (("server", "worker", 4), ("nginx", "nginx", None)):
+    for role, name in (("server", "worker"), ("nginx", "nginx")):
         size = idle["memory"].get(role)
-        cell(f"{name} memory a reader", value=size and size / 1000, unit="KB", at_most=limit)
+        cell(f"{name} memory a reader", value=size and size / 1000, unit="KB")
     if idle["cpu"] is not None:
-        cell("idle CPU, all processes", value=idle["cpu"] * 100, unit="% of a core", at_most=1)
+        cell("idle CPU, all processes", value=idle["cpu"] * 100, unit="% of a core")
 
 
 def record_delivery(results, table, column, run):
@@ -149,7 +149,7 @@ def wake(results, start, options):
         contenders[server.name] = partial(run_wake, server, arrange)
     runs = in_turn(options.rounds, contenders)
 
-    results.race(f"wake {count:,} held polls", "readers/s", runs, "Nchan", 0.7)
+    results.race(f"wake {count:,} held polls", "readers/s", runs, "Nchan")
     for name, run in runs.items():
         record_delivery(results, "waiting", f"{name}, one board", run)
     results.costs["wake"] = {**runs["Tidings"], "readers": count}
@@ -176,6 +176,6 @@ def streams(results, start, options):
     servers = [start(Shipped()), *([start(Nchan())] if options.peers else [])]
     contenders = {each.name: partial(run_streams, each, count, events) for each in servers}
     runs = in_turn(options.rounds, contenders)
-    results.race(f"{count:,} streams, {events} events", "deliveries/s", runs, "Nchan", 2)
+    results.race(f"{count:,} streams, {events} events", "deliveries/s", runs, "Nchan")
     for name, run in runs.items():
         record_delivery(results, "streams", name, run)

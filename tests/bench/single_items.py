@@ -1,0 +1,99 @@
+"""Queues as most applications use them: many clients, and one item a call."""
+
+import json
+import re
+import select
+import time
+from functools import partial
+
+from harness import PATIENCE, Redis
+
+from .connection import compact, connect, require
+from .queues import item, require_delivered, run_bullmq
+from .results import in_turn
+from .servers import Shipped, fresh_name
+
+CLIENTS = 64
+CONTENT_LENGTH = re.compile(rb"Content-Length: (\d+)")
+
+
+def client(items, delivered, acks_in_claim):
+    """Yields each route and body to post, and is sent the reply."""
+    leases = []
+    for each in items:
+        yield "items", each
+        reply = yield "claim", compact({"ack": leases}) if leases else b"{}"
+        delivered += reply["items"]
+        leases = [claimed["lease"] for claimed in reply["items"]]
+        if not acks_in_claim:
+            yield "ack", compact({"leases": leases})
+            leases = []
+    if leases:
+        yield "ack", compact({"leases": leases})
+
+
+class Conversation:
+    """One client on a connection of its own. Threads would cost more than the server does."""
+
+    def __init__(self, port, queue, steps):
+        self.socket, self.queue, self.steps, self.input = connect(port), queue.encode(), steps, b""
+
+    def go_on(self, reply=None):
+        """Raises StopIteration when the client has finished."""
+        route, body = next(self.steps) if reply is None else self.steps.send(reply)
+        head = b"POST /queues/%s/%s HTTP/1.1\r\nHost: localhost\r\nContent-Length: %d\r\n\r\n"
+        self.socket.sendall(head % (self.queue, route.encode(), len(body)) + body)
+
+    def read(self):
+        """The reply, once it is whole."""
+        self.input += self.socket.recv(65536)
+        head, is_whole, body = self.input.partition(b"\r\n\r\n")
+        if not is_whole or len(body) < int(CONTENT_LENGTH.search(head)[1]):
+            return None
+        require(head.startswith(b"HTTP/1.1 200"), body)
+        self.input = b""
+        return json.loads(body)
+
+
+def converse(conversations):
+    active = {each.socket.fileno(): each for each in conversations}
+    with select.epoll() as poller:
+        for descriptor, each in active.items():
+            poller.register(descriptor, select.EPOLLIN)
+            each.go_on()
+        while active:
+            ready = poller.poll(PATIENCE)
+            require(ready, "Tidings stopped answering")
+            for descriptor, _ in ready:
+                try:
+                    if (reply := active[descriptor].read()) is not None:
+                        active[descriptor].go_on(reply)
+                except StopIteration:
+                    active.pop(descriptor).socket.close()
+
+
+def run_single_items(tidings, items, acks_in_claim=False):
+    queue, bodies, delivered = fresh_name(), list(map(compact, items)), []
+    clients = [client(bodies[n::CLIENTS], delivered, acks_in_claim) for n in range(CLIENTS)]
+    conversations = [Conversation(tidings.port, queue, steps) for steps in clients]
+    started = time.perf_counter()
+    converse(conversations)
+    seconds = time.perf_counter() - started
+    with tidings.connect() as http:
+        counts = http.get(f"/queues/{queue}")
+    require_delivered("Tidings", items, delivered, counts["ready"] + counts["leased"])
+    return {"rate": len(items) / seconds}
+
+
+def single_items(results, start, options):
+    """put, claim and ack one item a call, from 64 clients"""
+    items = [item(number) for number in range(options.scaled(20000))]
+    ours = partial(run_single_items, start(Shipped()), items)
+    contenders = {"Tidings": ours, "ack in claim": partial(ours, acks_in_claim=True)}
+    if options.peers:
+        contenders["BullMQ"] = partial(run_bullmq, start(Redis()), items, CLIENTS)
+    runs = in_turn(options.rounds, contenders)
+
+    for work, name in (("", "Tidings"), (", `ack` inside the claim", "ack in claim")):
+        results.race(f"queue, single items{work}", "items/s", runs, "BullMQ", ours=name)
+        results.cell("queue", f"single items{work}", "measured", runs[name]["rate"], "items/s")
