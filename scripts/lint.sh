@@ -7,7 +7,7 @@
 set -uo pipefail
 cd "$(dirname "$0")/.." || exit
 
-CHECKS=(format compiler tidy lua shell python types javascript)
+CHECKS=(format layers compiler tidy lua shell python types javascript)
 NODE_TOOLS=(eslint@9.17.0 @eslint/js@9.17.0 globals@15.14.0 typescript@5.7.2)
 TOOLS_DIR=build/lint/node
 read -ra c_flags <<<"${C_FLAGS:?run this through make lint}"
@@ -21,6 +21,23 @@ on() {
 
 check_format() {
     on 'app tests' '*.[ch]' clang-format --dry-run --Werror
+}
+
+# Each folder of app/ may include only those that are listed for it, and no two modules each other.
+check_layers() {
+    local bottom='base json' low='base json config report' folder
+    local -A below=([base]='' [json]=base [report]=$bottom [config]="$bottom report" [cli]=$bottom
+        [redis]=$low [http]=$low [gate]="$low redis" [auth]="$low http" [hold]="$low http redis"
+        [board]="$low redis gate" [queue]="$low redis gate"
+        [api]="$low redis gate http auth hold board queue"
+        [process]="$low redis gate http auth hold board queue api")
+    for folder in app/*/; do
+        folder=$(basename "$folder")
+        local allowed="$folder ${below[$folder]:-}"
+        ! grep -rP --include='*.[ch]' "^#include \"(?!(${allowed// /|})/)" "app/$folder" || return
+    done
+    grep -r --include='*.[ch]' '^#include "' app |
+        sed -E 's|^app/(.*)\.[ch]:#include "(.*)\.h".*|\1 \2|' | tsort >/dev/null
 }
 
 # With the optimiser on, since some warnings come only from its analysis.
