@@ -14,7 +14,7 @@ WARNINGS := -Wall -Wextra -Wformat=2 -Wshadow -Wstrict-prototypes -Wvla
 HARDENING := -U_FORTIFY_SOURCE -D_FORTIFY_SOURCE=2 -fstack-protector-strong \
 	-fstack-clash-protection -fPIE -pie -Wl,-z,relro,-z,now
 SANITIZERS := -O1 -g -fno-omit-frame-pointer -fsanitize=address,undefined -fno-sanitize-recover=all
-LIBRARIES := -lfcgi -lhiredis -lyajl -levent_core -lcrypto -lunistring
+LIBRARIES := -lfcgi -lhiredis -lyajl -levent_core -lssl -lcrypto -lunistring
 
 SOURCES := $(sort $(shell find app -name '*.c'))
 LIBRARY_SOURCES := $(filter-out app/main.c,$(SOURCES)) build/generated/scripts.c
@@ -110,7 +110,10 @@ test-apache: build/tidings ## the API, through Apache
 test-cluster: build/tidings ## the API, on a Redis Cluster
 	TEST_REDIS=cluster $(PYTEST) tests/api
 
-.PHONY: test-slow test-compat
+.PHONY: test-tls test-slow test-compat
+test-tls: build/tidings ## the API, Sentinel and Cluster, with TLS to Redis
+	TEST_TLS=1 $(PYTEST) tests/api
+
 test-slow: build/tidings ## crowds, caches and whatever else takes too long for `make test`
 	$(PYTHON) -m pytest -q $(PYTEST_ARGS) tests/slow
 

@@ -12,7 +12,7 @@ BUILD=(gcc=cc libc6-dev=stdio.h libfcgi-dev=fcgiapp.h libhiredis-dev=hiredis/hir
     libunistring-dev=unistr.h)
 RUN=(nginx=nginx redis-server=redis-server redis-tools=redis-cli openssl=openssl curl=curl)
 HARNESS=("${RUN[@]}" python3-pytest=py:pytest python3-psutil=py:psutil python3-redis=py:redis
-    python3-jwt=py:jwt)
+    python3-jwt=py:jwt python3-cryptography=py:cryptography)
 API_TESTS=("${HARNESS[@]}" python3-pytest-xdist=py:xdist python3-pytest-timeout=py:pytest_timeout
     python3-hypothesis=py:hypothesis prometheus=promtool jq=jq varnish=varnishd)
 UNIT_TESTS=(libcmocka-dev=cmocka.h)
@@ -33,7 +33,7 @@ needs_of() {
     run) needs+=("${RUN[@]}") ;;
     test) needs+=("${UNIT_TESTS[@]}" "${API_TESTS[@]}" "${BROWSER_TESTS[@]}" "${DEPLOY_TESTS[@]}") ;;
     */unit/*) needs+=("${UNIT_TESTS[@]}") ;;
-    test-api | test-cluster) needs+=("${API_TESTS[@]}") ;;
+    test-api | test-cluster | test-tls) needs+=("${API_TESTS[@]}") ;;
     test-slow) needs+=("${API_TESTS[@]}") ;;
     test-unit | test-sanitize) needs+=("${UNIT_TESTS[@]}" "${API_TESTS[@]}") ;;
     test-apache | test-compat) needs+=("${API_TESTS[@]}" apache2-bin=apache2) ;;

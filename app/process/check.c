@@ -2,7 +2,8 @@
 
 #include "process/listeners.h"
 #include "process/system.h"
-#include "redis/redis.h"
+#include "redis/check/check.h"
+#include "redis/prepare.h"
 
 /* Enough for one worker to hold 10,000 requests. */
 enum { AMPLE_DESCRIPTORS = 12000 };
@@ -24,7 +25,7 @@ bool check_settings(settings *chosen, secrets *keys, char **arguments, settings_
     size_t count = 0;
     bool readable = settings_read(chosen, COMMAND_SERVE, arguments, complain, context);
     count += !check_access(chosen, keys, &faults[count]);
-    count += !redis_check_url(chosen->redis_url, &faults[count]);
+    count += !redis_prepare(chosen, &faults[count]);
     for (size_t i = 0; i < chosen->listen.count; i++)
         count += !listeners_check_address(chosen->listen.items[i], &faults[count]);
     for (size_t i = 0; i < count; i++)
@@ -85,8 +86,9 @@ bool check_run(char **arguments)
     secrets_free(&keys);
     settings_find_stray_variables(report_stray_variable, &findings);
     check_descriptors(&chosen, &findings);
-    if (redis_check_url(chosen.redis_url, &reported))
-        redis_examine(chosen.redis_url, chosen.key_prefix, report, &findings);
+    if (redis_prepare(&chosen, &reported))
+        redis_check(chosen.redis_url, chosen.key_prefix,
+                    (const char *const[]){"board", "queue", NULL}, report, &findings);
 
     size_t problems = findings.of_verdict[REDIS_PROBLEM];
     size_t warnings = findings.of_verdict[REDIS_WARNING];

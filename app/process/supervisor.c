@@ -6,6 +6,7 @@
 #include "process/listeners.h"
 #include "process/system.h"
 #include "process/worker.h"
+#include "redis/prepare.h"
 #include "report/counters.h"
 #include "report/gauges.h"
 #include "report/log.h"
@@ -148,6 +149,8 @@ static bool prepare_reload(supervisor *self, fault *why)
 {
     if (self->leaving + self->serving + self->settings->workers > GAUGE_SLOTS)
         return FAIL(why, FAULT_OVERLOADED, "too many workers are still draining");
+    if (!redis_prepare(self->settings, why))
+        return false;
     slice file = self->settings->secret_file;
     return !file.length || secrets_load(self->secrets, file, why);
 }

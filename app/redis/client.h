@@ -1,51 +1,21 @@
-/* What the files of this folder share. A call goes from `unrouted` to the node that is master of
- * its slot, and comes back here if that node redirects it or is replaced. */
+/* What `redis` is made of, for the files that build on client.c: ping.c, listing.c and check/. */
 #pragma once
 
-#include "redis/node.h"
-
-enum { SLOT_COUNT = 16384, NO_SLOT = -1 };
+#include "redis/router.h"
 
 struct redis {
     struct event_base *base;
     redis_url url;
-    buffer key_prefix;
-    buffer scratch;
-    bool is_quiet; /* logs nothing */
-
-    TAILQ_HEAD(, redis_node) nodes;
-    redis_node *master; /* outside a cluster; NULL until the sentinels have named one */
-    struct sentinels *sentinels;
-    struct cluster *cluster;
+    redis_naming naming;
+    router router;
     struct subscriber *subscriber;
-
-    /* Why a slot may have no master. While it is empty the first search is on, and calls wait. */
-    char no_master[FAILURE_SIZE];
-
-    call_queue unanswered; /* all of them, by age and so by deadline */
-    call_queue unrouted;
-    call_queue postponed;
-    size_t open_calls;
-    size_t open_bytes;
-
-    struct event *dispatcher, *retry_timer, *ticker;
+    buffer scratch;
 };
 
-/* The master of a slot, or NULL. */
-redis_node *client_master(const redis *, int slot);
+/* Begins a command that names no key, for the master of `slot`. */
+redis_call *client_begin_at(redis *, int slot, const char *command);
 
-/* The lowest slot of the next master, in the order of their lowest slots, or NO_SLOT. */
-int client_next_master(const redis *, int slot);
-
-/* Routes and sends waiting calls at the end of this turn of the loop. */
-void client_dispatch_soon(redis *);
-void client_route_again(redis_call *);
-
-/* Routes the call again after a short pause. */
-void client_postpone(redis_call *);
-
-/* As redis_send, but to this node. */
-void client_send_to(redis_node *, redis_call *, redis_callback *, void *context);
-
-/* Ends the first search, if it is on: from now on a call without a master fails for this reason. */
-void client_lacks_master(redis *, const char *format, ...) __attribute__((format(printf, 2, 3)));
+/* Makes up a subject that the master of `slot` holds, with its name in `space`. Each `variant`
+ * gives another. */
+redis_subject client_subject_at(redis *, int slot, const char *kind, int variant,
+                                char space[INTEGER_TEXT_SIZE]);

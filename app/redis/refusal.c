@@ -1,10 +1,10 @@
 #include "redis/refusal.h"
 
-#include "redis/resp.h"
+#include "redis/connection/resp.h"
 
 /* Redis gives these before a script starts, given the flags on the script's first line. */
 static const char refusals_at_the_door[] =
-    "BUSY CLUSTERDOWN CROSSSLOT LOADING MASTERDOWN MISCONF NOAUTH NOPERM NOREPLICAS READONLY";
+    "CLUSTERDOWN LOADING MASTERDOWN MISCONF NOAUTH NOPERM NOREPLICAS READONLY";
 
 void refusal_explain(const char *error, bool call_writes, fault *why)
 {
@@ -26,6 +26,16 @@ void refusal_explain(const char *error, bool call_writes, fault *why)
         fault_set(why, FAULT_OUTGROWN, "the reply is larger than its allowance");
     else if (resp_error_among(error, "OOM") && !has_started)
         fault_set(why, FAULT_FULL, "Redis is out of memory; nothing was written");
+    else if (resp_error_among(error, "BUSY") && !has_started)
+        fault_set(why, FAULT_OVERLOADED, "Redis is busy with a long script: %s", error);
+    else if (strstr(error, "CROSSSLOT") && !has_started)
+        fault_set(why, FAULT_UNAVAILABLE,
+                  "this Redis shards its keys, so its URL needs the option hash_tags=true: %s",
+                  error);
+    else if (resp_error_among(error, "MOVED ASK"))
+        fault_set(why, FAULT_UNAVAILABLE,
+                  "this Redis is one node of a cluster, so its URL must start with "
+                  "redis+cluster:// or rediss+cluster://");
     else if (!call_writes || (resp_error_among(error, refusals_at_the_door) && !has_started))
         fault_set(why, FAULT_UNAVAILABLE, "Redis refused: %.*s", SLICE_ARGS(text));
     else

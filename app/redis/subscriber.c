@@ -1,14 +1,16 @@
 #include "redis/subscriber.h"
 
 #include "base/clock.h"
+#include "base/invariant.h"
 #include "base/memory.h"
 #include "base/table.h"
-#include "redis/client.h"
+#include "redis/connection/resp.h"
 #include "report/log.h"
 
+#include <event2/event.h>
 #include <stdlib.h>
 
-enum { SUBSTITUTE_HINT_MS = 1000, ASK_AGAIN_MS = 5000 };
+enum { REVIEW_MS = 250, SUBSTITUTE_HINT_MS = 1000, ASK_AGAIN_MS = 5000 };
 
 struct redis_subscription {
     subscriber *owner;
@@ -21,8 +23,9 @@ struct redis_subscription {
 };
 
 struct subscriber {
-    redis *client;
-    redis_link *link; /* NULL until the first subscription */
+    const server_list *servers;
+    struct event *timer;
+    redis_connection *connection; /* NULL until the first subscription */
     table channels;
     TAILQ_HEAD(, redis_subscription) pending; /* those not in force */
     size_t pending_count;
@@ -48,9 +51,9 @@ static void set_in_force(redis_subscription *subscription, bool is_in_force)
 
 static void tell_redis(const redis_subscription *subscription, slice command)
 {
-    redis_link *link = subscription->owner->link;
-    if (link && link_is_ready(link))
-        link_send_words(link, WORDS(command, subscription->by_channel.key));
+    redis_connection *connection = subscription->owner->connection;
+    if (connection && connection_is_ready(connection))
+        connection_send_words(connection, WORDS(command, subscription->by_channel.key), NULL);
 }
 
 static void ask_for_pending(void *owner)
@@ -72,7 +75,7 @@ static void note_refusal(subscriber *self, const char *error)
 
 /* After SUBSCRIBE, UNSUBSCRIBE and SUBSCRIBE in quick succession, the first two replies reach the
  * second subscription. That costs one needless hint, and the last reply leaves all in order. */
-static void on_reply(void *owner, const redis_value *reply)
+static void on_message(void *owner, const redis_value *reply)
 {
     subscriber *self = owner;
     if (resp_error(reply))
@@ -101,24 +104,24 @@ static void on_lost(void *owner)
         table_each(&self->channels, make_pending, NULL);
 }
 
-static redis_node *any_ready_node(const redis *client)
+static const redis_connection *any_ready_server(const subscriber *self)
 {
-    redis_node *node = TAILQ_FIRST(&client->nodes);
-    while (node && !link_is_ready(node->link))
-        node = TAILQ_NEXT(node, in_client);
-    return node;
+    FOR_EACH_SERVER(server, self->servers)
+        if (connection_is_ready(server->connection))
+            return server->connection;
+    return NULL;
 }
 
-static void move_to(subscriber *self, const redis_node *node)
+static void move_beside(subscriber *self, const redis_connection *other)
 {
-    static const link_kind kind = {LINK_FOR_SUBSCRIBING, ask_for_pending, on_reply, on_lost, NULL};
-    if (!node)
+    static const redis_connection_kind kind = {FOR_SUBSCRIBING, ask_for_pending, on_lost, NULL,
+                                               on_message};
+    if (!other)
         return;
-    if (self->link)
-        link_free(self->link);
+    if (self->connection)
+        redis_disconnect(self->connection, "its server is no longer used");
     on_lost(self);
-    self->link =
-        link_new(self->client->base, &self->client->url, &node->link->address, &kind, self);
+    self->connection = redis_connect(self->servers->base, other->url, &other->address, &kind, self);
 }
 
 /* A hint may end any subscription, so this turns the list rather than walk it. */
@@ -133,14 +136,18 @@ static void hint_pending(subscriber *self)
     }
 }
 
-void subscriber_tick(subscriber *self)
+static void on_timer(evutil_socket_t descriptor, short what, void *context)
 {
-    const redis_node *ready = any_ready_node(self->client);
-    if (!ready || (!self->link && !self->channels.count))
+    (void)descriptor, (void)what;
+    subscriber *self = context;
+    timer_start(self->timer, REVIEW_MS);
+    const redis_connection *ready = any_ready_server(self);
+    if (!ready || (!self->connection && !self->channels.count))
         return;
-    const redis_node *host = self->link ? node_find(self->client, &self->link->address) : NULL;
-    if (!host || host->link->is_down)
-        move_to(self, ready);
+    const redis_server *host =
+        self->connection ? server_find(self->servers, &self->connection->address) : NULL;
+    if (!host || host->connection->is_down)
+        move_beside(self, ready);
     if (self->ask_again_at_ms && clock_ms() >= self->ask_again_at_ms)
         ask_for_pending(self);
     /* Calls work but these get no messages, so their owners must look for themselves. */
@@ -148,19 +155,16 @@ void subscriber_tick(subscriber *self)
         hint_pending(self);
 }
 
-redis_subscription *redis_subscribe(redis *client, redis_subject subject, void (*hint)(void *),
-                                    void *context)
+redis_subscription *subscriber_add(subscriber *self, slice channel, void (*hint)(void *),
+                                   void *context)
 {
-    subscriber *self = client->subscriber;
-    buffer *channel = &client->scratch;
-    channel->length = 0;
-    subject_add_stem(channel, client, subject);
-    redis_subscription *added = memory_zeroed(sizeof *added + channel->length);
+    INVARIANT(!table_find(&self->channels, channel));
+    redis_subscription *added = memory_zeroed(sizeof *added + channel.length);
     *added = (redis_subscription){self, hint, context, .is_in_force = true};
-    memcpy(added->channel, channel->data, channel->length);
-    if (!self->link)
-        move_to(self, any_ready_node(client));
-    table_insert(&self->channels, &added->by_channel, (slice){added->channel, channel->length});
+    memcpy(added->channel, channel.data, channel.length);
+    if (!self->connection)
+        move_beside(self, any_ready_server(self));
+    table_insert(&self->channels, &added->by_channel, (slice){added->channel, channel.length});
     set_in_force(added, false);
     tell_redis(added, SLICE("SUBSCRIBE"));
     return added;
@@ -174,18 +178,22 @@ void redis_unsubscribe(redis_subscription *subscription)
     free(subscription);
 }
 
-subscriber *subscriber_new(redis *client)
+subscriber *subscriber_new(const server_list *servers)
 {
     subscriber *self = memory_zeroed(sizeof *self);
-    self->client = client;
+    self->servers = servers;
+    self->timer = memory_checked(evtimer_new(servers->base, on_timer, self));
+    timer_start(self->timer, REVIEW_MS);
     TAILQ_INIT(&self->pending);
     return self;
 }
 
 void subscriber_free(subscriber *self)
 {
-    if (self->link)
-        link_free(self->link);
+    INVARIANT(!self->channels.count);
+    if (self->connection)
+        redis_disconnect(self->connection, "this worker is stopping");
+    event_free(self->timer);
     table_free(&self->channels);
     free(self);
 }

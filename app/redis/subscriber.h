@@ -3,11 +3,13 @@
 #pragma once
 
 #include "redis/redis.h"
+#include "redis/topology/servers.h"
 
 typedef struct subscriber subscriber;
 
-subscriber *subscriber_new(redis *);
+subscriber *subscriber_new(const server_list *);
 void subscriber_free(subscriber *);
 
-/* Call several times a second. */
-void subscriber_tick(subscriber *);
+/* As redis_subscribe. */
+redis_subscription *subscriber_add(subscriber *, slice channel, void (*hint)(void *),
+                                   void *context);

@@ -63,7 +63,7 @@ def expect_unused(api, board):
 
 
 def is_cluster(stack):
-    return stack.redis.url.startswith("redis+cluster:")
+    return "+cluster:" in stack.redis.url
 
 
 def key(stack, board, suffix):

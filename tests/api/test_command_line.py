@@ -187,5 +187,7 @@ def test_check_says_why_redis_cannot_be_used_and_hides_the_password(running):
     absent = check(url)
     running(redis)
     for (status, said), cause in [(absent, "refused"), (check(url), "password")]:
-        assert status == 1 and cause in said and f":{redis.port}" in said and "remedy" in said, said
+        assert (
+            status == 1 and cause in said and f":{redis.url_port}" in said and "remedy" in said
+        ), said
         assert "hunter2" not in said

@@ -24,9 +24,9 @@ def test_a_sound_redis_passes_and_is_left_untouched(running):
 
 def test_a_stopped_or_hung_redis_is_a_problem(running):
     redis = Redis()
-    check(redis.url, False, redis.port, "Connection refused", "start Redis")
+    check(redis.url, False, redis.url_port, "Connection refused", "start Redis")
     with running(redis).paused():
-        check(redis.url, False, redis.port, "does not answer")
+        check(redis.url, False, redis.url_port, "does not answer")
 
 
 def test_a_redis_from_before_hello_is_too_old(running):
@@ -63,8 +63,8 @@ def test_missing_rights_are_named(running, rules, is_fit, mentions):
 def test_each_master_of_a_cluster_is_checked(running):
     cluster = running(Cluster())
     first, second, third = cluster.masters
-    check(cluster.url, True, first.port, second.port, third.port)
-    check(first.url, False, "redis+cluster://")
+    check(cluster.url, True, first.url_port, second.url_port, third.url_port)
+    check(first.url, False, "+cluster://")
     first.client.config_set("cluster-require-full-coverage", "yes")
     second.client.config_set("maxmemory-policy", "allkeys-lru")
     third.kill()
@@ -72,8 +72,8 @@ def test_each_master_of_a_cluster_is_checked(running):
         cluster.url,
         False,
         "set cluster-require-full-coverage no",
-        f"{second.port} has the eviction policy",
-        f"{third.port} is unreachable",
+        f"{second.url_port} has the eviction policy",
+        f"{third.url_port} is unreachable",
     )
 
 
@@ -81,7 +81,9 @@ def test_sentinels_and_their_master_are_checked(running):
     group = running(Sentinels())
     dead, alive, _ = group.sentinels
     dead.kill()
-    check(group.url, True, f"{dead.port} is a sentinel", f"{group.master.port} is reachable")
+    check(
+        group.url, True, f"{dead.url_port} is a sentinel", f"{group.master.url_port} is reachable"
+    )
     check(group.url + "typo", False, "no master of that name")
     check(f"redis://127.0.0.1:{alive.port}", False, "redis+sentinel://")
     check(group.replica.url, False, "replica")

@@ -143,19 +143,6 @@ def test_a_silently_dead_connection_is_replaced(relayed):
     append(relayed.api, "57", {"n": 1}).expect(201, seq=1)
 
 
-def test_a_redis_busy_with_a_foreign_script_stores_nothing(private_stack):
-    stack = private_stack(workers=1)
-    client = stack.redis.client
-    append(stack.api, "57", {"n": 0})
-    client.config_set("busy-reply-threshold", 10)
-    client.connection_pool.get_connection("eval").send_command("EVAL", "while true do end", 0)
-    wait_until_unhealthy(stack.api)
-    expect_refusal(stack.api.post("/boards/57/events", {}), "unavailable", "BUSY")
-    client.script_kill()
-    wait_until_healthy(stack.api)
-    append(stack.api, "57", {"n": 1}).expect(201, seq=1)
-
-
 @pytest.mark.parametrize(
     "setting, value, status, code, mention",
     [

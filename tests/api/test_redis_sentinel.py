@@ -116,7 +116,7 @@ def test_sentinels_that_missed_the_failover_are_not_believed(running, private_st
     with Redis() as stranger, contextlib.ExitStack() as cleanup:
         stale = [Sentinel(None) for _ in range(count)]
         for sentinel in stale:
-            sentinel.configure([f"sentinel monitor {group.NAME} 127.0.0.1 {stranger.port} 2"])
+            sentinel.configure([f"sentinel monitor {group.NAME} 127.0.0.1 {stranger.url_port} 2"])
             cleanup.enter_context(sentinel)
         url = f"{url_of('redis+sentinel', [*stale, group.sentinels[0]], None)}/{group.NAME}"
         stack = private_stack(redis=group, url=url, workers=1)

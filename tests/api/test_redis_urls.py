@@ -4,7 +4,7 @@ from urllib.parse import quote
 
 import pytest
 
-from harness import Redis, free_port, run_tidings, scratch_dir
+from harness import Redis, Relay, free_port, run_tidings, scratch_dir, wait_until
 
 from boards import append, data, numbered, poll
 from outages import NO_RECHECKS, Waiters, expect_refusal, wait_until_healthy
@@ -78,7 +78,9 @@ def test_a_wrong_url_is_explained_without_its_password(guarded_redis, private_st
 @pytest.mark.parametrize(
     "url, advice",
     [
-        ("rediss://:hunter2@127.0.0.1:{port}", "stunnel"),
+        ("redisss://:hunter2@127.0.0.1:{port}", "rediss in place of redis"),
+        ("redis://:hunter2@127.0.0.1:{port}?hash_tags=maybe", "true or false"),
+        ("redis+cluster://:hunter2@127.0.0.1:{port}?hash_tags=false", "without hash_tags"),
         ("http://:hunter2@127.0.0.1:{port}", "starts with redis://"),
         ("redis://:hunter2@127.0.0.1:70000", "port"),
         ("redis://:hunter2@127.0.0.1:{port}/first", "database"),
@@ -98,3 +100,56 @@ def test_a_malformed_url_is_refused_with_advice(command, url, advice):
     said = result.stdout + result.stderr
     assert result.returncode != 0
     assert advice in said and "--redis" in said and "hunter2" not in said
+
+
+@pytest.mark.parametrize("login", ["", ":hunter2@"])
+def test_a_redis_at_its_maxclients_says_so(running, private_stack, login):
+    redis = running(Redis("--maxclients", 1, password=login[1:-1]))  # the test's client is the one
+    url = f"redis://{login}127.0.0.1:{redis.port}"
+    stack = private_stack(redis=redis, url=url, workers=1)
+    reply = stack.api.post("/boards/57/events", {})
+    expect_refusal(reply, "unavailable")
+    checked = run_tidings("check", "--open", "--redis", url)
+    for said in (stack.tidings.log(), checked.stdout, reply.text):
+        assert "maxclients" in said and "password" not in said
+
+
+@pytest.fixture(scope="module")
+def sharding_proxy():
+    """The URL of one endpoint that calls itself standalone, and refuses keys of several slots."""
+    flags = ("--cluster-enabled", "yes", "--cluster-port", free_port())
+    with Redis(*flags, tls=False) as node, StandaloneMask(node.port) as mask:
+        node.client.execute_command("cluster", "addslotsrange", 0, 16383)
+        wait_until(
+            lambda: "state:ok" in node.client.execute_command("cluster", "info"), "its slots"
+        )
+        yield node, f"redis://127.0.0.1:{mask.port}"
+
+
+class StandaloneMask(Relay):
+    def rewrite(self, reply):
+        return reply.replace(b"mode\r\n$7\r\ncluster", b"mode\r\n$10\r\nstandalone")
+
+
+def test_behind_a_proxy_that_shards_the_remedy_is_named(sharding_proxy, private_stack):
+    node, url = sharding_proxy
+    checked = run_tidings("check", "--open", "--redis", url)
+    assert checked.returncode == 1 and "hash_tags=true" in checked.stdout
+    api = private_stack(redis=node, url=url, workers=1).api
+    expect_refusal(api.post("/boards/57/events", {}), "unavailable", "hash_tags=true")
+
+
+def test_hash_tags_serve_behind_a_proxy_that_shards(sharding_proxy, private_stack):
+    node, url = sharding_proxy
+    url += "?hash_tags=true"
+    assert run_tidings("check", "--open", "--redis", url).returncode == 0
+    stack = private_stack(*NO_RECHECKS, redis=node, url=url, workers=1)
+    Waiters(stack, "57", "jobs").expect_to_wake()
+    assert node.client.get("kanbo:{board-57}-seq") == "1"
+    stack.api.get("/boards").expect(boards=["57"], next=None)
+    stack.api.get("/queues").expect(queues=["jobs"], next=None)
+
+
+def test_a_listing_takes_any_cursor_of_64_bits(api):
+    api.get("/boards", from_=f"0-{2**64 - 1}").expect(200)
+    api.get("/boards", from_=f"0-{2**64}").problem(400, "invalid_cursor")

@@ -3,7 +3,7 @@
 #include "fuzz.h"
 
 #include "base/encoding.h"
-#include "redis/url.h"
+#include "redis/connection/url.h"
 
 #include <sys/un.h>
 

@@ -6,6 +6,7 @@
 TEST_PROGRAM       the program under test (build/tidings)
 TEST_WEB           nginx or apache
 TEST_REDIS         single or cluster, for the shared stack
+TEST_TLS           if set, Tidings reaches every Redis and sentinel by TLS
 TEST_REDIS_SERVER  the Redis program (redis-server), such as valkey-server
 """
 

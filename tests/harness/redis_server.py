@@ -4,10 +4,35 @@ import os
 
 import redis
 
+from .certificates import loopback_identity
 from .process import Process, free_port, scratch_dir
 from .wait import PATIENCE
 
 REDIS_SERVER = os.environ.get("TEST_REDIS_SERVER", "redis-server")
+
+
+def usual_identity():
+    """With TEST_TLS, the certificate of every server that is given no other; else None."""
+    if not os.environ.get("TEST_TLS"):
+        return None
+    # OpenSSL takes this for the system's roots, so no command of a test needs --redis-ca.
+    os.environ["SSL_CERT_FILE"] = str(loopback_identity().authority)
+    return loopback_identity()
+
+
+def tls_settings(identity, port):
+    """For a server that also speaks TLS, on `port`, and uses it to reach its peers."""
+    if not identity:
+        return {}
+    return {
+        "tls-port": port,
+        "tls-cert-file": identity.certificate,
+        "tls-key-file": identity.key,
+        "tls-ca-cert-file": identity.authority,
+        "tls-auth-clients": "no",
+        "tls-replication": "yes",
+        "tls-cluster": "yes",
+    }
 
 
 class Redis(Process):
@@ -15,15 +40,23 @@ class Redis(Process):
 
     With persistent=True its data survives stop() and kill(); otherwise it restarts empty, or
     from the snapshot of the last SAVE. Replies are text, with other bytes as lone surrogates.
+
+    `tls` is an Identity, or False to ignore TEST_TLS. `port` is always plain, and `client` uses it;
+    `url` and the server's peers use `url_port`.
     """
 
-    def __init__(self, *flags, persistent=False, password=None):
+    def __init__(self, *flags, persistent=False, password=None, tls=None):
         self.dir = scratch_dir()
         self.port = free_port()
-        self.flags = ["--save", "", "--appendonly", "yes" if persistent else "no", *flags]
+        self.tls = usual_identity() if tls is None else tls
+        self.url_port = free_port() if self.tls else self.port
+        self.flags = ["--save", "", "--appendonly", "yes" if persistent else "no"]
+        for name, value in tls_settings(self.tls, self.url_port).items():
+            self.flags += [f"--{name}", value]
+        self.flags += flags
         if password:
             self.flags += ["--requirepass", password]
-        self.url = f"redis://127.0.0.1:{self.port}"
+        self.url = f"{'rediss' if self.tls else 'redis'}://127.0.0.1:{self.url_port}"
         self.client = redis.Redis(
             "127.0.0.1",
             self.port,

@@ -11,7 +11,8 @@ from .process import Server, free_port
 class Link:
     """One relayed connection. `sent` is the start of what its client has sent."""
 
-    def __init__(self, client, server, delay):
+    def __init__(self, client, server, delay, rewrite):
+        self.rewrite = rewrite
         self.delay = delay
         self.client = client
         self.server = server
@@ -43,7 +44,7 @@ class Link:
             while data := self.server.recv(65536):
                 if not self.drops_replies:
                     self.delay()
-                    self.client.sendall(data)
+                    self.client.sendall(self.rewrite(data))
         if not self.drops_replies:
             self.cut()
 
@@ -58,6 +59,10 @@ class Relay(Server):
         self.latency = 0
         self.links = []
         self._listener = None
+
+    def rewrite(self, reply):
+        """A subclass may change what the server sends, one read at a time."""
+        return reply
 
     def start(self):
         self._listener = socket.create_server(("127.0.0.1", self.port))
@@ -95,7 +100,7 @@ class Relay(Server):
             return
         for end in (client, server):
             end.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
-        link = Link(client, server, lambda: time.sleep(self.latency))
+        link = Link(client, server, lambda: time.sleep(self.latency), self.rewrite)
         self.links.append(link)
         for carry in (link.carry_requests, link.carry_replies):
             threading.Thread(target=carry, daemon=True).start()

@@ -9,7 +9,7 @@ import redis
 from redis.crc import key_slot
 
 from .process import Process, Server, free_port, scratch_dir
-from .redis_server import REDIS_SERVER, Redis
+from .redis_server import REDIS_SERVER, Redis, tls_settings, usual_identity
 from .wait import PATIENCE, wait_until
 
 SLOTS = 16384
@@ -18,7 +18,9 @@ TEXT = {"decode_responses": True, "encoding_errors": "surrogateescape", "socket_
 
 def url_of(scheme, servers, password):
     login = f":{quote(password, safe='')}@" if password else ""
-    return f"{scheme}://{login}" + ",".join(f"127.0.0.1:{server.port}" for server in servers)
+    if servers[0].tls:
+        scheme = scheme.replace("redis", "rediss")
+    return f"{scheme}://{login}" + ",".join(f"127.0.0.1:{server.url_port}" for server in servers)
 
 
 def replicating_redis(*flags, password, **options):
@@ -56,7 +58,7 @@ class Group(Server):
             )
 
     def node_at(self, port):
-        return next(node for node in self.nodes if node.port == int(port))
+        return next(node for node in self.nodes if int(port) in (node.port, node.url_port))
 
 
 class Cluster(Group):
@@ -66,12 +68,12 @@ class Cluster(Group):
     `client` is a redis-py cluster client. A dead shard takes only its own slots with it.
     """
 
-    def __init__(self, *flags, replicas=False, password=None, persistent=False):
+    def __init__(self, *flags, replicas=False, password=None, **options):
         self.bus_ports = {}
         # Without replicas, a hasty verdict that a node is dead could only do harm.
         timeout = ("--cluster-node-timeout", 1500 if replicas else 15000)
         self.nodes = [
-            self._new_node(*timeout, *flags, password=password, persistent=persistent)
+            self._new_node(*timeout, *flags, password=password, **options)
             for _ in range(6 if replicas else 3)
         ]
         self.masters, self.replicas = self.nodes[:3], self.nodes[3:]
@@ -115,7 +117,7 @@ class Cluster(Group):
             self.tell(master, "addslotsrange", SLOTS * index // 3, SLOTS * (index + 1) // 3 - 1)
             self.tell(master, "set-config-epoch", index + 1)
         for node, other in itertools.combinations(self.nodes, 2):
-            self.tell(node, "meet", "127.0.0.1", other.port, self.bus_ports[other])
+            self.tell(node, "meet", "127.0.0.1", other.url_port, self.bus_ports[other])
         for master, replica in zip(self.masters, self.replicas):
             name = self.tell(master, "myid")
             wait_until(lambda: name in self.tell(replica, "nodes"), "nodes to meet")
@@ -171,7 +173,7 @@ class Cluster(Group):
         self.tell(target, "setslot", slot, "importing", source_id)
         self.tell(source, "setslot", slot, "migrating", target_id)
         while keys := self.tell(source, "getkeysinslot", slot, 1):
-            source.client.migrate("127.0.0.1", target.port, keys, 0, 10000, auth=self.password)
+            source.client.migrate("127.0.0.1", target.url_port, keys, 0, 10000, auth=self.password)
             midway()
         for node in dict.fromkeys([target, source, *masters]):
             self.tell(node, "setslot", slot, "node", target_id)
@@ -181,9 +183,11 @@ class Cluster(Group):
 class Sentinel(Process):
     """One sentinel. `name` is its run ID, known beforehand so that the others need not find it."""
 
-    def __init__(self, password):
+    def __init__(self, password, tls=None):
         self.dir = scratch_dir()
         self.port = free_port()
+        self.tls = usual_identity() if tls is None else tls
+        self.url_port = free_port() if self.tls else self.port
         self.name = (uuid.uuid4().hex * 2)[:40]
         self.password = password
         self.client = redis.Redis("127.0.0.1", self.port, password=password, **TEXT)
@@ -196,6 +200,7 @@ class Sentinel(Process):
             f"dir {self.dir}",
             f"sentinel myid {self.name}",
         ]
+        own += [f"{name} {value}" for name, value in tls_settings(self.tls, self.url_port).items()]
         own += [f'requirepass "{self.password}"'] if self.password else []
         (self.dir / "sentinel.conf").write_text("\n".join([*own, *lines, ""]))
 
@@ -213,12 +218,12 @@ class Sentinels(Group):
 
     NAME = "main"
 
-    def __init__(self, *flags, password=None, sentinel_password=None, persistent=False):
-        options = {"password": password, "persistent": persistent}
+    def __init__(self, *flags, password=None, sentinel_password=None, **options):
+        options["password"] = password
         first = replicating_redis(*flags, **options)
-        second = replicating_redis("--replicaof", "127.0.0.1", first.port, *flags, **options)
+        second = replicating_redis("--replicaof", "127.0.0.1", first.url_port, *flags, **options)
         self.nodes = [first, second]
-        self.sentinels = [Sentinel(sentinel_password) for _ in range(3)]
+        self.sentinels = [Sentinel(sentinel_password, options.get("tls")) for _ in range(3)]
         self.url = f"{url_of('redis+sentinel', self.sentinels, password)}/{self.NAME}"
         if sentinel_password:
             self.url += f"?sentinel_password={quote(sentinel_password, safe='')}"
@@ -227,13 +232,13 @@ class Sentinels(Group):
 
     def _settings(self, sentinel, password):
         first, second = self.nodes
-        yield f"sentinel monitor {self.NAME} 127.0.0.1 {first.port} 2"
+        yield f"sentinel monitor {self.NAME} 127.0.0.1 {first.url_port} 2"
         yield f"sentinel down-after-milliseconds {self.NAME} 1500"
         yield f"sentinel failover-timeout {self.NAME} 3000"
-        yield f"sentinel known-replica {self.NAME} 127.0.0.1 {second.port}"
+        yield f"sentinel known-replica {self.NAME} 127.0.0.1 {second.url_port}"
         for other in self.sentinels:
             if other is not sentinel:
-                yield f"sentinel known-sentinel {self.NAME} 127.0.0.1 {other.port} {other.name}"
+                yield f"sentinel known-sentinel {self.NAME} 127.0.0.1 {other.url_port} {other.name}"
         if password:
             yield f'sentinel auth-pass {self.NAME} "{password}"'
 

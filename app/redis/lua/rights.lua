@@ -1,9 +1,11 @@
 #!lua flags=no-writes
 -- Tests the connection's ACL without running anything.
--- ARGV: a key or a channel, then command names; a name that is no command is passed over.
+-- KEYS: some of one subject. They are not touched, but a server that shards must accept them.
+-- ARGV: a channel, or nothing for the first key; then command names. A name that is no command is
+-- passed over.
 -- Returns the commands that the user may not run on that key or channel.
 
-local target = ARGV[1]
+local target = ARGV[1] == '' and KEYS[1] or ARGV[1]
 local words = { target, target, target, target, target, target }
 
 -- Some versions refuse a wrong number of arguments, and others must never be given too few.

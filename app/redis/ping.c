@@ -1,0 +1,52 @@
+/* Whether every master answers. They are asked side by side, so that one that is slow hides none
+ * that is dead. */
+#include "base/memory.h"
+#include "redis/client.h"
+
+#include <stdlib.h>
+
+typedef struct {
+    redis *client;
+    bool asks_all; /* false while the first search for the masters is on */
+    size_t unanswered;
+    fault worst;
+    redis_callback *callback;
+    void *context;
+} ping;
+
+static void ask_masters(ping *self);
+
+static void on_pong(void *context, const redis_value *pong, const fault *why)
+{
+    ping *self = context;
+    if (why && (!self->worst.code || self->worst.code == FAULT_OVERLOADED))
+        self->worst = *why;
+    if (--self->unanswered)
+        return;
+    if (self->worst.code) {
+        self->callback(self->context, NULL, &self->worst);
+    } else if (self->asks_all) {
+        self->callback(self->context, pong, NULL);
+    } else {
+        ask_masters(self);
+        return;
+    }
+    free(self);
+}
+
+static void ask_masters(ping *self)
+{
+    topology *map = self->client->router.topology;
+    self->asks_all = topology_master(map, 0) || map->no_master.code;
+    for (int slot = 0; slot != NO_SLOT; slot = topology_next_master(map, slot)) {
+        self->unanswered++;
+        redis_send(client_begin_at(self->client, slot, "PING"), on_pong, self);
+    }
+}
+
+void redis_ping(redis *client, redis_callback *callback, void *context)
+{
+    ping *self = memory_zeroed(sizeof *self);
+    *self = (ping){.client = client, .callback = callback, .context = context};
+    ask_masters(self);
+}

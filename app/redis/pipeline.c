@@ -1,0 +1,117 @@
+#include "redis/pipeline.h"
+
+#include "base/invariant.h"
+#include "base/memory.h"
+#include "redis/connection/resp.h"
+
+#include <stdlib.h>
+
+enum { MAX_SENT = 512 }; /* bounds the writes that a lost connection leaves in doubt */
+
+typedef struct {
+    const redis_script *script;
+    uint64_t number; /* of the last call that carried its source */
+} script_upload;
+
+typedef struct {
+    call_queue waiting;
+    size_t sent_count;
+    uint64_t last_number;
+    script_upload *uploads;
+    size_t upload_count;
+} pipeline;
+
+void pipeline_add(redis_server *server, redis_call *call)
+{
+    INVARIANT(!call->server);
+    pipeline *self = server->pipeline;
+    if (!self) {
+        self = server->pipeline = memory_zeroed(sizeof *self);
+        TAILQ_INIT(&self->waiting);
+    }
+    call->server = server;
+    call->state = CALL_WAITING;
+    server->open_calls++;
+    TAILQ_INSERT_TAIL(&self->waiting, call, in_queue);
+}
+
+void pipeline_remove(redis_call *call)
+{
+    INVARIANT(call->state == CALL_WAITING || call->state == CALL_SENT);
+    pipeline *self = call->server->pipeline;
+    if (call->state == CALL_SENT)
+        self->sent_count--;
+    else
+        TAILQ_REMOVE(&self->waiting, call, in_queue);
+    call->server->open_calls--;
+    call->server = NULL;
+}
+
+redis_call *pipeline_first_waiting(const redis_server *server)
+{
+    const pipeline *self = server->pipeline;
+    return self ? TAILQ_FIRST(&self->waiting) : NULL;
+}
+
+static script_upload *last_upload(pipeline *self, const redis_script *script)
+{
+    for (size_t i = 0; i < self->upload_count; i++)
+        if (self->uploads[i].script == script)
+            return &self->uploads[i];
+    self->uploads = memory_resize(self->uploads, (self->upload_count + 1) * sizeof *self->uploads);
+    self->uploads[self->upload_count] = (script_upload){script, 0};
+    return &self->uploads[self->upload_count++];
+}
+
+/* Of the calls that missed a script together, the first carries the source for them all. */
+static bool send_source_if_needed(pipeline *self, redis_call *call)
+{
+    script_upload *upload = last_upload(self, call->script);
+    if (upload->number > call->number)
+        return false;
+    upload->number = self->last_number;
+    buffer command = {0};
+    call_add_as_eval(&command, call);
+    connection_send_bytes(call->server->connection, buffer_slice(&command), &call->reply);
+    buffer_free(&command);
+    return true;
+}
+
+static void ignore_reply(awaited_reply *awaited, const redis_value *reply)
+{
+    (void)awaited, (void)reply;
+}
+
+static void send_call(pipeline *self, redis_call *call)
+{
+    redis_connection *connection = call->server->connection;
+    TAILQ_REMOVE(&self->waiting, call, in_queue);
+    call->state = CALL_SENT;
+    self->sent_count++;
+    self->last_number++;
+    if (call->is_asking) {
+        call->asking_reply.on_reply = ignore_reply;
+        connection_send_words(connection, WORDS(SLICE("ASKING")), &call->asking_reply);
+    }
+    if (!call->missed_script || !send_source_if_needed(self, call))
+        connection_send_bytes(connection, call_bytes(call), &call->reply);
+    call->number = self->last_number;
+}
+
+void pipeline_send(redis_server *server)
+{
+    pipeline *self = server->pipeline;
+    while (pipeline_first_waiting(server) && self->sent_count < MAX_SENT &&
+           connection_has_room(server->connection))
+        send_call(self, TAILQ_FIRST(&self->waiting));
+}
+
+void pipeline_free(redis_server *server)
+{
+    pipeline *self = server->pipeline;
+    INVARIANT(!server->open_calls);
+    if (self)
+        free(self->uploads);
+    free(self);
+    server->pipeline = NULL;
+}

@@ -1,0 +1,278 @@
+#include "redis/router.h"
+
+#include "base/clock.h"
+#include "base/invariant.h"
+#include "base/memory.h"
+#include "base/units.h"
+#include "redis/connection/resp.h"
+#include "redis/pipeline.h"
+#include "redis/refusal.h"
+#include "report/counters.h"
+#include "report/log.h"
+
+#include <event2/event.h>
+
+enum {
+    PATIENCE_MS = 3700,
+    DEADLINE_CHECK_MS = 250,
+    POSTPONE_MS = 15,
+    EAGER_REDIRECTIONS = 3, /* past these, the nodes disagree and need a moment */
+    MAX_LOSSES = 2,         /* a read that itself breaks the connection must not do so for ever */
+    MAX_OPEN_CALLS = 65536,
+    MAX_OPEN_BYTES = 256 * MIB,
+};
+
+/* At the end of this turn of the loop, so that no callback runs inside redis_send. */
+static void dispatch_soon(void *context)
+{
+    const router *self = context;
+    event_active(self->dispatcher, 0, 0);
+}
+
+static void leave_state(redis_call *call)
+{
+    if (call->state == CALL_UNROUTED)
+        TAILQ_REMOVE(&call->router->unrouted, call, in_queue);
+    else if (call->state == CALL_POSTPONED)
+        TAILQ_REMOVE(&call->router->postponed, call, in_queue);
+    else if (call->state != CALL_NEW)
+        pipeline_remove(call);
+    call->state = CALL_NEW;
+}
+
+static void route_soon(redis_call *call)
+{
+    leave_state(call);
+    call->state = CALL_UNROUTED;
+    call->is_asking = call->missed_script = false;
+    TAILQ_INSERT_TAIL(&call->router->unrouted, call, in_queue);
+    dispatch_soon(call->router);
+}
+
+static void postpone(redis_call *call)
+{
+    router *self = call->router;
+    leave_state(call);
+    call->state = CALL_POSTPONED;
+    if (TAILQ_EMPTY(&self->postponed))
+        timer_start(self->retry_timer, POSTPONE_MS);
+    TAILQ_INSERT_TAIL(&self->postponed, call, in_queue);
+}
+
+static void wait_at(redis_server *server, redis_call *call)
+{
+    leave_state(call);
+    pipeline_add(server, call);
+}
+
+static void release(redis_call *call)
+{
+    INVARIANT(!call->callback);
+    leave_state(call);
+    call->router->open_calls--;
+    call->router->open_bytes -= call->counted_bytes;
+    call_free(call);
+}
+
+/* Calls back, and frees the call unless a reply to it is still awaited. */
+static void answer(redis_call *call, const redis_value *value, const fault *why)
+{
+    redis_callback *callback = call->callback;
+    void *context = call->context;
+    INVARIANT(callback && !value != !why);
+    TAILQ_REMOVE(&call->router->unanswered, call, by_age);
+    call->callback = NULL;
+    if (call->state != CALL_SENT)
+        release(call);
+    if (why && why->code != FAULT_OUTGROWN)
+        counter_add(COUNT_REDIS_ERRORS, 1);
+    callback(context, value, why);
+}
+
+/* Answers a call that will get no reply, with the fault that says whether it may have written. */
+static void give_up(redis_call *call, const fault *cause)
+{
+    fault why;
+    if (call->state == CALL_SENT && call_writes(call))
+        fault_set(&why, FAULT_OUTCOME_UNKNOWN,
+                  "the write was sent to Redis and may have been stored, but no reply came: %s",
+                  cause->detail);
+    else if (cause->code == FAULT_OVERLOADED)
+        fault_set(&why, FAULT_OVERLOADED, "Redis is busy: %s", cause->detail);
+    else
+        fault_set(&why, FAULT_UNAVAILABLE, "Redis is unavailable: %s", cause->detail);
+    answer(call, NULL, &why);
+}
+
+static bool redirect(redis_call *call, const redis_server *from, const char *error)
+{
+    redirection to;
+    if (!topology_redirect(call->router->topology, from, call->slot, error, &to))
+        return false;
+    bool is_first_ask = to.is_temporary && !call->is_asking;
+    call->is_asking = to.is_temporary;
+    call->redirections++;
+    if (to.target && (is_first_ask || call->redirections <= EAGER_REDIRECTIONS))
+        wait_at(to.target, call);
+    else
+        postpone(call);
+    return true;
+}
+
+static void handle_error(redis_call *call, redis_server *from, const char *error)
+{
+    fault why;
+    call->missed_script = call->script && resp_error_among(error, "NOSCRIPT");
+    if (call->missed_script) {
+        wait_at(from, call);
+        return;
+    }
+    if (redirect(call, from, error))
+        return;
+    /* Connecting afresh looks the name up again, which is how hosted services fail over. */
+    if (resp_error_among(error, "READONLY NOAUTH"))
+        connection_retire(from->connection, error);
+    refusal_explain(error, call_writes(call), &why);
+    if (why.code == FAULT_OVERLOADED)
+        server_log_busy(from, error);
+    else if (why.code != FAULT_OUTGROWN && !from->list->is_quiet)
+        log_throttled(LOG_WARN, "redis_refused", "Redis at %s answered: %s",
+                      address_describe(&from->connection->address).text, error);
+    answer(call, NULL, &why);
+}
+
+static void on_reply(awaited_reply *awaited, const redis_value *reply)
+{
+    redis_call *call = OWNER_OF(awaited, redis_call, reply);
+    redis_server *from = call->server;
+    INVARIANT(call->state == CALL_SENT);
+    if (!reply && call->callback && (call_writes(call) || ++call->losses > MAX_LOSSES))
+        give_up(call, &from->connection->failure);
+    leave_state(call);
+    if (pipeline_first_waiting(from) || resp_error(reply))
+        dispatch_soon(call->router);
+    if (!call->callback)
+        release(call);
+    else if (!reply)
+        route_soon(call);
+    else if (resp_error(reply))
+        handle_error(call, from, resp_error(reply));
+    else
+        answer(call, reply, NULL);
+}
+
+void redis_send(redis_call *call, redis_callback *callback, void *context)
+{
+    router *self = call->router;
+    /* A proxy that shards would not know where to run a script that names no key. */
+    INVARIANT(call->state == CALL_NEW && (!call->script || call->key_count));
+    counter_add(COUNT_REDIS_CALLS, 1);
+    call->callback = callback;
+    call->context = context;
+    call->reply.on_reply = on_reply;
+    call->deadline_ms = clock_ms() + PATIENCE_MS;
+    call->is_refused = self->open_calls >= MAX_OPEN_CALLS || self->open_bytes >= MAX_OPEN_BYTES;
+    if (call->is_refused)
+        buffer_free(&call->bytes);
+    call->counted_bytes = call->bytes.length;
+    self->open_calls++;
+    self->open_bytes += call->counted_bytes;
+    TAILQ_INSERT_TAIL(&self->unanswered, call, by_age);
+    route_soon(call);
+}
+
+static void route(const router *self, redis_call *call)
+{
+    static const fault too_many = {FAULT_OVERLOADED, "too many calls are waiting for Redis"};
+    redis_server *master = topology_master(self->topology, call->slot);
+    if (call->is_refused)
+        answer(call, NULL, &too_many);
+    else if (master)
+        wait_at(master, call);
+    else if (self->topology->no_master.code)
+        give_up(call, &self->topology->no_master);
+    else
+        postpone(call);
+}
+
+static void on_dispatch(evutil_socket_t descriptor, short what, void *context)
+{
+    (void)descriptor, (void)what;
+    router *self = context;
+    while (!TAILQ_EMPTY(&self->unrouted))
+        route(self, TAILQ_FIRST(&self->unrouted));
+    FOR_EACH_SERVER(server, &self->topology->servers) {
+        while (server->connection->is_down && pipeline_first_waiting(server))
+            give_up(pipeline_first_waiting(server), &server->connection->failure);
+        pipeline_send(server);
+    }
+}
+
+static void on_retry(evutil_socket_t descriptor, short what, void *context)
+{
+    (void)descriptor, (void)what;
+    router *self = context;
+    while (!TAILQ_EMPTY(&self->postponed))
+        route_soon(TAILQ_FIRST(&self->postponed));
+}
+
+static void give_up_as_late(redis_call *call)
+{
+    static const fault moving = {FAULT_UNAVAILABLE, "the cluster is still moving these keys"};
+    static const fault slow = {FAULT_OVERLOADED, "it is answering, but too slowly"};
+    static const fault silent = {FAULT_UNAVAILABLE, "it did not answer in time"};
+    if (call->redirections > 1) {
+        give_up(call, &moving);
+    } else if (call->server && connection_is_answering(call->server->connection)) {
+        server_log_busy(call->server, slow.detail);
+        give_up(call, &slow);
+    } else {
+        give_up(call, &silent);
+    }
+}
+
+/* One timer serves every call: they all wait equally long, so the oldest is the first due. */
+static void on_deadline_check(evutil_socket_t descriptor, short what, void *context)
+{
+    (void)descriptor, (void)what;
+    router *self = context;
+    int64_t now_ms = clock_ms();
+    for (redis_call *call; (call = TAILQ_FIRST(&self->unanswered)) && call->deadline_ms <= now_ms;)
+        give_up_as_late(call);
+    dispatch_soon(self); /* nothing else tells that a suspect server has answered its heartbeat */
+    timer_start(self->deadline_timer, DEADLINE_CHECK_MS);
+}
+
+static void on_server_dropped(void *context, redis_server *server)
+{
+    (void)context;
+    while (pipeline_first_waiting(server))
+        route_soon(pipeline_first_waiting(server));
+    pipeline_free(server);
+}
+
+void router_open(router *self, struct event_base *base, const redis_url *url)
+{
+    *self = (router){0};
+    TAILQ_INIT(&self->unanswered);
+    TAILQ_INIT(&self->unrouted);
+    TAILQ_INIT(&self->postponed);
+    self->dispatcher = memory_checked(event_new(base, -1, 0, on_dispatch, self));
+    self->retry_timer = memory_checked(evtimer_new(base, on_retry, self));
+    self->deadline_timer = memory_checked(evtimer_new(base, on_deadline_check, self));
+    timer_start(self->deadline_timer, DEADLINE_CHECK_MS);
+    self->topology =
+        topology_open(base, url, (server_listener){dispatch_soon, on_server_dropped, self});
+}
+
+void router_close(router *self)
+{
+    static const fault stopping = {FAULT_UNAVAILABLE, "this worker is stopping"};
+    while (!TAILQ_EMPTY(&self->unanswered))
+        give_up(TAILQ_FIRST(&self->unanswered), &stopping);
+    topology_close(self->topology);
+    INVARIANT(!self->open_calls && !self->open_bytes);
+    event_free(self->dispatcher);
+    event_free(self->retry_timer);
+    event_free(self->deadline_timer);
+}
