@@ -4,12 +4,23 @@
 #include "base/memory.h"
 #include "board/page.h"
 #include "report/counters.h"
+#include "json/output.h"
 
-extern const redis_script board_append_script, board_replay_script;
+extern const redis_script board_append_script, board_create_script, board_replay_script;
+
+/* Of a script's answer. The detail is a count of events, or a text that explains a refusal. */
+enum { OUTCOME_FIELD, NUMBER_FIELD, DETAIL_FIELD, HEAD_FIELD, CLOSED_FIELD };
 
 static append_op *op_of(gate_ticket *ticket)
 {
     return OWNER_OF(ticket, append_op, ticket);
+}
+
+static void add_digest(buffer *digests, slice bytes)
+{
+    if (bytes.length)
+        digest_encode(digests, bytes);
+    buffer_add_char(digests, ' ');
 }
 
 /* The batch's digest covers its objects alone, so a repeat may come in any of the body forms. */
@@ -17,40 +28,85 @@ static void take_digests(append_op *self)
 {
     buffer batch = {0};
     buffer_add_text(&batch, self->extension ? self->extension->name : "events");
+    buffer_add_text(&batch, self->closes ? " close " : "");
     buffer_add(&batch, self->by);
     for (size_t i = 0; i < self->count; i++)
         buffer_add(&batch, self->events[i]);
-    digest_encode(&self->digests, self->idempotency_key);
-    digest_encode(&self->digests, buffer_slice(&batch));
+    add_digest(&self->digests, self->idempotency_key);
+    add_digest(&self->digests, self->other_key_spelling);
+    add_digest(&self->digests, buffer_slice(&batch));
     buffer_free(&batch);
 }
 
-/* Everything that comes before the events. */
-static redis_call *begin_call(redis *store, const append_op *self, const redis_script *script)
+/* What stands between the cursor and the data in each envelope. Lasts until the next call. */
+static slice envelope_members(const append_op *self)
 {
+    static buffer members;
+    members.length = 0;
+    if (self->by.data) {
+        buffer_add(&members, SLICE("\"by\":"));
+        json_writer *json = json_writer_new(&members);
+        json_put_string(json, NULL, self->by);
+        json_writer_free(json);
+        buffer_add_char(&members, ',');
+    }
+    if (self->is_base64)
+        buffer_add(&members, SLICE("\"encoding\":\"base64\","));
+    return buffer_slice(&members);
+}
+
+/* Everything that comes before the events, in the order of lua/lib/append.lua. */
+static redis_call *begin_call(redis *store, gate_ticket *first, const redis_script *script)
+{
+    const append_op *self = op_of(first);
     const board_ref *board = &self->board;
     retention kept = settings_retention(board->settings, board->name);
     slice digests = buffer_slice(&self->digests);
-    size_t half = digests.length / 2;
     char mark[MARK_LENGTH], digits[INTEGER_TEXT_SIZE];
+    int64_t count = 0;
+    for (gate_ticket *each = first; each; each = each->next)
+        count += (int64_t)op_of(each)->count;
+
     redis_call *call = board_call_with_all_keys(store, script, board->name);
     redis_add_channel(call);
     redis_add_integer(call, kept.ttl_ms);
     redis_add_integer(call, kept.max_events);
     redis_add_integer(call, board->settings->max_board_bytes);
+    redis_add_integer(call, settings_forget_ms(board->settings, board->name));
     redis_add_bytes(call, mark_draw(mark));
     redis_add_bytes(call, self->if_seq == ANY_SEQ ? NO_SLICE : integer_text(self->if_seq, digits));
-    redis_add_bytes(call, slice_head(digests, half));
-    redis_add_bytes(call, (slice){digests.data + half, half});
-    redis_add_bytes(call, self->by);
+    for (int i = 0; i < 3; i++)
+        redis_add_bytes(call, slice_split(&digests, ' '));
+    redis_add_bytes(call, envelope_members(self));
+    redis_add_bytes(call, self->media_type);
+    redis_add_integer(call, self->closes);
+    redis_add_integer(call, count);
     return call;
 }
+
+static void add_terms(redis_call *call, const append_op *self)
+{
+    const board_terms *terms = self->creates;
+    redis_add_integer(call, terms->ttl_ms);
+    redis_add_integer(call, terms->deadline_ms);
+    redis_add_bytes(call, slice_of(*terms->content_type ? terms->content_type : JSON_TYPE));
+}
+
+static void explain_existence(const append_op *self, const redis_value *answer, fault *why)
+{
+    (void)self;
+    fault_set(why, FAULT_EXISTS, "this board exists already, and %.*s",
+              SLICE_ARGS(redis_bytes(redis_item(answer, DETAIL_FIELD))));
+}
+
+static const append_extension creation = {"create", &board_create_script, add_terms,
+                                          explain_existence};
 
 static redis_call *build_append(redis *store, gate_ticket *first, size_t allowance)
 {
     const append_extension *extension = op_of(first)->extension;
     redis_call *call =
-        begin_call(store, op_of(first), extension ? extension->script : &board_append_script);
+        begin_call(store, first, extension ? extension->script : &board_append_script);
     (void)allowance;
     for (gate_ticket *each = first; each; each = each->next)
         for (size_t i = 0; i < op_of(each)->count; i++)
@@ -60,41 +116,73 @@ static redis_call *build_append(redis *store, gate_ticket *first, size_t allowan
     return call;
 }
 
-/* False, with the reason, if the script refused. */
-static bool read_answer(const append_op *self, const redis_value *answer, append_result *result,
-                        fault *why)
+static void explain(const append_op *self, const redis_value *answer, fault *why)
 {
-    slice outcome = redis_bytes(redis_item(answer, 0));
-    long long number = result->seq = redis_integer(redis_item(answer, 1));
-    result->is_replay = slice_is(outcome, "replayed");
-    if (result->is_replay || slice_is(outcome, "stored"))
-        return true;
+    slice outcome = redis_bytes(redis_item(answer, OUTCOME_FIELD));
+    long long number = redis_integer(redis_item(answer, NUMBER_FIELD));
+    long long max_bytes = self->board.settings->max_board_bytes;
     if (slice_is(outcome, "conflict"))
-        return FAIL(why, FAULT_SEQ_CONFLICT, "ifSeq is %lld, but the board's next number is %lld",
-                    (long long)self->if_seq, number);
-    if (slice_is(outcome, "mismatch"))
-        return FAIL(why, FAULT_IDEMPOTENCY_MISMATCH,
-                    "this Idempotency-Key was used on this board for other objects");
-    if (slice_is(outcome, "too_large"))
-        return FAIL(why, FAULT_TOO_LARGE,
-                    "the batch takes %lld bytes, and a board keeps %lld (--max-board-bytes)",
-                    number, (long long)self->board.settings->max_board_bytes);
-    self->extension->explain(self, answer, why);
-    return false;
+        fault_set(why, FAULT_SEQ_CONFLICT, "ifSeq is %lld, but the board's next number is %lld",
+                  (long long)self->if_seq, number);
+    else if (slice_is(outcome, "mismatch"))
+        fault_set(why, FAULT_IDEMPOTENCY_MISMATCH,
+                  "this Idempotency-Key was used on this board for other objects");
+    else if (slice_is(outcome, "too_many"))
+        fault_set(why, FAULT_TOO_LARGE, "the batch has %zu events, and this board keeps %lld",
+                  self->count, number);
+    else if (slice_is(outcome, "too_large"))
+        fault_set(why, FAULT_TOO_LARGE,
+                  "the batch takes %lld bytes, and a board keeps %lld (--max-board-bytes)", number,
+                  max_bytes);
+    else if (slice_is(outcome, "no_room"))
+        fault_set(why, FAULT_FULL,
+                  "a finite board drops nothing, and this one would grow to %lld bytes; the limit "
+                  "is %lld (--max-board-bytes)",
+                  number, max_bytes);
+    else if (slice_is(outcome, "absent"))
+        fault_set(why, FAULT_NOT_FOUND, "there is no such board; make it with PUT first");
+    else if (slice_is(outcome, "closed"))
+        fault_set(why, FAULT_CLOSED, "this board is closed, and takes no more events");
+    else if (slice_is(outcome, "not_finite"))
+        fault_set(why, FAULT_NOT_FINITE, "only a finite board, made with PUT, can be closed");
+    else if (slice_is(outcome, "wrong_type"))
+        fault_set(why, FAULT_WRONG_TYPE, "this board holds %.*s, and takes nothing else",
+                  SLICE_BRIEF(redis_bytes(redis_item(answer, DETAIL_FIELD))));
+    else
+        self->extension->explain(self, answer, why);
+}
+
+static append_result result_of(const redis_value *answer)
+{
+    append_result result = {
+        .seq = redis_integer(redis_item(answer, NUMBER_FIELD)),
+        .count = redis_integer(redis_item(answer, DETAIL_FIELD)),
+        .is_replay = slice_is(redis_bytes(redis_item(answer, OUTCOME_FIELD)), "replayed"),
+        .is_closed = redis_integer(redis_item(answer, CLOSED_FIELD)),
+    };
+    cursor_set(&result.end, redis_bytes(redis_item(answer, HEAD_FIELD)));
+    return result;
 }
 
 static void finish(gate_ticket *first, const redis_value *answer, const fault *why)
 {
-    append_result result = {0};
+    append_result result = result_of(answer);
+    bool is_stored = slice_is(redis_bytes(redis_item(answer, OUTCOME_FIELD)), "stored");
+    bool is_merged = first->next;
     fault refusal;
-    if (!why && !read_answer(op_of(first), answer, &result, &refusal))
+    if (is_stored) {
+        counter_add(COUNT_EVENTS_APPENDED, result.count);
+    } else if (!why && !result.is_replay) {
+        explain(op_of(first), answer, &refusal);
         why = &refusal;
+    }
     for (gate_ticket *each = first, *next; each; each = next) {
         append_op *self = op_of(each);
         next = each->next;
-        result.count = (int64_t)self->count;
-        if (!why && !result.is_replay)
-            counter_add(COUNT_EVENTS_APPENDED, result.count);
+        if (is_stored && is_merged) {
+            result.count = (int64_t)self->count;
+            cursor_renumber(&result.end, result.seq + result.count);
+        }
         buffer_free(&self->digests);
         self->on_done(self, &result, why);
         result.seq += result.count;
@@ -104,7 +192,7 @@ static void finish(gate_ticket *first, const redis_value *answer, const fault *w
 static redis_call *build_replay(redis *store, gate_ticket *only, size_t allowance)
 {
     (void)allowance;
-    return begin_call(store, op_of(only), &board_replay_script);
+    return begin_call(store, only, &board_replay_script);
 }
 
 static void answer_replay(gate_ticket *only, const redis_value *answer, const fault *why)
@@ -125,13 +213,26 @@ static void answer_guarded(gate_ticket *only, const redis_value *answer, const f
     }
 }
 
+/* What merged appends must have in common. Lasts until the next call. */
+static slice likeness_of(const append_op *self)
+{
+    static buffer likeness;
+    likeness.length = 0;
+    buffer_add(&likeness, self->media_type);
+    buffer_add(&likeness, envelope_members(self));
+    return buffer_slice(&likeness);
+}
+
 void board_write(append_op *self)
 {
     static const gate_kind plain = {"board append", GATE_MERGED, build_append, finish};
     static const gate_kind guarded = {"guarded board append", GATE_ALONE, build_append,
                                       answer_guarded};
     const board_ref *board = &self->board;
-    bool is_guarded = self->extension || self->if_seq != ANY_SEQ || self->idempotency_key.length;
+    if (self->creates)
+        self->extension = &creation;
+    bool is_guarded = self->extension || self->if_seq != ANY_SEQ || self->idempotency_key.length ||
+                      self->closes || !self->count;
     if (self->idempotency_key.length)
         take_digests(self);
 
@@ -142,7 +243,8 @@ void board_write(append_op *self)
     /* Merged appends must be a batch that the script cannot refuse for its size. */
     gate_order order = {
         .kind = is_guarded ? &guarded : &plain,
-        .likeness = self->by,
+        .likeness = likeness_of(self),
+        .is_bulk = self->is_bulk,
         .most_bytes = (size_t)board->settings->max_board_bytes,
         .most_items = (size_t)settings_retention(board->settings, board->name).max_events,
     };

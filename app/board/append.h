@@ -2,7 +2,9 @@
  * in their order, since most of a script's cost is the same for any number of events. */
 #pragma once
 
+#include "board/cursor.h"
 #include "board/store.h"
+#include "board/terms.h"
 
 typedef struct append_op append_op;
 
@@ -19,7 +21,9 @@ typedef struct {
 typedef struct {
     int64_t seq; /* of the first event; with FAULT_SEQ_CONFLICT, the board's next number */
     int64_t count;
-    bool is_replay; /* the idempotency key was known, and nothing was written now */
+    bool is_replay; /* it had been done before, and nothing was written now */
+    bool is_closed;
+    cursor end; /* the place after these events; if none was written now, the board's head */
 } append_result;
 
 enum { ANY_SEQ = -1 };
@@ -28,15 +32,29 @@ struct append_op {
     board_ref board;
     const slice *events; /* the data of each: JSON that is checked, stripped and within the limit */
     size_t count;
-    slice by;              /* a JSON string that goes into each envelope; or absent */
-    int64_t if_seq;        /* the number that the first event must get, or ANY_SEQ */
-    slice idempotency_key; /* or empty */
+    slice by;                 /* who wrote them, for each envelope; or absent */
+    bool is_base64;           /* each is a string that stands for other bytes */
+    bool is_bulk;             /* one of very many that a request makes */
+    bool closes;              /* with the events, if there are any */
+    int64_t if_seq;           /* the number that the first event must get, or ANY_SEQ */
+    slice idempotency_key;    /* or empty */
+    slice other_key_spelling; /* under which an earlier answer may be kept; or empty */
+
+    /* If given, in lower case and without parameters: the board must exist, and hold this. If not,
+     * the events are JSON, and make an ordinary board where there is none. */
+    slice media_type;
+
+    /* Makes a finite board, of which these are the first events. If it exists on the same terms,
+     * the result is a replay; if otherwise, FAULT_EXISTS. Of the terms, only the times and the
+     * content type are read, and an empty type means JSON. */
+    const board_terms *creates;
+
     const append_extension *extension;
     void (*on_done)(append_op *, const append_result *, const fault *why);
 
     /* The rest is for append.c. */
     gate_ticket ticket;
-    buffer digests; /* of the idempotency key and of the batch, equally long */
+    buffer digests; /* of the key, its other spelling and the batch; a space after each */
 };
 
 /* Calls on_done exactly once, and not before this returns. Nothing is copied. */

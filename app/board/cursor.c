@@ -20,6 +20,16 @@ void cursor_set(cursor *self, slice text)
     add(self, text);
 }
 
+void cursor_renumber(cursor *self, int64_t seq)
+{
+    char digits[INTEGER_TEXT_SIZE];
+    cursor before = *self;
+    slice mark = cursor_text(&before);
+    slice_span(&mark, "0123456789");
+    cursor_set(self, integer_text(seq, digits));
+    add(self, mark);
+}
+
 static bool is_mark(slice text)
 {
     size_t length = slice_span(&text, BASE_36).length;

@@ -19,6 +19,9 @@ bool cursor_parse(cursor *, slice text, fault *why);
 /* For a cursor that Redis gave. */
 void cursor_set(cursor *, slice text);
 
+/* To another place in the batch that the cursor follows: its events have one mark. */
+void cursor_renumber(cursor *, int64_t seq);
+
 static inline slice cursor_text(const cursor *self)
 {
     return (slice){self->text, self->length};

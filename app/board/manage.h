@@ -3,11 +3,13 @@
 
 #include "board/cursor.h"
 #include "board/store.h"
+#include "board/terms.h"
 
 typedef struct {
     int64_t first_seq, next_seq;
     cursor head;
     int64_t expires_in_ms; /* negative if there is nothing to expire */
+    board_terms terms;
 } board_facts;
 
 typedef struct describe_op {
@@ -20,9 +22,13 @@ void board_describe(describe_op *);
 
 typedef struct remove_op {
     board_ref board;
-    bool purges; /* every key goes, and not only the events */
+    bool purges; /* every key goes, and not only the events; a finite board's always do */
     void (*on_done)(struct remove_op *, bool existed, const fault *why);
     gate_ticket ticket;
 } remove_op;
 
 void board_remove(remove_op *);
+
+/* Starts a finite board's time to live again, for a read whose script said that this is due. Nobody
+ * is told how it went, and nothing of `board` need last. */
+void board_renew(const board_ref *board);

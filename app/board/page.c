@@ -5,7 +5,19 @@
 
 #include <stdlib.h>
 
-enum { LOSS_FIELD, HEAD_FIELD, NEXT_FIELD, IDLE_FIELD, START_SEQ_FIELD, START_FIELD, EVENTS_FIELD };
+enum {
+    LOSS_FIELD,
+    HEAD_FIELD,
+    NEXT_FIELD,
+    IDLE_FIELD,
+    EXPIRY_FIELD,
+    TERMS_FIELD,
+    RENEWAL_FIELD,
+    START_SEQ_FIELD,
+    START_FIELD,
+    EVENTS_FIELD,
+    NEXT_BYTES_FIELD,
+};
 
 static const char *const loss_names[] = {"", "expired", "ahead", "reset"};
 
@@ -28,38 +40,49 @@ static bool take_number(slice *rest, slice label, int64_t *number)
 }
 
 /* Only the envelope is read; the user's data is never decoded. */
-static bool read_envelope(board_event *event, int64_t due_seq)
+static fault_code read_envelope(board_event *event, int64_t due_seq)
 {
     slice rest = event->json;
     int64_t seq;
     if (!take_number(&rest, SLICE("{\"seq\":"), &seq) || seq != due_seq ||
         !take_number(&rest, SLICE("\"time\":"), &event->time_ms) ||
         !slice_eat(&rest, SLICE("\"cursor\":\"")))
-        return false;
+        return FAULT_DAMAGED_DATA;
     event->cursor = slice_split(&rest, '"');
-    if (slice_eat(&rest, SLICE(",\"by\":")))
+    if (!rest.length || rest.data[--rest.length] != '}')
+        return FAULT_DAMAGED_DATA;
+    if (slice_eat(&rest, SLICE(",\"by\":")) && rest.length)
         slice_eat(&rest, slice_head(rest, json_string_length(rest)));
-    return slice_eat(&rest, SLICE(",\"data\":{")) && rest.length >= 2 &&
-           !memcmp(rest.data + rest.length - 2, "}}", 2);
+    event->is_base64 = slice_eat(&rest, SLICE(",\"encoding\":\"base64\""));
+    if (!slice_eat(&rest, SLICE(",\"data\":")))
+        return slice_eat(&rest, SLICE(",\"")) ? FAULT_NEWER_DATA : FAULT_DAMAGED_DATA;
+    event->data = rest;
+    bool is_whole = rest.length && (*rest.data != '{' || rest.data[rest.length - 1] == '}');
+    return is_whole ? FAULT_NONE : FAULT_DAMAGED_DATA;
 }
 
-static bool copy_events(page *self, const redis_value *events)
+static fault_code copy_events(page *self, const redis_value *events)
 {
     char *text = (char *)&self->events[self->count];
-    for (size_t i = 0; i < self->count; i++) {
+    fault_code cause = FAULT_NONE;
+    for (size_t i = 0; i < self->count && !cause; i++) {
         slice json = redis_bytes(redis_item(events, i));
         if (!json.length)
-            return false;
+            return FAULT_DAMAGED_DATA;
         self->events[i].json = (slice){text, json.length};
         text = mempcpy(text, json.data, json.length);
         *text++ = ',';
-        if (!read_envelope(&self->events[i], self->start_seq + (int64_t)i))
-            return false;
+        cause = read_envelope(&self->events[i], self->start_seq + (int64_t)i);
     }
-    return true;
+    return cause;
 }
 
-page *page_new(const redis_value *reply)
+bool page_asks_for_renewal(const redis_value *reply)
+{
+    return redis_integer(redis_item(reply, RENEWAL_FIELD));
+}
+
+page *page_new(const redis_value *reply, fault_code *cause)
 {
     const redis_value *events = redis_item(reply, EVENTS_FIELD);
     size_t count = redis_count(events), bytes = 0;
@@ -71,15 +94,19 @@ page *page_new(const redis_value *reply)
         .references = 1,
         .lost = loss_named(redis_bytes(redis_item(reply, LOSS_FIELD))),
         .idle_ms = redis_integer(redis_item(reply, IDLE_FIELD)),
+        .expiry_in_ms = redis_integer(redis_item(reply, EXPIRY_FIELD)),
         .start_seq = redis_integer(redis_item(reply, START_SEQ_FIELD)),
         .count = count,
         .bytes = bytes,
+        .next_bytes = (size_t)redis_integer(redis_item(reply, NEXT_BYTES_FIELD)),
     };
     int64_t next_seq = redis_integer(redis_item(reply, NEXT_FIELD));
     self->more = !self->lost && self->start_seq + (int64_t)count < next_seq;
     cursor_set(&self->head, redis_bytes(redis_item(reply, HEAD_FIELD)));
     cursor_set(&self->start, redis_bytes(redis_item(reply, START_FIELD)));
-    if (copy_events(self, events))
+    terms_read(&self->terms, redis_item(reply, TERMS_FIELD));
+    *cause = copy_events(self, events);
+    if (!*cause)
         return self;
     free(self);
     return NULL;
@@ -89,6 +116,7 @@ page *page_new_failure(const fault *why)
 {
     page *self = memory_zeroed(sizeof *self);
     self->references = 1;
+    self->expiry_in_ms = self->terms.ttl_ms = self->terms.deadline_ms = NEVER;
     self->failure = memory_zeroed(sizeof *why);
     *self->failure = *why;
     return self;

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "board/cursor.h"
+#include "board/terms.h"
 #include "config/limits.h"
 #include "redis/redis.h"
 
@@ -13,7 +14,9 @@ typedef enum { LOSS_NONE, LOSS_EXPIRED, LOSS_AHEAD, LOSS_RESET } loss;
 typedef struct {
     slice json;
     slice cursor; /* the place after this event */
+    slice data;
     int64_t time_ms;
+    bool is_base64; /* the data is a string that stands for other bytes */
 } board_event;
 
 typedef struct {
@@ -21,18 +24,29 @@ typedef struct {
     fault *failure; /* if set, the rest is empty */
     loss lost;
     cursor head;
-    int64_t idle_ms; /* since the board's last event; negative if it has had none */
-    cursor start;    /* the place asked for, resolved; unset after a loss */
+    int64_t idle_ms;      /* since the board's last event; negative if it has had none */
+    int64_t expiry_in_ms; /* until a key of the state expires; 0 if one is due, -1 if none will */
+    board_terms terms;
+    cursor start; /* the place asked for, resolved; unset after a loss */
     int64_t start_seq;
     bool more; /* the board goes on past this page */
     size_t count;
     size_t bytes;
+    size_t next_bytes;    /* the size of the next event, if it was left out for that; else 0 */
     board_event events[]; /* their text lies in one piece, joined by commas */
 } page;
 
-/* From the reply of read.lua. NULL if the list holds something that is not the event due. */
-page *page_new(const redis_value *reply);
+/* From the reply of read.lua. NULL if the list holds something that is not the event due; `cause`
+ * is then FAULT_DAMAGED_DATA or FAULT_NEWER_DATA. */
+page *page_new(const redis_value *reply, fault_code *cause);
+bool page_asks_for_renewal(const redis_value *reply);
 page *page_new_failure(const fault *why);
 void page_release(page *);
+
+/* Whether nothing will ever follow this page. */
+static inline bool page_is_last(const page *self)
+{
+    return self->terms.is_closed && !self->more && !self->lost;
+}
 
 const char *loss_name(loss);

@@ -1,6 +1,7 @@
 #include "board/read.h"
 
 #include "base/memory.h"
+#include "board/manage.h"
 
 extern const redis_script board_read_script;
 
@@ -25,6 +26,7 @@ static redis_call *build_read(redis *store, gate_ticket *first, size_t allowance
 {
     const read_op *self = op_of(first);
     redis_call *call = board_call(store, &board_read_script, self->board.name);
+    redis_add_key(call, "deadlines");
     redis_add_bytes(call, cursor_text(self->from));
     redis_add_integer(call, self->max_events);
     redis_add_integer(call, self->max_bytes);
@@ -33,16 +35,26 @@ static redis_call *build_read(redis *store, gate_ticket *first, size_t allowance
     return call;
 }
 
+static page *page_of(const board_ref *board, const redis_value *reply)
+{
+    fault why;
+    page *found = page_new(reply, &why.code);
+    if (found)
+        return found;
+    if (why.code == FAULT_NEWER_DATA)
+        fault_set(&why, FAULT_NEWER_DATA,
+                  "this board has an event from a later release of Tidings; upgrade this host");
+    else
+        board_report_damage(gate_redis(board->gate), board->name, "events", &why);
+    return page_new_failure(&why);
+}
+
 static void answer_read(gate_ticket *first, const redis_value *reply, const fault *why)
 {
     const board_ref *board = &op_of(first)->board;
-    page *found = why ? page_new_failure(why) : page_new(reply);
-    if (!found) {
-        fault damage;
-        board_report_damage(gate_redis(board->gate), board->name, "events", &damage);
-        found = page_new_failure(&damage);
-    }
-    deliver(first, found);
+    if (page_asks_for_renewal(reply))
+        board_renew(board);
+    deliver(first, why ? page_new_failure(why) : page_of(board, reply));
 }
 
 static size_t most_page_bytes(const read_op *self)
@@ -79,11 +91,13 @@ static redis_call *build_head_check(redis *store, gate_ticket *first, size_t all
     return call;
 }
 
+/* A finite board's marks go on with its terms, which only the script reads. */
 static bool is_head(slice place, slice counter, slice marks)
 {
     if (!counter.data || !marks.data)
         return counter.data == marks.data && slice_is(place, "0");
-    return slice_equal(slice_split(&marks, ' '), place) &&
+    return !memmem(marks.data, marks.length, " v", 2) &&
+           slice_equal(slice_split(&marks, ' '), place) &&
            slice_equal(slice_split(&place, '-'), counter);
 }
 

@@ -46,6 +46,7 @@ int fault_status(fault_code code)
     case FAULT_TOKEN_EXPIRED:
         return 401;
     case FAULT_FORBIDDEN:
+    case FAULT_STALE_EPOCH:
         return 403;
     case FAULT_NOT_FOUND:
         return 404;
@@ -55,6 +56,9 @@ int fault_status(fault_code code)
     case FAULT_EXISTS:
     case FAULT_CLOSED:
     case FAULT_CHANGED:
+    case FAULT_NOT_FINITE:
+    case FAULT_WRONG_TYPE:
+    case FAULT_PRODUCER_GAP:
         return 409;
     case FAULT_GONE:
         return 410;

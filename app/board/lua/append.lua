@@ -1,4 +1,4 @@
 #!lua
 -- include board/lua/lib/append.lua
 
-return append(#ARGV - DATA)
+return append(given_events())

@@ -4,7 +4,13 @@
 -- Returns: how many keys were removed
 -- include redis/lua/lib/notify.lua
 
-local removed = ARGV[2] == '1' and redis.call('UNLINK', unpack(KEYS))
+-- A finite board is wrong without its beginning, so it goes whole. Damage must not stop a delete.
+local function is_finite()
+    local marks = redis.pcall('GET', KEYS[3])
+    return type(marks) == 'string' and string.find(marks, '^%S+ %S+ %d+ %d+ v2 ')
+end
+
+local removed = (ARGV[2] == '1' or is_finite()) and redis.call('UNLINK', unpack(KEYS))
     or redis.call('UNLINK', KEYS[2])
 if removed > 0 then
     notify(ARGV[1])

@@ -1,14 +1,18 @@
 #!lua flags=no-writes
 -- Reads events from a cursor.
--- KEYS: seq, events, marks
--- ARGV: from ('', 'now', '-N', 'SEQ' or 'SEQ-MARK'), the most events, the most bytes
+-- KEYS: seq, events, marks, deadlines
+-- ARGV: from ('', 'now', '-N', 'SEQ' or 'SEQ-MARK'), the most events, the most bytes, the gate's
+--       allowance, '1' if the most bytes hold for the first event too
 -- Returns: reason to reload or '', head cursor, next number, ms since the last event or -1,
---          and unless there is a reason: first number, cursor before it, events
+--          ms until a key of the state expires or -1, a finite board's terms, whether to renew it;
+--          and unless there is a reason: first number, cursor before it, events, and the size of
+--          an event that did not fit
 -- include board/lua/lib/extent.lua
+-- include board/lua/lib/steps.lua
+-- include redis/lua/lib/allowance.lua
 -- include redis/lua/lib/clock.lua
 
 local from, limit, byte_limit = ARGV[1], tonumber(ARGV[2]), tonumber(ARGV[3])
-local idle_ms = last_time and math.max(now_ms() - last_time, 0) or -1
 
 -- Counted from the tail, where most readers are. Redis is slow to format a Lua number itself.
 local function index_of(seq)
@@ -17,8 +21,10 @@ end
 
 -- The number to start at, and whether `from` also says which event came before it.
 local function resolve()
-    if from == '' then
-        return read_first_seq()
+    if from == head then
+        return next_seq
+    elseif from == '' then
+        return terms and 0 or read_first_seq()
     elseif from == 'now' then
         return next_seq
     end
@@ -45,41 +51,68 @@ local function cursor_at(seq)
     return cursor
 end
 
--- In steps, since sizes are unknown: a board of large events must not be read far past the limit.
-local function read_events(seq)
-    local wanted = math.min(limit, next_seq - seq)
-    if wanted == 1 and seq == next_seq - 1 then
+-- A long page that will not be a small reply is given up before anything is loaded for it.
+local function choose_step(wanted, allowance)
+    if wanted <= 3 then
+        return 2
+    end
+    local length = redis.call('LLEN', events_key)
+    local marks = tostring(redis.pcall('GET', marks_key))
+    local list_bytes = tonumber(string.match(marks, '^%S+ %S+ (%d+)'))
+    if not list_bytes then
+        return math.ceil(length / 65536)
+    elseif wanted > 64 then
+        afford(math.min(wanted * list_bytes / length, byte_limit), allowance)
+    end
+    return safe_step(list_bytes, length)
+end
+
+-- Events `first` to `last`. The newest has been loaded already.
+local function load_events(first, last)
+    if first == next_seq - 1 then
         return { last_event }
     end
-    local events, count, bytes, step = {}, 0, 0, math.min(math.ceil(byte_limit / 32768), 8)
+    local part = redis.call('LRANGE', events_key, index_of(first), index_of(last))
+    return #part > 0 and part or damaged(events_key)
+end
+
+local function read_events(seq, wanted)
+    local allowance, is_strict = tonumber(ARGV[4]), ARGV[5] == '1'
+    local events, count, bytes, step = {}, 0, 0, choose_step(wanted, allowance)
     while count < wanted do
-        local last = seq + math.min(count + step, wanted) - 1
-        local part = redis.call('LRANGE', events_key, index_of(seq + count), index_of(last))
-        if #part == 0 then
-            damaged(events_key)
-        end
+        local part = load_events(seq + count, seq + math.min(count + step, wanted) - 1)
         for i = 1, #part do
-            bytes = bytes + #part[i]
-            if bytes > byte_limit and count > 0 then
-                return events
+            local size = #part[i]
+            if bytes + size > byte_limit and (count > 0 or is_strict) then
+                afford(bytes, allowance)
+                return events, size
             end
-            count = count + 1
+            count, bytes = count + 1, bytes + size
             events[count] = part[i]
         end
-        step = math.min(math.ceil((byte_limit - bytes + 1) * count / (bytes + 1)), 128)
-        step = math.max(step, 1)
+        afford(bytes, allowance)
     end
     return events
 end
 
+local function reply(reason, ...)
+    local now, deadline = now_ms(), checked('ZRANGE', KEYS[4], '0', '0', 'WITHSCORES')[2]
+    local idle_ms = last_time and math.max(now - last_time, 0) or -1
+    local expiry_in = deadline and math.max(deadline - now, 0) or -1
+    local renews = renewal_is_due() or false
+    return { reason, head, next_seq, idle_ms, expiry_in, terms_reply(), renews, ... }
+end
+
 local start, marked = resolve()
 if start > next_seq then
-    return { 'ahead', head, next_seq, idle_ms }
+    return reply('ahead')
 end
 local cursor = cursor_at(start)
 if not cursor then
-    return { 'expired', head, next_seq, idle_ms }
+    return reply('expired')
 elseif marked and cursor ~= from then
-    return { 'reset', head, next_seq, idle_ms }
+    return reply('reset')
+elseif start == next_seq then
+    return reply('', start, cursor)
 end
-return { '', head, next_seq, idle_ms, start, cursor, read_events(start) }
+return reply('', start, cursor, read_events(start, math.min(limit, next_seq - start)))

@@ -1,14 +1,13 @@
 #!lua
 -- Appends events and keeps the latest value of each key, in one step.
--- KEYS: seq, events, marks, replies, replytimes, state
+-- KEYS: all of a board's
 -- ARGV: as for an append; then the most keys, the most bytes, and for each event its key and
 --       its member, `"key":value`, or '' to delete
 -- Returns: as an append does, or 'full'
 -- include board/lua/lib/append.lua
 
 local state_key = KEYS[6]
-local count = (#ARGV - DATA - 2) / 3
-local LIMITS = DATA + count
+local LIMITS = EXTRA
 
 -- The fields that the batch touches, and the last member given for each.
 local function changes()
@@ -56,4 +55,4 @@ local function write_state()
     redis.call('HSET', state_key, 'bytes', math.max(bytes, 0))
 end
 
-return append(count, write_state)
+return append(given_events(), write_state)

@@ -1,12 +1,30 @@
+-- What a script that reads needs to know of the log.
 -- include board/lua/lib/log.lua
 
-local next_seq, head, last_time, last_event = read_head()
+local next_seq, head, last_time, last_event, terms = read_head()
+
+-- Only the events of a finite board have marks that start with f, which spares the others a GET.
+if last_event and string.find(head, '-f', 1, true) then
+    terms = select(5, read_marks())
+end
 
 -- A function, because most readers are near the head and can do without it.
 local function read_first_seq()
-    local first_seq = last_event and envelope(redis.call('LINDEX', events_key, '0')) or next_seq
-    if last_event and first_seq >= next_seq then
+    local length = last_event and redis.call('LLEN', events_key) or 0
+    if length > next_seq then
         damaged(events_key)
     end
-    return first_seq
+    return next_seq - length
+end
+
+-- A busy board is renewed ten times a second, and not for each of its readers.
+local function renewal_is_due()
+    return terms
+        and terms.ttl ~= NEVER
+        and terms.ttl - redis.call('PTTL', marks_key) >= math.min(terms.ttl / 100, 100)
+end
+
+-- As board/terms.c reads them; false for an ordinary board.
+local function terms_reply()
+    return terms and { terms.closed, terms.ttl, terms.deadline, terms.type } or false
 end

@@ -1,5 +1,6 @@
 -- A board's log as it stands. KEYS of every board script start with: seq, events, marks.
--- Those that write go on with: replies, replytimes, state, statetimes, writers.
+-- Those that write go on with: replies, replytimes, state, deadlines, writers.
+-- include board/lua/lib/terms.lua
 -- include redis/lua/lib/checked.lua
 
 local seq_key, events_key, marks_key = KEYS[1], KEYS[2], KEYS[3]
@@ -22,18 +23,18 @@ local function read_counter()
     return tonumber(text)
 end
 
--- The cursors after the last event and after the last one dropped, the bytes in the list, and the
--- time of the last event. All nil if the key is absent.
+-- The cursors after the last event and after the last one dropped, the bytes in the list, the
+-- time of the last event, and a finite board's terms. All nil if the key is absent.
 local function read_marks()
     local text = checked('GET', marks_key)
     if not text then
         return nil
     end
-    local last, dropped, bytes, time = string.match(text, '^([%w-]+) ([%w-]+) (%d+) (%d+)$')
+    local last, dropped, bytes, time, rest = string.match(text, '^([%w-]+) ([%w-]+) (%d+) (%d+)(.*)')
     if not last then
         damaged(marks_key)
     end
-    return last, dropped, tonumber(bytes), time
+    return last, dropped, tonumber(bytes), time, rest ~= '' and parse_terms(rest)
 end
 
 -- The cursor before event `seq`, from one that the marks key remembers. If Redis has lost that, the
@@ -47,8 +48,8 @@ local function cursor_before(seq, remembered)
         or prefix .. '0'
 end
 
--- The next number, the head's cursor, the last event's time if known, and that event if it is kept.
--- The list outranks the counter.
+-- The next number, the head's cursor, the last event's time if known, and that event if it is
+-- kept; if it is not, a finite board's terms too. The list outranks the counter.
 local function read_head()
     local tail = checked('LINDEX', events_key, '-1')
     if tail then
@@ -56,6 +57,6 @@ local function read_head()
         return seq + 1, cursor, time, tail
     end
     local next_seq = read_counter()
-    local last, _, _, time = read_marks()
-    return next_seq, cursor_before(next_seq, last), time, nil
+    local last, _, _, time, terms = read_marks()
+    return next_seq, cursor_before(next_seq, last), time, nil, terms
 end

@@ -1,19 +1,43 @@
 -- The answers that idempotency keys were given. KEYS and ARGV are as in lib/append.lua.
+-- include board/lua/lib/expiry.lua
 -- include redis/lua/lib/checked.lua
 
 local replies_key, reply_times_key = KEYS[4], KEYS[5]
-local once, fingerprint = ARGV[7], ARGV[8]
-local REMEMBER_MS = 600000
+local once, other_spelling, fingerprint = ARGV[8], ARGV[9], ARGV[10]
+local given_count = tonumber(ARGV[14])
 
+local function find_reply(digest, now)
+    local time = checked('ZSCORE', reply_times_key, digest)
+    local reply = checked('HGET', replies_key, digest)
+    return not (time and now - time >= REMEMBER_MS) and reply
+end
+
+-- Nothing, 'mismatch', or 'replayed' with the first number and the count.
 local function earlier_answer(now)
-    local time = checked('ZSCORE', reply_times_key, once)
-    local reply = checked('HGET', replies_key, once)
-    if not reply or (time and now - time >= REMEMBER_MS) then
+    local reply = find_reply(once, now) or other_spelling ~= '' and find_reply(other_spelling, now)
+    if not reply then
         return nil
     end
-    local seq, earlier_fingerprint = string.match(reply, '^(%d+) (%S+)$')
+    local seq, earlier_fingerprint, count = string.match(reply, '^(%d+) (%S+) ?(%d*)$')
     if not seq then
         damaged(replies_key)
+    elseif earlier_fingerprint ~= fingerprint then
+        return { 'mismatch' }
     end
-    return earlier_fingerprint == fingerprint and { 'replayed', tonumber(seq) } or { 'mismatch' }
+    return { 'replayed', tonumber(seq), tonumber(count) or given_count }
+end
+
+-- Each new answer clears out more old ones than it adds.
+local function remember_answer(seq, count, now)
+    local horizon = now - REMEMBER_MS
+    local old = redis.call('ZRANGE', reply_times_key, 0, horizon, 'BYSCORE', 'LIMIT', 0, 16)
+    if #old > 0 then
+        redis.call('ZREM', reply_times_key, unpack(old))
+        redis.call('HDEL', replies_key, unpack(old))
+    end
+    local format = count == given_count and '%d %s' or '%d %s %d'
+    redis.call('HSET', replies_key, once, string.format(format, seq, fingerprint, count))
+    redis.call('ZADD', reply_times_key, now, once)
+    redis.call('PEXPIRE', replies_key, REMEMBER_MS)
+    redis.call('PEXPIRE', reply_times_key, REMEMBER_MS)
 end

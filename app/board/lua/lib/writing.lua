@@ -1,0 +1,134 @@
+-- Changing the log, once nothing is left to refuse. KEYS and ARGV are as in lib/append.lua.
+-- include board/lua/lib/expiry.lua
+-- include board/lua/lib/log.lua
+-- include board/lua/lib/steps.lua
+-- include redis/lua/lib/clock.lua
+-- include redis/lua/lib/notify.lua
+
+local max_events, max_bytes, forget_ms = tonumber(ARGV[3]), tonumber(ARGV[4]), tonumber(ARGV[5])
+local now = now_ms()
+
+-- Only after Redis has lost the marks key. Measuring a long list would hold Redis for seconds.
+local function estimate_bytes()
+    local length = redis.call('LLEN', events_key)
+    local samples, bytes = math.min(length, 16), 0
+    for i = 0, samples - 1 do
+        bytes = bytes + #redis.call('LINDEX', events_key, math.floor((i + 0.5) * length / samples))
+    end
+    bytes = math.floor(bytes * length / samples)
+    return samples == length and bytes or math.min(bytes, max_bytes)
+end
+
+-- `dropped` is the cursor before the first event kept, and `time` that of the last event.
+local function open_log()
+    local seq, head, time, listed, terms = read_head()
+    -- Expiry runs no script, so this is where the last event becomes the last one dropped.
+    local dropped, bytes = head, 0
+    if listed then
+        local last, _
+        read_counter()
+        last, dropped, bytes, _, terms = read_marks()
+        dropped, bytes = dropped or '0', last == head and bytes or estimate_bytes()
+    end
+    return { seq = seq, head = head, time = time, dropped = dropped, bytes = bytes, terms = terms }
+end
+
+local log = open_log()
+
+-- `members` are those of the envelope that stand between the cursor and the data.
+-- Numbers go through %d because Lua's own conversion keeps only 14 digits.
+local function make_batch(texts, members)
+    local time, mark = string.format('%d', now), log.terms and 'f' .. ARGV[6] or ARGV[6]
+    local middle = ',"time":' .. time .. ',"cursor":"'
+    local before_data = '-' .. mark .. '",' .. members .. '"data":'
+    local events, bytes, seq = {}, 0, log.seq
+    local number = string.format('%d', seq)
+    for i = 1, #texts do
+        local following = string.format('%d', seq + i)
+        events[i] = '{"seq":' .. number .. middle .. following .. before_data .. texts[i] .. '}'
+        bytes = bytes + #events[i]
+        number = following
+    end
+    return { events = events, bytes = bytes, head = number .. '-' .. mark, time = time }
+end
+
+local function is_over_caps(length)
+    return length > max_events or log.bytes > max_bytes
+end
+
+-- The work is bounded by the batch's own size. Later appends drop what that leaves over the caps,
+-- as when they were just lowered a long way, or small events push out large ones.
+local function drop_oldest(length, batch)
+    local floor = math.max(#batch.events, length - #batch.events - 20000)
+    local least_bytes = log.bytes - batch.bytes - 2097152
+    while length > floor and log.bytes > least_bytes and is_over_caps(length) do
+        local surplus = math.min(length - max_events, length - floor)
+        surplus = surplus > 1 and math.min(surplus, safe_step(log.bytes, length)) or 1
+        local gone = redis.call('LPOP', events_key, string.format('%d', surplus))
+        for i = 1, surplus do
+            log.bytes = log.bytes - #gone[i]
+        end
+        length = length - surplus
+        log.dropped = string.match(gone[surplus], '^{"seq":%d+,"time":%d+,"cursor":"([%w-]+)"')
+            or '0'
+    end
+    log.bytes = length == #batch.events and batch.bytes or math.max(log.bytes, 0)
+end
+
+local function push(batch)
+    local events, length = batch.events, 0
+    for i = 1, #events, 4000 do -- unpack cannot take many more
+        length = redis.call('RPUSH', events_key, unpack(events, i, math.min(i + 3999, #events)))
+    end
+    log.seq, log.bytes = log.seq + #events, log.bytes + batch.bytes
+    log.head, log.time = batch.head, batch.time
+    if not log.terms and is_over_caps(length) then
+        drop_oldest(length, batch)
+    end
+end
+
+local function save_marks()
+    local marks = string.format('%s %s %d %s', log.head, log.dropped, log.bytes, log.time)
+    local terms = log.terms
+    if terms then
+        local state = terms.closed and 'closed' or 'open'
+        marks = string.format('%s v2 %s %d %d ', marks, state, terms.ttl, terms.deadline)
+            .. terms.type
+    end
+    redis.call('MSET', seq_key, string.format('%d', log.seq), marks_key, marks)
+end
+
+-- How long a finite board has from this write, or false.
+local function finite_life_ms(terms)
+    return terms.deadline ~= NEVER and terms.deadline - now or terms.ttl ~= NEVER and terms.ttl
+end
+
+-- A board that --forget has ceased to match must not lose its state. A century needs no right
+-- beyond PEXPIRE.
+local function lift_expiry()
+    if redis.call('PTTL', marks_key) > 0 then
+        expire_board(3155760000000, true)
+    end
+end
+
+-- Ends every write. MSET clears the expiry of the two strings, so they are given theirs after it.
+local function commit(batch, terms_changed)
+    local terms, has_events = log.terms, #batch.events > 0
+    local life = terms and finite_life_ms(terms) or not terms and forget_ms > 0 and forget_ms
+    if not terms and not life then
+        lift_expiry()
+    end
+    if has_events then
+        push(batch)
+    end
+    if has_events and not terms then
+        redis.call('PEXPIRE', events_key, ARGV[2])
+    end
+    if has_events or terms_changed then
+        save_marks()
+        notify(ARGV[1])
+    end
+    if life then
+        expire_board(life, not terms)
+    end
+end
