@@ -14,7 +14,7 @@ WARNINGS := -Wall -Wextra -Wformat=2 -Wshadow -Wstrict-prototypes -Wvla
 HARDENING := -U_FORTIFY_SOURCE -D_FORTIFY_SOURCE=2 -fstack-protector-strong \
 	-fstack-clash-protection -fPIE -pie -Wl,-z,relro,-z,now
 SANITIZERS := -O1 -g -fno-omit-frame-pointer -fsanitize=address,undefined -fno-sanitize-recover=all
-LIBRARIES := -lfcgi -lhiredis -lyajl -levent_core -lssl -lcrypto -lunistring
+LIBRARIES := -lfcgi -lhiredis -lyajl -levent_core -lssl -lcrypto -lunistring -lz
 
 SOURCES := $(sort $(shell find app -name '*.c'))
 LIBRARY_SOURCES := $(filter-out app/main.c,$(SOURCES)) build/generated/scripts.c

@@ -6,9 +6,11 @@
 #include "base/invariant.h"
 #include "base/memory.h"
 #include "config/name.h"
+#include "http/gzip.h"
 #include "http/problem.h"
 #include "http/query.h"
 #include "http/traffic.h"
+#include "report/log.h"
 
 /* All the tables, one after the other. */
 static route routes[TRAFFIC_ROUTES];
@@ -104,22 +106,39 @@ static bool take_name(request *req, slice encoded, fault *why)
     return name_check(req->name.data ? req->name : encoded, why);
 }
 
-/* Access comes before the parameters' names and the body, so a stranger learns nothing of them. */
-static bool admit(request *req, const route *row, slice name, slice query, fault *why)
+static bool check_input(request *req, const route *row, buffer *inflated, fault *why)
 {
-    if (!take_name(req, name, why) || !query_parse(req, query, why) ||
-        (row->method != HTTP_GET && !cors_check_write(req, why)) ||
-        !access_check(req, row->scope, why) || !query_check_names(req, row->parameters, why))
+    if (!query_check_names(req, row->parameters, why))
         return false;
     if (req->refusal)
         *why = *req->refusal;
-    return !req->refusal;
+    return !req->refusal && gzip_inflate_body(req, inflated, why);
+}
+
+/* Access comes before the parameters' names and the body, so a stranger learns nothing of them. */
+static void admit(request *req, const route *row, slice name, slice query)
+{
+    buffer inflated = {0};
+    fault why;
+    bool is_addressed = take_name(req, name, &why) && query_parse(req, query, &why) &&
+                        (row->method == HTTP_GET || cors_check_write(req, &why));
+    if (is_addressed && !access_check(req, row->scope, &why))
+        access_refuse(req, row->scope, &why);
+    else if (is_addressed && check_input(req, row, &inflated, &why))
+        row->handle(req);
+    else
+        reply_fault(req, &why);
+    buffer_free(&inflated);
 }
 
 void dispatch(request *req)
 {
     slice query = req->params[PARAM_URI], path = slice_split(&query, '?'), name;
     slice base_path = req->services->settings->base_path;
+    /* Without the query, which may hold a token. */
+    LOG_TRACE(&req->caller, "request", "%.*s %.*s, with a body of %zu bytes",
+              SLICE_BRIEF(req->params[PARAM_METHOD]), SLICE_ARGS(slice_head(path, 400)),
+              req->body.length);
     req->cross_origin = cors_allows(req);
     if (!req->params[PARAM_URI].length || !req->params[PARAM_METHOD].length) {
         reply_problem(req, FAULT_INVALID_ARGUMENT,
@@ -137,10 +156,6 @@ void dispatch(request *req)
         answer_without_route(req, path);
         return;
     }
-    fault why;
     req->route = statistics_row(row);
-    if (admit(req, row, name, query, &why))
-        row->handle(req);
-    else
-        reply_fault(req, &why);
+    admit(req, row, name, query);
 }

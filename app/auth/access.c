@@ -2,7 +2,9 @@
 
 #include "auth/token.h"
 #include "base/clock.h"
+#include "config/limits.h"
 #include "config/name.h"
+#include "http/problem.h"
 #include "http/query.h"
 #include "report/log.h"
 
@@ -130,6 +132,31 @@ bool access_check(request *req, scope needed, fault *why)
     if (is_delivery(req, needed))
         query_remove(req, "token");
     return true;
+}
+
+/* So that a client which follows many boards can go on with the others. */
+static void put_refused_boards(json_writer *json, request *req)
+{
+    slice names = query_text(req, "boards");
+    fault ignored;
+    json_open_array(json, "boards");
+    for (size_t i = 0; i < MAX_BOARDS && names.data; i++) {
+        slice name = slice_trim(slice_split(&names, ','));
+        if (name_is_valid(name) && !needs_no_token(req, SCOPE_READ, name) &&
+            !(req->claims && check_scope(req, SCOPE_READ, name, &ignored)))
+            json_put_string(json, NULL, name);
+    }
+    json_close_array(json);
+}
+
+void access_refuse(request *req, scope needed, const fault *why)
+{
+    if (why->code == FAULT_FORBIDDEN)
+        reply_header(req, "WWW-Authenticate", SLICE("Bearer error=\"insufficient_scope\""));
+    json_writer *json = reply_problem_json(req, why);
+    if (needed == SCOPE_READ && !req->name.data)
+        put_refused_boards(json, req);
+    reply_send(req);
 }
 
 bool access_mint_granted_token(const request *req, buffer *out)

@@ -12,5 +12,8 @@ bool access_check(request *, scope needed, fault *why);
 /* Checks one more valid name, or a further scope. The request's `member` then holds for that. */
 bool access_check_name(request *, scope needed, slice name, fault *why);
 
+/* Ends a request that one of those has refused. */
+void access_refuse(request *, scope needed, const fault *why);
+
 /* If the web server vouched for this request's board, makes a token to read it for an hour. */
 bool access_mint_granted_token(const request *, buffer *out);

@@ -40,11 +40,19 @@ bool cors_check_write(const request *req, fault *why)
                 SLICE_BRIEF(req->params[PARAM_HOST]));
 }
 
+/* The * stands for any other header, but browsers ignore it for a request with credentials. */
+#define REQUEST_HEADERS                                                                         \
+    "Authorization, Cache-Control, Content-Encoding, Content-Type, Idempotency-Key, "           \
+    "If-None-Match, Last-Event-ID, X-Requested-With, "                                          \
+    "Producer-Epoch, Producer-Id, Producer-Seq, Stream-Closed, Stream-Expires-At, Stream-Seq, " \
+    "Stream-TTL, HX-Boosted, HX-Current-URL, HX-Prompt, HX-Request, HX-Target, HX-Trigger, "    \
+    "HX-Trigger-Name, *"
+
 void cors_answer_preflight(request *req, slice methods)
 {
     reply_header(req, "Access-Control-Allow-Methods", methods);
-    reply_header(req, "Access-Control-Allow-Headers",
-                 SLICE("Authorization, Content-Type, Idempotency-Key, Last-Event-ID"));
+    reply_header(req, "Access-Control-Allow-Headers", SLICE(REQUEST_HEADERS));
+    /* The longest that Chromium keeps a preflight. */
     reply_header(req, "Access-Control-Max-Age", SLICE("7200"));
     reply_empty(req, 204);
 }

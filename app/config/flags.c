@@ -4,6 +4,8 @@
 #include "config/name.h"
 #include "config/origin.h"
 
+#include <ctype.h>
+
 #define DAY_MS INT64_C(86400000)
 #define LONGEST_MS (3650 * DAY_MS)
 enum { SHORTEST_TTL_MS = 10, MOST_EVENTS = 100000000 };
@@ -62,9 +64,13 @@ static bool read_text(const flag *self, slice text, void *field)
     return text.length;
 }
 
+/* Narrower than a name, since it is also written in Redis's ACL rules and on command lines. */
 static bool read_key_prefix(const flag *self, slice text, void *field)
 {
-    return name_is_valid(text) && read_text(self, text, field);
+    slice rest = text;
+    slice_span(&rest, LETTERS_AND_DIGITS "_.:@-");
+    return !rest.length && name_is_valid(text) && isalnum(*text.data) &&
+           read_text(self, text, field);
 }
 
 /* Only what needs no escaping, since it is compared with raw URLs and written into them. */
@@ -75,8 +81,7 @@ static bool read_path(const flag *self, slice text, void *field)
         text.length--;
     *(slice *)field = text;
     while (slice_eat(&text, SLICE("/")))
-        if (!slice_span(&text, "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_.~-")
-                 .length)
+        if (!slice_span(&text, LETTERS_AND_DIGITS "_.~-").length)
             return false;
     return !text.length;
 }
@@ -130,7 +135,8 @@ static const flag_type URL = {read_text, "URL", "a URL", false};
 static const flag_type TEXT = {read_text, "TEXT", "some text", false};
 static const flag_type FILE_NAME = {read_text, "FILE", "a file's name", false};
 static const flag_type PREFIX = {read_key_prefix, "PREFIX",
-                                 "made of A-Z a-z 0-9 _ - . : @ + | /, like a board's name", false};
+                                 "made of A-Z a-z 0-9 _ . : @ -, with a letter or digit first",
+                                 false};
 static const flag_type PATH = {read_path, "PATH", "a path such as /live, of A-Z a-z 0-9 _ . ~ -",
                                false};
 static const flag_type ADDRESSES = {add_text, "ADDRESS", "an address", true};
@@ -191,6 +197,8 @@ const flag flags[] = {
      .help = "boards whose reads without a token a shared cache may keep this long"},
     {"allow-origin", COMMAND_SERVE, &ORIGINS, FIELD(allow_origin),
      .help = "another site whose pages may call the API"},
+    {"allow-credentials", COMMAND_SERVE, &SWITCH, FIELD(allow_credentials),
+     .help = "let those pages send cookies too, as htmx's EventSource does"},
     {"scope", COMMAND_TOKEN, &SCOPES, FIELD(scope),
      .help =
          "read, append, member, own, inspect, put, work or manage, with :PATTERN; metrics; admin"},

@@ -35,8 +35,11 @@ bool name_check(slice name, fault *why)
     if (!can_start_name(name))
         return FAIL(why, FAULT_INVALID_NAME,
                     "\"%.*s\" is not a name: use 1 to %d of A-Z a-z 0-9 _ - . : @ + | /, starting "
-                    "with a letter, a digit, _ or -",
-                    SLICE_BRIEF(name), MAX_NAME_LENGTH);
+                    "with a letter, a digit, _ or -%s",
+                    SLICE_BRIEF(name), MAX_NAME_LENGTH,
+                    name.length && memchr(name.data, ' ', name.length)
+                        ? "; in a query, write + as %2B"
+                        : "");
     return !has_dot_segment(name) ||
            FAIL(why, FAULT_INVALID_NAME,
                 "\"%.*s\" is not a name: no part between slashes may be . or ..",

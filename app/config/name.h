@@ -4,6 +4,8 @@
 #include "base/fault.h"
 #include "base/slice.h"
 
+#define LETTERS_AND_DIGITS "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789"
+
 bool name_is_valid(slice name);
 bool name_check(slice name, fault *why);
 

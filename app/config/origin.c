@@ -1,6 +1,6 @@
 #include "config/origin.h"
 
-#define LETTERS_AND_DIGITS "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789"
+#include "config/name.h"
 
 bool origin_from_parts(slice scheme, slice rest, origin *self)
 {

@@ -49,6 +49,7 @@ typedef struct {
     slice_list public_read;
     retention_list cache;
     slice_list allow_origin;
+    bool allow_credentials;
     slice_list scope;
     slice sub;
     int64_t expires_ms;

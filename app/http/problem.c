@@ -1,6 +1,7 @@
 #include "http/problem.h"
 
 #include "base/random.h"
+#include "http/query.h"
 #include "http/status.h"
 #include "report/log.h"
 
@@ -9,6 +10,15 @@
 int64_t reply_comeback_ms(void)
 {
     return random_between(500, 2000);
+}
+
+/* RFC 6750 wants no error named to a client that has not tried a token. */
+static slice challenge(const request *req)
+{
+    slice credentials = slice_trim(req->params[PARAM_AUTHORIZATION]);
+    bool has_token = slice_equal_ignoring_case(slice_split(&credentials, ' '), SLICE("Bearer")) ||
+                     query_text(req, "token").data;
+    return has_token ? SLICE("Bearer error=\"invalid_token\"") : SLICE("Bearer");
 }
 
 static void add_advice(request *req, json_writer *json, const fault *why)
@@ -21,7 +31,7 @@ static void add_advice(request *req, json_writer *json, const fault *why)
         reply_header(req, "Retry-After", integer_text((wait_ms + 999) / 1000, digits));
     }
     if (status == 401)
-        reply_header(req, "WWW-Authenticate", SLICE("Bearer"));
+        reply_header(req, "WWW-Authenticate", challenge(req));
     if (why->code == FAULT_TOKEN_EXPIRED)
         json_put_boolean(json, "pleaseReload", true);
 }
@@ -35,6 +45,8 @@ static bool concerns_operator(fault_code code)
 
 json_writer *reply_problem_json(request *req, const fault *why)
 {
+    /* Without the detail, which may quote anything that the client sent. */
+    LOG_TRACE(&req->caller, "refusal", "%s", fault_name(why->code));
     if (concerns_operator(why->code))
         log_throttled(LOG_WARN, fault_name(why->code), "%s", why->detail);
     int status = fault_status(why->code);

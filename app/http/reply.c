@@ -43,8 +43,10 @@ static void add_cors_headers(const request *req)
         add_header(&head, "Vary", SLICE("Origin"));
     if (req->cross_origin) {
         add_header(&head, "Access-Control-Allow-Origin", req->params[PARAM_ORIGIN]);
+        if (req->services->settings->allow_credentials)
+            add_header(&head, "Access-Control-Allow-Credentials", SLICE("true"));
         add_header(&head, "Access-Control-Expose-Headers",
-                   SLICE("Idempotent-Replayed, Retry-After"));
+                   SLICE("Idempotent-Replayed, Retry-After, WWW-Authenticate"));
     }
 }
 

@@ -2,6 +2,8 @@
 
 #include "base/memory.h"
 #include "json/limits.h"
+#include "json/mistakes.h"
+#include "json/unwrap.h"
 #include "json/walk.h"
 
 #include <stdlib.h>
@@ -16,6 +18,7 @@ typedef struct {
     bool is_batch;
     bool wrapped; /* the batch is an array, which does not count as nesting */
     int depth;
+    int spare_depth;
     size_t objects;
     fault *why;
 } reading;
@@ -49,7 +52,7 @@ static bool begin_value(reading *self, bool is_object)
 
 static bool descend(reading *self)
 {
-    return ++self->depth <= MAX_NESTING + self->wrapped ||
+    return ++self->depth <= MAX_NESTING + self->wrapped + self->spare_depth ||
            FAIL(self->why, FAULT_TOO_DEEP, "nesting is deeper than %d levels", MAX_NESTING);
 }
 
@@ -64,9 +67,13 @@ static int on_boolean(void *self, int value)
     return begin_value(self, false);
 }
 
-static int on_string(void *self, const unsigned char *text, size_t length)
+static int on_string(void *context, const unsigned char *text, size_t length)
 {
-    (void)text, (void)length;
+    reading *self = context;
+    if (self->is_batch && self->depth == self->wrapped && length && (*text == '{' || *text == '['))
+        return FAIL(self->why, FAULT_INVALID_ARGUMENT,
+                    "value %zu is a string with JSON in it, not an object; it was encoded twice",
+                    self->objects + 1);
     return begin_value(self, false);
 }
 
@@ -106,12 +113,11 @@ static int on_end(void *context)
 static bool check_encoding(const reading *self)
 {
     slice body = self->body;
-    if (slice_eat(&body, SLICE("\xFF\xFE")) || slice_eat(&body, SLICE("\xFE\xFF")))
-        return FAIL(self->why, FAULT_INVALID_JSON, "the body is UTF-16; save it as UTF-8");
     const char *bad = (const char *)u8_check((const uint8_t *)body.data, body.length);
     if (!bad)
         return true;
-    fault_set(self->why, FAULT_INVALID_JSON, "the body is not valid UTF-8");
+    fault_set(self->why, FAULT_INVALID_JSON,
+              "the body is in an encoding such as Windows-1252, or is otherwise not valid UTF-8");
     return fail_at(self, (size_t)(bad - body.data));
 }
 
@@ -127,12 +133,15 @@ static slice excerpt(slice body, size_t offset)
     return slice_trim(slice_head((slice){body.data + start, body.length - start}, end - start));
 }
 
-static void describe_syntax_error(yajl_handle parser, slice near, fault *why)
+static void describe_syntax_error(const reading *self, yajl_handle parser, size_t offset)
 {
     unsigned char *message = memory_checked(yajl_get_error(parser, false, NULL, 0));
-    slice text = slice_trim(slice_of((const char *)message));
+    const char *advice = json_mistake_at(self->body, offset);
+    slice text = slice_trim(slice_of(advice ? advice : (const char *)message));
+    slice near = excerpt(self->body, offset);
     text.length -= text.length && text.data[text.length - 1] == '.';
-    fault_set(why, FAULT_INVALID_JSON, "%.*s, near `%.*s`", SLICE_ARGS(text), SLICE_ARGS(near));
+    fault_set(self->why, FAULT_INVALID_JSON, "%.*s, near `%.*s`", SLICE_ARGS(text),
+              SLICE_ARGS(near));
     yajl_free_error(parser, message);
 }
 
@@ -159,7 +168,7 @@ static bool check_syntax(reading *self)
     else
         offset = yajl_get_bytes_consumed(parser) - (yajl_get_bytes_consumed(parser) > 0);
     if (status == yajl_status_error)
-        describe_syntax_error(parser, excerpt(self->body, offset), self->why);
+        describe_syntax_error(self, parser, offset);
     yajl_free(parser);
     return status == yajl_status_ok || fail_at(self, offset);
 }
@@ -189,49 +198,42 @@ static bool strip(const reading *self, buffer *out)
     return true;
 }
 
-#define BYTE_ORDER_MARK SLICE("\xEF\xBB\xBF")
-
-static slice without_byte_order_mark(slice body)
-{
-    slice_eat(&body, BYTE_ORDER_MARK);
-    return body;
-}
-
-/* Files joined with cat keep the mark that each began with. Spaces leave errors' places right. */
-static slice without_later_marks(slice body, buffer *copy)
-{
-    slice mark = BYTE_ORDER_MARK;
-    if (!memchr(body.data, *mark.data, body.length))
-        return body;
-    buffer_add(copy, body);
-    for (size_t at = 0, run = 1; at < body.length && run; at += run) {
-        slice rest = {body.data + at, body.length - at};
-        run = *rest.data == '"' ? json_string_length(rest) : 1;
-        if (at && strchr("}\r\n", body.data[at - 1]) && slice_eat(&rest, mark))
-            memset(copy->data + at, ' ', mark.length);
-    }
-    return buffer_slice(copy);
-}
-
 bool json_is_blank(slice body)
 {
-    return !slice_trim(without_byte_order_mark(body)).length;
+    buffer space = {0};
+    fault unreadable;
+    bool blank = json_unwrap(&body, &space, &unreadable) && !slice_trim(body).length;
+    buffer_free(&space);
+    return blank;
+}
+
+static bool read_text(reading *self, buffer *out)
+{
+    if (!slice_trim(self->body).length)
+        return FAIL(self->why, FAULT_INVALID_JSON, "the body is empty; send JSON");
+    if (check_encoding(self) && check_syntax(self) && strip(self, out))
+        return true;
+    const char *advice = json_mistaken_body(self->body);
+    return advice && FAIL(self->why, FAULT_INVALID_JSON, "%s", advice);
 }
 
 static bool read_body(reading *self, slice body, buffer *out)
 {
-    if (json_is_blank(body))
-        return FAIL(self->why, FAULT_INVALID_JSON, "the body is empty; send JSON");
-    buffer copy = {0};
-    self->body = without_later_marks(without_byte_order_mark(body), &copy);
-    bool valid = check_encoding(self) && check_syntax(self) && strip(self, out);
-    buffer_free(&copy);
+    buffer space = {0};
+    self->body = body;
+    bool valid = json_unwrap(&self->body, &space, self->why) && read_text(self, out);
+    buffer_free(&space);
     return valid;
 }
 
 bool json_value_read(buffer *out, slice body, fault *why)
 {
     return read_body(&(reading){.why = why}, body, out);
+}
+
+bool json_reply_read(buffer *out, slice body, fault *why)
+{
+    return read_body(&(reading){.spare_depth = 8, .why = why}, body, out);
 }
 
 bool json_batch_read(json_batch *batch, slice body, fault *why)

@@ -11,13 +11,17 @@ typedef struct {
     size_t count;
 } json_batch;
 
-/* Reads one object, an array of objects, or objects one after another. Checks UTF-8, syntax,
- * nesting, number length and the count, but not the size of each object. Free it either way. */
+/* Takes what unwrap.h does. Reads one object, an array of objects, or objects one after another.
+ * Checks UTF-8, syntax, nesting, number length and the count, but not the size of each object. Free
+ * it either way. */
 bool json_batch_read(json_batch *, slice body, fault *why);
 void json_batch_free(json_batch *);
 
 /* Reads exactly one value of any type, with the same checks, and appends it to `out`. */
 bool json_value_read(buffer *out, slice body, fault *why);
 
-/* Whether the body is only white space, after any byte-order mark. */
+/* The same for a reply of Tidings, which wraps values that may be nested to the limit already. */
+bool json_reply_read(buffer *out, slice body, fault *why);
+
+/* Whether the body is only white space, once it is unwrapped. */
 bool json_is_blank(slice body);

@@ -133,11 +133,6 @@ def test_a_syntax_error_quotes_the_flaw_in_whole_characters(api, board, flaw):
     assert "\ufffd" not in reply["detail"]
 
 
-def test_utf16_is_refused_by_naming_utf8(api, board):
-    body = '{"a":1}'.encode("utf-16")
-    api.post(f"/boards/{board}/events", body).problem(400, "invalid_json", "UTF-8")
-
-
 @both_routes
 @pytest.mark.parametrize(
     "body",

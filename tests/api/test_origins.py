@@ -82,3 +82,24 @@ def test_an_origin_is_compared_by_its_parts(stack, board, scheme, host, port, or
     with stack.fastcgi() as peer:
         reply = peer.request("POST", f"/boards/{board}/events", {}, HTTP_ORIGIN=origin, **site)
     reply.expect(status)
+
+
+def test_a_preflight_allows_what_client_libraries_add_and_is_kept(anyone):
+    asking = {"Origin": ALLOWED, "Access-Control-Request-Method": "GET"}
+    headers = anyone.request("OPTIONS", "/boards/57/stream", headers=asking).expect(204).headers
+    added = {"cache-control", "content-encoding", "hx-request", "hx-current-url", "*"}
+    assert words(headers["Access-Control-Allow-Headers"]) >= added
+    assert int(headers["Access-Control-Max-Age"]) >= 3600
+
+
+def test_credentials_are_allowed_only_when_asked_for_and_in_an_outage(own_stack, admin, board):
+    credentials, path = "Access-Control-Allow-Credentials", f"/boards/{board}/stream"
+    assert credentials not in admin.head(path, headers={"Origin": ALLOWED}).headers
+    stack = own_stack("--allow-origin", ALLOWED, "--allow-credentials")
+    assert credentials not in stack.api.head(path, headers={"Origin": "https://a.example"}).headers
+    page = stack.api.with_headers({"Origin": ALLOWED})
+    replies = [page.request("OPTIONS", path), page.head(path), page.get("/boards/.a")]
+    stack.tidings.stop()
+    for reply in (*replies, page.get(path).expect(200)):
+        assert reply.headers.get_all(ALLOW) == [ALLOWED]
+        assert reply.headers.get_all(credentials) == ["true"]

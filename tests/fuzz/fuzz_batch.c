@@ -188,6 +188,9 @@ static void check_as_value(slice body)
 
 static void check_input(slice input)
 {
+    /* These forms are fuzz_wrapped's. */
+    if (contains(slice_head(input, 2), SLICE("\xFE")) || contains(input, SLICE("payload=")))
+        return;
     check_as_batch(input);
     check_as_value(input);
 }

@@ -1,0 +1,91 @@
+#include "json/unwrap.h"
+
+#include "base/encoding.h"
+#include "json/walk.h"
+
+#include <ctype.h>
+#include <iconv.h>
+
+#define BYTE_ORDER_MARK SLICE("\xEF\xBB\xBF")
+
+static void replace(slice *text, buffer *space, buffer with)
+{
+    buffer_free(space);
+    *space = with;
+    *text = buffer_slice(space);
+}
+
+static bool is_utf16(slice text)
+{
+    return slice_eat(&text, SLICE("\xFF\xFE")) || slice_eat(&text, SLICE("\xFE\xFF"));
+}
+
+static bool convert_utf16(slice *text, buffer *space, fault *why)
+{
+    buffer utf8 = {0};
+    size_t unread = text->length, room = unread / 2 * 3;
+    char *from = (char *)text->data, *to = buffer_reserve(&utf8, room);
+    iconv_t converter = iconv_open("UTF-8", "UTF-16");
+    bool valid = iconv(converter, &from, &unread, &to, &room) == 0;
+    iconv_close(converter);
+    utf8.length = (size_t)(to - utf8.data);
+    replace(text, space, utf8);
+    return valid || FAIL(why, FAULT_INVALID_JSON,
+                         "the body starts as UTF-16 but does not go on so; save it as UTF-8, or "
+                         "with curl send it as --data-binary @FILE");
+}
+
+/* Counts the fields of that name. JSON that starts with a letter has no room for one. */
+static size_t find_payload(slice form, slice *payload)
+{
+    size_t count = 0;
+    if (!form.length || !isalpha((unsigned char)*form.data))
+        return 0;
+    while (form.data) {
+        slice field = slice_split(&form, '&');
+        if (slice_eat(&field, SLICE("payload=")) && !count++)
+            *payload = field;
+    }
+    return count;
+}
+
+static bool take_payload(slice *text, buffer *space, fault *why)
+{
+    slice payload;
+    size_t count = find_payload(*text, &payload);
+    if (count != 1)
+        return !count || FAIL(why, FAULT_INVALID_JSON, "the form has payload more than once");
+    buffer decoded = {0};
+    slice json = percent_decode(buffer_reserve(&decoded, payload.length), payload, true);
+    decoded.length = json.length;
+    replace(text, space, decoded);
+    return json.data || FAIL(why, FAULT_INVALID_JSON,
+                             "the form's payload has a %% without two hex digits; encode it, as "
+                             "curl's --data-urlencode does");
+}
+
+/* Files joined with cat keep the mark that each began with. Spaces leave errors' places right. */
+static void blank_later_marks(slice *text, buffer *space)
+{
+    slice body = *text, mark = BYTE_ORDER_MARK;
+    if (!body.length || !memchr(body.data, *mark.data, body.length))
+        return;
+    buffer copy = {0};
+    buffer_add(&copy, body);
+    for (size_t at = 0, run = 1; at < body.length && run; at += run) {
+        slice rest = {body.data + at, body.length - at};
+        run = *rest.data == '"' ? json_string_length(rest) : 1;
+        if (at && strchr("}\r\n", body.data[at - 1]) && slice_eat(&rest, mark))
+            memset(copy.data + at, ' ', mark.length);
+    }
+    replace(text, space, copy);
+}
+
+bool json_unwrap(slice *text, buffer *space, fault *why)
+{
+    if (!(is_utf16(*text) ? convert_utf16(text, space, why) : take_payload(text, space, why)))
+        return false;
+    slice_eat(text, BYTE_ORDER_MARK);
+    blank_later_marks(text, space);
+    return true;
+}
