@@ -26,6 +26,7 @@ struct redis_call {
     int64_t deadline_ms;
     size_t counted_bytes; /* its share of the router's bound */
     bool is_refused;      /* too many calls were open */
+    bool goes_only_once;
     int redirections;
     int losses; /* connections lost under it */
     TAILQ_ENTRY(redis_call) in_queue, by_age;

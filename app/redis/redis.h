@@ -51,6 +51,11 @@ void redis_add_integer(redis_call *, int64_t);
 void redis_add_channel(redis_call *); /* the subject's channel, as an argument */
 void redis_send(redis_call *, redis_callback *, void *context);
 
+/* Calls on one subject that are sent in one turn of the loop run in that order, unless one has to
+ * be sent again. This, before redis_send, has a call fail with FAULT_UNAVAILABLE rather than be
+ * redirected, or repeated on a new connection. A script that Redis lacks is still sent again. */
+void redis_send_only_once(redis_call *);
+
 /* Equal for subjects that one server holds at the moment; only for comparing. */
 const void *redis_master_of(redis *, redis_subject);
 

@@ -106,9 +106,14 @@ static void give_up(redis_call *call, const fault *cause)
 
 static bool redirect(redis_call *call, const redis_server *from, const char *error)
 {
+    static const fault moved = {FAULT_UNAVAILABLE, "the cluster is moving these keys"};
     redirection to;
     if (!topology_redirect(call->router->topology, from, call->slot, error, &to))
         return false;
+    if (call->goes_only_once) {
+        give_up(call, &moved);
+        return true;
+    }
     bool is_first_ask = to.is_temporary && !call->is_asking;
     call->is_asking = to.is_temporary;
     call->redirections++;
@@ -141,12 +146,17 @@ static void handle_error(redis_call *call, redis_server *from, const char *error
     answer(call, NULL, &why);
 }
 
+static bool may_be_repeated(redis_call *lost)
+{
+    return !call_writes(lost) && !lost->goes_only_once && ++lost->losses <= MAX_LOSSES;
+}
+
 static void on_reply(awaited_reply *awaited, const redis_value *reply)
 {
     redis_call *call = OWNER_OF(awaited, redis_call, reply);
     redis_server *from = call->server;
     INVARIANT(call->state == CALL_SENT);
-    if (!reply && call->callback && (call_writes(call) || ++call->losses > MAX_LOSSES))
+    if (!reply && call->callback && !may_be_repeated(call))
         give_up(call, &from->connection->failure);
     leave_state(call);
     if (pipeline_first_waiting(from) || resp_error(reply))
@@ -159,6 +169,11 @@ static void on_reply(awaited_reply *awaited, const redis_value *reply)
         handle_error(call, from, resp_error(reply));
     else
         answer(call, reply, NULL);
+}
+
+void redis_send_only_once(redis_call *call)
+{
+    call->goes_only_once = true;
 }
 
 void redis_send(redis_call *call, redis_callback *callback, void *context)

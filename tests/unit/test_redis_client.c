@@ -112,6 +112,20 @@ static void a_read_is_repeated_when_its_connection_is_cut(void **state)
     assert_int_equal(outcomes[FAULT_NONE], 2);
 }
 
+static void a_read_that_may_go_only_once_is_not_repeated(void **state)
+{
+    (void)state;
+    send_reads(1);
+    RUN_UNTIL(answers == 1);
+    redis_call *call = redis_begin_command(client, "GET", board);
+    redis_add_key(call, "seq");
+    redis_send_only_once(call);
+    redis_send(call, on_answer, NULL);
+    tell_redis("CLIENT KILL TYPE normal");
+    RUN_UNTIL(answers == 2);
+    assert_int_equal(outcomes[FAULT_UNAVAILABLE], 1);
+}
+
 static void closing_fails_open_calls(void **state)
 {
     (void)state;
@@ -182,6 +196,7 @@ int main(void)
         TEST(calls_past_the_bound_are_refused_and_not_run),
         TEST(of_writes_to_a_hung_server_only_the_unknown_ones_may_be_stored),
         TEST(a_read_is_repeated_when_its_connection_is_cut),
+        TEST(a_read_that_may_go_only_once_is_not_repeated),
         TEST(closing_fails_open_calls),
         TEST(many_subscriptions_come_back_after_a_lost_connection),
         TEST(churn_ends_in_a_working_subscription),
