@@ -55,6 +55,21 @@ static slice envelope_members(const append_op *self)
     return buffer_slice(&members);
 }
 
+/* While a cluster moves a slot, it holds up every call that names a key which does not exist. So
+ * most appends name only what they use, and are sent again if the board turns out to expire whole.
+ */
+static redis_call *begin_with_keys(redis *store, const append_op *self, const redis_script *script)
+{
+    if (self->needs_all_keys)
+        return board_call_with_all_keys(store, script, self->board.name);
+    redis_call *call = board_call(store, script, self->board.name);
+    if (self->digests.length) {
+        redis_add_key(call, "replies");
+        redis_add_key(call, "replytimes");
+    }
+    return call;
+}
+
 /* Everything that comes before the events, in the order of lua/lib/append.lua. */
 static redis_call *begin_call(redis *store, gate_ticket *first, const redis_script *script)
 {
@@ -67,7 +82,7 @@ static redis_call *begin_call(redis *store, gate_ticket *first, const redis_scri
     for (gate_ticket *each = first; each; each = each->next)
         count += (int64_t)op_of(each)->count;
 
-    redis_call *call = board_call_with_all_keys(store, script, board->name);
+    redis_call *call = begin_with_keys(store, self, script);
     redis_add_channel(call);
     redis_add_integer(call, kept.ttl_ms);
     redis_add_integer(call, kept.max_events);
@@ -100,7 +115,7 @@ static void explain_existence(const append_op *self, const redis_value *answer, 
 }
 
 static const append_extension creation = {"create", &board_create_script, add_terms,
-                                          explain_existence};
+                                          explain_existence, false};
 
 static redis_call *build_append(redis *store, gate_ticket *first, size_t allowance)
 {
@@ -164,12 +179,28 @@ static append_result result_of(const redis_value *answer)
     return result;
 }
 
+static void enter(append_op *);
+
+static void enter_again_with_all_keys(gate_ticket *first)
+{
+    for (gate_ticket *each = first, *next; each; each = next) {
+        next = each->next;
+        op_of(each)->needs_all_keys = true;
+        enter(op_of(each));
+    }
+}
+
 static void finish(gate_ticket *first, const redis_value *answer, const fault *why)
 {
     append_result result = result_of(answer);
-    bool is_stored = slice_is(redis_bytes(redis_item(answer, OUTCOME_FIELD)), "stored");
-    bool is_merged = first->next;
+    slice outcome = redis_bytes(redis_item(answer, OUTCOME_FIELD));
+    bool is_stored = slice_is(outcome, "stored");
+    bool is_merged = first->next && !op_of(first)->extension;
     fault refusal;
+    if (slice_is(outcome, "more_keys")) {
+        enter_again_with_all_keys(first);
+        return;
+    }
     if (is_stored) {
         counter_add(COUNT_EVENTS_APPENDED, result.count);
     } else if (!why && !result.is_replay) {
@@ -185,7 +216,7 @@ static void finish(gate_ticket *first, const redis_value *answer, const fault *w
         }
         buffer_free(&self->digests);
         self->on_done(self, &result, why);
-        result.seq += result.count;
+        result.seq += is_merged ? result.count : 0;
     }
 }
 
@@ -218,35 +249,49 @@ static slice likeness_of(const append_op *self)
 {
     static buffer likeness;
     likeness.length = 0;
+    buffer_add_char(&likeness, (char)self->needs_all_keys);
     buffer_add(&likeness, self->media_type);
     buffer_add(&likeness, envelope_members(self));
     return buffer_slice(&likeness);
 }
 
-void board_write(append_op *self)
+static const gate_kind *kind_of(const append_op *self)
 {
     static const gate_kind plain = {"board append", GATE_MERGED, build_append, finish};
+    static const gate_kind shared = {"shared board write", GATE_SHARED, build_append, finish};
     static const gate_kind guarded = {"guarded board append", GATE_ALONE, build_append,
                                       answer_guarded};
-    const board_ref *board = &self->board;
-    if (self->creates)
-        self->extension = &creation;
-    bool is_guarded = self->extension || self->if_seq != ANY_SEQ || self->idempotency_key.length ||
-                      self->closes || !self->count;
-    if (self->idempotency_key.length)
-        take_digests(self);
+    if (self->extension)
+        return self->extension->is_shared ? &shared : &guarded;
+    bool is_guarded = self->if_seq != ANY_SEQ || self->digests.length || self->closes;
+    return is_guarded || !self->count ? &guarded : &plain;
+}
 
+static void enter(append_op *self)
+{
+    const board_ref *board = &self->board;
     self->ticket = (gate_ticket){.items = (uint32_t)self->count};
     for (size_t i = 0; i < self->count; i++)
         self->ticket.bytes += self->events[i].length + self->by.length + LONGEST_ENVELOPE;
 
     /* Merged appends must be a batch that the script cannot refuse for its size. */
     gate_order order = {
-        .kind = is_guarded ? &guarded : &plain,
+        .kind = kind_of(self),
         .likeness = likeness_of(self),
         .is_bulk = self->is_bulk,
         .most_bytes = (size_t)board->settings->max_board_bytes,
         .most_items = (size_t)settings_retention(board->settings, board->name).max_events,
     };
     board_enter(board, &order, &self->ticket);
+}
+
+void board_write(append_op *self)
+{
+    if (self->creates)
+        self->extension = &creation;
+    if (self->idempotency_key.length)
+        take_digests(self);
+    self->needs_all_keys = self->extension || self->media_type.length ||
+                           settings_forget_ms(self->board.settings, self->board.name);
+    enter(self);
 }

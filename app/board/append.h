@@ -16,6 +16,8 @@ typedef struct {
 
     /* For an answer that the script made itself, in place of appending. */
     void (*explain)(const append_op *, const redis_value *answer, fault *why);
+
+    bool is_shared; /* it has no events of its own, and one call does for all who wait together */
 } append_extension;
 
 typedef struct {
@@ -54,6 +56,7 @@ struct append_op {
 
     /* The rest is for append.c. */
     gate_ticket ticket;
+    bool needs_all_keys;
     buffer digests; /* of the key, its other spelling and the batch; a space after each */
 };
 

@@ -1,5 +1,5 @@
 -- Appending, with every guard.
--- KEYS: all of a board's
+-- KEYS: all of a board's, or only the first three, or five with an idempotency key
 -- ARGV: 1 channel, 2 TTL in ms, 3 the most events kept, 4 the most bytes kept, 5 --forget in ms
 --       or 0, 6 mark, 7 ifSeq or '', 8 idempotency key's digest or '', 9 that of its other spelling
 --       or '', 10 the batch's digest, 11 further members of the envelope, 12 the media type that
@@ -30,7 +30,9 @@ end
 
 local function check_board(count)
     local terms = log.terms
-    if not terms and log.seq == 0 and wanted_type ~= '' then
+    if #KEYS <= 5 and (must_be_kept or life_ms()) then
+        return answer('more_keys')
+    elseif not terms and log.seq == 0 and wanted_type ~= '' then
         return answer('absent')
     elseif terms and terms.closed then
         return closes and given_count == 0 and answer('replayed', log.seq) or answer('closed')

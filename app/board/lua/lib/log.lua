@@ -30,7 +30,8 @@ local function read_marks()
     if not text then
         return nil
     end
-    local last, dropped, bytes, time, rest = string.match(text, '^([%w-]+) ([%w-]+) (%d+) (%d+)(.*)')
+    local last, dropped, bytes, time, rest =
+        string.match(text, '^([%w-]+) ([%w-]+) (%d+) (%d+)(.*)')
     if not last then
         damaged(marks_key)
     end

@@ -98,25 +98,23 @@ local function save_marks()
     redis.call('MSET', seq_key, string.format('%d', log.seq), marks_key, marks)
 end
 
--- How long a finite board has from this write, or false.
-local function finite_life_ms(terms)
+-- How long the whole board has from this write; or false.
+local function life_ms()
+    local terms = log.terms
+    if not terms then
+        return forget_ms > 0 and forget_ms
+    end
     return terms.deadline ~= NEVER and terms.deadline - now or terms.ttl ~= NEVER and terms.ttl
 end
 
--- A board that --forget has ceased to match must not lose its state. A century needs no right
--- beyond PEXPIRE.
-local function lift_expiry()
-    if redis.call('PTTL', marks_key) > 0 then
-        expire_board(3155760000000, true)
-    end
-end
+-- A board that --forget has ceased to match must not lose its state.
+local must_be_kept = not log.terms and forget_ms == 0 and redis.call('PTTL', marks_key) > 0
 
 -- Ends every write. MSET clears the expiry of the two strings, so they are given theirs after it.
 local function commit(batch, terms_changed)
-    local terms, has_events = log.terms, #batch.events > 0
-    local life = terms and finite_life_ms(terms) or not terms and forget_ms > 0 and forget_ms
-    if not terms and not life then
-        lift_expiry()
+    local terms, life, has_events = log.terms, life_ms(), #batch.events > 0
+    if must_be_kept then
+        expire_board(3155760000000, true) -- a century, which needs no right beyond PEXPIRE
     end
     if has_events then
         push(batch)
