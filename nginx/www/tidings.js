@@ -1,22 +1,12 @@
-// Tidings in the browser: follow() makes a page live, append() writes to a board.
+// The client of Tidings. It is one file, so that a copy follows and writes boards by itself.
 
+/** @import * as api from "./client/api.js" */
 /**
- * @typedef {{seq: number, time: number, cursor: string, data: any, board?: string}} BoardEvent
- * @typedef {"connecting" | "live" | "reconnecting" | "stale" | "stopped"} Status
- *
- * @typedef {object} Options
- * @property {string | (() => string | Promise<string>)} [token] A function is called on a 401.
- * @property {AbortSignal} [signal]
- * @property {(key: string, value: any) => any} [reviver] As in JSON.parse.
- *
- * @typedef {Options & {method?: string, body?: any, headers?: object}} RequestOptions
- *
- * @typedef {object} FollowOptions
- * @property {(event: BoardEvent) => any} [onEvent]
- * @property {(state: Record<string, any>, nextSeq: number) => any} [onState]
- * @property {(loss: {reason: string, lost?: string[]}) => any} [onReload]
- * @property {(status: Status, error?: Error) => any} [onStatus]
- * @property {boolean} [stream]
+ * @typedef {api.BoardEvent} BoardEvent
+ * @typedef {api.Status} Status
+ * @typedef {api.Options} Options
+ * @typedef {api.RequestOptions} RequestOptions
+ * @typedef {api.FollowOptions} FollowOptions
  */
 
 const HOLD_MS = 25_000;
@@ -24,13 +14,16 @@ const PATIENCE_MS = 10_000;
 const APPEND_MS = 300_000; // Half as long as the server remembers an idempotency key.
 const UPLOAD_BYTES_PER_MS = 20; // On a slow link.
 const SLOTS = 3; // Of the six connections that HTTP/1.1 gives all tabs of a site.
+const [MAX_BOARDS, MAX_QUERY] = [64, 7000]; // In one request.
+const MAX_BACKLOG = 2000; // Events that wait for one subscription's handler.
 const [HOLDERS, NEWS] = ["tidings:holders", "tidings:news"];
 
+const inPage = typeof document === "object";
 const [arrival] = /** @type {any[]} */ (performance.getEntriesByType("navigation"));
 /** @type {WeakMap<Function, Promise<string>>} */
 const tokens = new WeakMap();
 
-/** An error answer. It is `final` if asking again is no use, which a proxy's seldom shows. */
+/** It is `final` if asking again is no use, which a proxy's answer seldom shows. */
 export class TidingsError extends Error {
   /** @param {number} status @param {any} problem */
   constructor(status, problem) {
@@ -39,49 +32,113 @@ export class TidingsError extends Error {
     this.status = status;
     this.code = problem?.code;
     this.problem = problem;
-    this.final = status === 413 || (!!this.code && ![408, 429, 502, 503, 504].includes(status));
+    const passing = [408, 429, 502, 503, 504].includes(status) || isEarly(this);
+    this.final = status === 413 || (!!this.code && !passing);
   }
 }
 
-/**
- * Follows a poll URL or a board's state until the returned function is called.
- * @param {string | URL} url @param {Options & FollowOptions} options @returns {() => void}
- */
+/** @type {typeof api.connect} */
+export function connect({ url = "/", signal, ...defaults } = {}) {
+  const base = absolute(`${url}`.replace(/\/?$/, "/"));
+  /** @param {string} kind @param {string} name @param {string} route */
+  const at = (kind, name, route) => new URL(`${kind}/${encodeURIComponent(name)}/${route}`, base);
+  /** @type {(url: URL, body: any, options?: api.WriteOptions) => Promise<any>} */
+  const write = (url, body, options) => append(url, body, { ...defaults, ...options });
+  /** @type {Set<{board?: string, answered?: Promise<void>, close(): unknown}>} */
+  const open = new Set();
+  /** @type {Set<Group>} */
+  const groups = new Set();
+  const close = () => open.forEach((part) => part.close());
+  signal?.addEventListener("abort", close);
+
+  /** @param {Member} member */
+  function groupFor(member) {
+    for (const group of groups) if (group.hasRoom(member)) return group;
+    return start(new Group(new URL("events", base), { stream: true, ...defaults }), groups);
+  }
+
+  /** @template {Follower} Kind @param {Kind} follower @param {Set<any>} set */
+  function start(follower, set) {
+    set.add(follower);
+    follower.life.signal.onabort = () => set.delete(follower);
+    follower.run();
+    return follower;
+  }
+
+  /**
+   * @param {Promise<{run: Function}>} module
+   * @param {URL} url @param {any} what @param {any} options
+   */
+  function launch(module, url, what, options) {
+    const life = new AbortController();
+    const done = module
+      .then(({ run }) => run(url, what, { ...defaults, ...options }, life.signal))
+      .finally(() => open.delete(part));
+    const part = { done, close: () => (life.abort(), done) };
+    open.add(part);
+    if (signal?.aborted) close();
+    return part;
+  }
+
+  return {
+    close,
+    subscribe(board, { from, ...handlers } = {}) {
+      const url = at("boards", board, `${handlers.onState ? "state" : "events"}?waitMs=0`);
+      if (from != null && !handlers.onState) url.searchParams.set("from", `${from}`);
+      const member = start(new Member(url, { ...defaults, ...handlers }, board, groupFor), open);
+      if (signal?.aborted) close();
+      return member;
+    },
+    async append(board, events, options) {
+      // So that a subscription from "now" that was made just before gets these events.
+      for (const part of [...open]) if (part.board === board) await part.answered;
+      const route = options?.close ? "events?close=true" : "events";
+      return write(at("boards", board, route), events, options);
+    },
+    setState: (board, changes, options) => write(at("boards", board, "state"), changes, options),
+    broadcast: (boards, events, options) =>
+      write(new URL("events", base), { boards, events: [events].flat() }, options),
+    put: (queue, items, options) => write(at("queues", queue, "items"), items, options),
+    presence(board, value, options) {
+      const mine = { value, onChange: ignore };
+      const url = at("boards", board, "state");
+      const { close } = launch(import("./client/presence.js"), url, mine, options);
+      return { close, set: (value) => Object.assign(mine, { value }).onChange() };
+    },
+    work: (queue, job, options) =>
+      launch(import("./client/work.js"), at("queues", queue, ""), job, options).done,
+  };
+}
+
+/** @type {typeof api.follow} */
 export function follow(url, options) {
-  const follower = new Follower(new URL(url, document.baseURI), options);
+  const follower = new Follower(absolute(url), options);
   follower.run();
   return () => follower.stop();
 }
 
-/**
- * Posts events or state, and retries under one idempotency key.
- * @param {string | URL} url @param {object | string} body
- * @param {Options & {idempotencyKey?: string}} [options]
- * @returns {Promise<{seq: number, count: number, nextSeq: number}>}
- */
+/** @type {typeof api.append} */
 export async function append(url, body, { idempotencyKey = randomId(), ...options } = {}) {
   const headers = { "Idempotency-Key": idempotencyKey };
   const post = { ...options, method: "POST", headers, body: encode(body) };
   const deadline = Date.now() + APPEND_MS;
-  url = new URL(url, document.baseURI);
+  url = absolute(url);
   for (let failures = 0; ; failures++) {
     try {
       return await request(url, post);
     } catch (/** @type {any} */ error) {
-      if (error.final) throw error;
-      await pause(backoff(failures, error), options.signal);
+      const wait = backoff(failures, error);
+      if (error.final || wait > APPEND_MS) throw error;
+      await pause(wait, options.signal);
       if (options.signal?.aborted || Date.now() > deadline) throw error;
     }
   }
 }
 
-/**
- * Calls any route once, and gives its JSON.
- * @param {string | URL} url @param {RequestOptions} [options] @returns {Promise<any>}
- */
+/** @type {typeof api.request} */
 export async function request(url, options = {}) {
   let text = "";
-  const waitMs = options.body?.waitMs ?? new URL(url, document.baseURI).searchParams.get("waitMs");
+  const waitMs = options.body?.waitMs ?? absolute(url).searchParams.get("waitMs");
   const body = encode(options.body);
   const quietMs = Number(waitMs) + (body?.length ?? 0) / UPLOAD_BYTES_PER_MS;
   for await (const chunk of receive(url, { ...options, body }, quietMs)) text += chunk;
@@ -92,7 +149,8 @@ export async function request(url, options = {}) {
  * Yields an answer's text as it comes, and hangs up on silence.
  * @param {string | URL} url @param {RequestOptions} options @param {number} quietMs
  */
-async function* receive(url, { token, signal, method, body, headers }, quietMs) {
+async function* receive(url, options, quietMs) {
+  const { token, signal, method, body, headers, keepalive, reviver } = options;
   const line = new AbortController();
   const hangUp = () => line.abort(signal?.reason ?? new Error("The server did not answer"));
   let timer = 0;
@@ -101,22 +159,30 @@ async function* receive(url, { token, signal, method, body, headers }, quietMs) 
     if (ms) timer = setTimeout(hangUp, ms);
   };
   /** @param {string} [bearer] */
-  const send = (bearer) => {
+  const send = async (bearer) => {
     if (signal?.aborted) hangUp();
     watch();
-    return fetch(url, {
-      method,
-      body,
-      headers: { ...headers, ...(bearer && { Authorization: `Bearer ${bearer}` }) },
-      cache: "no-store", // Or tabs with the same URL queue for the cache's lock.
-      signal: line.signal,
-    }).finally(() => watch(0));
+    try {
+      const response = await fetch(url, {
+        method,
+        body,
+        keepalive,
+        headers: { ...headers, ...(bearer && { Authorization: `Bearer ${bearer}` }) },
+        // Or tabs with the same URL queue for the cache's lock. Writes reuse their preflight.
+        cache: body ? "default" : "no-store",
+        signal: line.signal,
+      });
+      if (response.ok) return response;
+      const problem = response.text().then((text) => JSON.parse(text, reviver));
+      throw new TidingsError(response.status, await problem.catch(ignore));
+    } finally {
+      watch(0);
+    }
   };
   signal?.addEventListener("abort", hangUp);
   try {
     const response = await (typeof token === "function" ? renewing(token, send) : send(token));
     watch();
-    if (!response.ok) throw new TidingsError(response.status, await response.json().catch(ignore));
     const reader = response.body?.pipeThrough(new TextDecoderStream()).getReader();
     for (let chunk; (chunk = (await reader?.read())?.value); watch()) yield chunk;
   } finally {
@@ -127,24 +193,31 @@ async function* receive(url, { token, signal, method, body, headers }, quietMs) 
 }
 
 /**
- * Requests that are refused together ask the page for a token once.
+ * A refused request gets one fresh token. Those refused together ask for it once.
  * @param {Function} ask @param {(bearer?: string) => Promise<Response>} send
  */
 async function renewing(ask, send) {
   const used = tokens.get(ask);
-  const response = await send(await used?.catch(ignore));
-  if (response.status !== 401) return response;
-  if (tokens.get(ask) === used) tokens.set(ask, askToken(ask));
-  return send(await tokens.get(ask));
+  try {
+    return await send(await used?.catch(ignore));
+  } catch (/** @type {any} */ error) {
+    if (![401, 403].includes(error.status) || isEarly(error)) throw error;
+    return send(await (tokens.get(ask) === used ? askToken(ask) : tokens.get(ask)));
+  }
 }
 
 /** An error page from the token's source is a failure to retry. @param {Function} ask */
-async function askToken(ask) {
-  const token = String((await ask()) ?? "").trim();
-  if (/[^\w.=-]/.test(token)) throw new Error("The token function did not give a token");
-  return token;
+function askToken(ask) {
+  const asking = (async () => {
+    const token = String((await ask()) ?? "").trim();
+    if (/[^\w.=-]/.test(token)) throw new Error("The token function did not give a token");
+    return token;
+  })();
+  tokens.set(ask, asking);
+  return asking;
 }
 
+/** Reads one URL after another, and tells its handlers. */
 class Follower {
   id = randomId();
   life = new AbortController();
@@ -155,21 +228,27 @@ class Follower {
   proven = false; // The connection has answered since the last doubt about it.
   current = false; // The page has been up to date at some time.
   holding = false;
+  held = false; // The request under way may wait in the server.
   parked = false;
   stale = false;
 
-  /** @param {URL} url @param {Options & FollowOptions} options */
+  /** @param {URL} url @param {FollowOptions} options */
   constructor(url, options) {
     this.start = this.url = url;
     this.options = options;
+    this.cursor = url.searchParams.get("from") ?? undefined;
     this.waitMs = Number(url.searchParams.get("waitMs") ?? HOLD_MS);
     this.topic = url.pathname.replace(/\w+$/, "") + url.searchParams.get("boards");
-    this.multiplexed = url.origin === location.origin && /^h[23]/.test(arrival?.nextHopProtocol);
+    const foreign = inPage && url.origin !== location.origin;
+    this.multiplexed = !inPage || (!foreign && /^h[23]/.test(arrival?.nextHopProtocol));
+    // Each poll has a new URL, and so would need a preflight of its own.
+    this.streams = options.stream ?? (foreign && !!options.token);
   }
 
   async run() {
     await this.report("connecting");
-    if (!this.life.signal.aborted) this.watchPage();
+    this.on(this.options.signal, "abort", () => this.stop());
+    if (inPage && !this.life.signal.aborted) this.watchPage();
     if (this.options.signal?.aborted) this.stop();
     while (!this.life.signal.aborted) {
       const { signal } = (this.turn = new AbortController());
@@ -187,21 +266,39 @@ class Follower {
   /** @param {Options} options @returns {Promise<number>} How long to wait. */
   async read(options) {
     this.holding = this.mayHold();
+    this.held = this.holding && this.proven;
     const url = new URL(this.url);
-    if (this.holding && this.proven && this.options.stream) return this.stream(url, options);
+    if (this.held && this.streams) return this.stream(url, options);
     // A hold of 1 ms proves the connection at once, and earns no pleaseWait.
-    url.searchParams.set("waitMs", `${this.holding ? (this.proven ? this.waitMs : 1) : 0}`);
+    url.searchParams.set("waitMs", `${this.held ? this.waitMs : +this.holding}`);
+    const soonest = this.held ? performance.now() + Math.min(this.waitMs, 1000) : 0;
     const reply = await request(url, options);
     if (!reply?.next) throw new TidingsError(200, undefined);
-    const next = new URL(reply.next, url);
-    if (reply.pleaseReload) return this.reload(reply, next);
-    if (reply.state) await this.call("onState", reply.state, parseInt(reply.cursor));
-    await this.deliver(reply.events ?? []);
-    this.url = next;
+    await this.accept(reply, new URL(reply.next, url));
+    if (reply.pleaseReload) return 0;
     this.proven = this.current = true;
     this.failures = 0;
-    await this.report(this.stale ? "stale" : "live");
-    return reply.pleaseWait ?? 0;
+    await this.report("live");
+    // A cache may answer a held poll at once, again and again.
+    return Math.max(reply.pleaseWait ?? 0, reply.events?.length ? 0 : soonest - performance.now());
+  }
+
+  /** @param {any} reply @param {URL} next */
+  async accept(reply, next) {
+    if (reply.pleaseReload) return this.reload(reply, next);
+    if (reply.state)
+      await this.call("onState", reply.state, parseInt((this.cursor = reply.cursor)));
+    await this.deliver(reply.events ?? []);
+    this.moveTo(next);
+    if (!reply.closed || reply.state) return;
+    await this.call("onEnd");
+    this.stop();
+  }
+
+  /** @param {URL} url */
+  moveTo(url) {
+    this.url = url;
+    if (!this.life.signal.aborted) this.cursor = url.searchParams.get("from") ?? this.cursor;
   }
 
   /**
@@ -212,16 +309,18 @@ class Follower {
     url.pathname = url.pathname.replace(/events$/, "stream");
     for (const name of ["waitMs", "limit"]) url.searchParams.delete(name);
     this.proven = false;
+    this.streams = !!this.options.stream; // If nothing comes, a proxy may be buffering it.
     let rest = "";
     for await (const chunk of receive(url, options, HOLD_MS)) {
+      this.streams = true;
       const messages = (rest + chunk).split("\n\n");
       rest = messages.pop() ?? "";
       for (const message of messages) {
         const { id, event, data } = Object.fromEntries(
           message.split("\n").map((line) => line.split(/: ?(.*)/s)),
         );
-        if (event === "reload") return 0; // A poll from the same cursor says the same.
-        if (data && !event) await this.deliver([JSON.parse(data, options.reviver)]);
+        if (event) return 0; // A loss or an end. A poll from the same cursor says the same.
+        if (data) await this.deliver([JSON.parse(data, options.reviver)]);
         if (id) this.url.searchParams.set("from", id);
       }
     }
@@ -230,28 +329,35 @@ class Follower {
 
   /** @param {BoardEvent[]} events */
   async deliver(events) {
-    for (const event of events) await this.call("onEvent", event);
+    for (const event of events) await this.handle(event);
     if (events.length && this.holding && !this.multiplexed) {
       share(NEWS, `${this.topic} ${randomId()}`);
     }
+  }
+
+  /** @param {BoardEvent} event */
+  async handle(event) {
+    if (!this.life.signal.aborted) this.cursor = event.cursor;
+    await this.call("onEvent", event);
   }
 
   /** @param {any} reply @param {URL} head */
   async reload({ reason, lost, pleaseWait }, head) {
     this.proven = false;
     await pause(pleaseWait, this.life.signal);
-    if (this.life.signal.aborted) return 0;
+    if (this.life.signal.aborted) return;
     if (this.start.pathname.endsWith("/state")) head = this.start;
     else if (this.options.onReload) await this.options.onReload({ reason, lost });
     else await this.reloadPage();
-    this.url = head;
-    return 0;
+    this.moveTo(head);
   }
 
   /** A page that comes back from a reload out of date is cached: another would not help. */
   async reloadPage() {
     const again = arrival?.type === "reload";
     this.stale = true;
+    if (!inPage || this instanceof Member)
+      return complain(new Error(`Missed events: ${this.topic}`));
     if (again && !this.current) return;
     const { signal } = this.life;
     const running = !signal.aborted;
@@ -268,7 +374,7 @@ class Follower {
     if (!refused || renewable) await this.report("reconnecting", error);
     else {
       this.stop(error);
-      if (expired && !this.options.token) await this.reloadPage();
+      if (expired && inPage && !this.options.token) await this.reloadPage();
     }
     return backoff(this.failures++, error);
   }
@@ -288,12 +394,15 @@ class Follower {
     return holders().includes(this.id);
   }
 
+  /** @param {any} target @param {string} types @param {(event: any) => any} handler */
+  on = (target, types, handler) => {
+    for (const type of types.split(" ")) {
+      target?.addEventListener(type, handler, { signal: this.life.signal });
+    }
+  };
+
   watchPage() {
-    const { signal } = this.life;
-    /** @type {(target: EventTarget, types: string, handler: (event: any) => any) => void} */
-    const on = (target, types, handler) =>
-      types.split(" ").forEach((type) => target.addEventListener(type, handler, { signal }));
-    if (this.options.signal) on(this.options.signal, "abort", () => this.stop());
+    const { on } = this;
     on(window, "online offline", () => this.restart());
     on(window, "focus", () => this.mayHold(true));
     on(document, "visibilitychange", () => document.hidden || this.park(false));
@@ -310,7 +419,7 @@ class Follower {
       if (Date.now() - tick > PATIENCE_MS) this.restart();
       tick = Date.now();
     }, 2000);
-    on(signal, "abort", () => clearInterval(clock));
+    this.life.signal.addEventListener("abort", () => clearInterval(clock));
     this.mayHold(!document.hidden);
   }
 
@@ -318,7 +427,7 @@ class Follower {
   park(parked) {
     this.parked = parked;
     if (!parked) this.mayHold(!document.hidden);
-    else if (holders().includes(this.id)) {
+    else if (inPage && holders().includes(this.id)) {
       share(HOLDERS, holders().join(" ").replace(this.id, ""));
     }
     this.restart();
@@ -339,18 +448,169 @@ class Follower {
 
   /** @param {Status} status @param {Error} [error] */
   async report(status, error) {
+    if (status === "live" && this.stale) status = "stale";
     if (status === this.status) return;
     this.status = status;
     await this.call("onStatus", status, error);
   }
 
-  /** @param {"onEvent" | "onState" | "onStatus"} name @param {any[]} args */
+  /** @param {keyof api.Handlers} name @param {any[]} args */
   async call(name, ...args) {
     try {
       if (!this.life.signal.aborted) await /** @type {any} */ (this.options)[name]?.(...args);
     } catch (error) {
-      reportError(error); // The page's own fault must not repeat or hold up events.
+      complain(error); // The caller's own fault must not repeat or hold up events.
     }
+  }
+}
+
+/**
+ * A subscription. It polls alone until it has caught up, and then waits in a group. On any trouble
+ * the group lets it go, so that it meets its own loss, end or refusal, and holds up nobody.
+ */
+class Member extends Follower {
+  place = ""; // After the last event that the group has passed on.
+  caughtUp = false;
+  backlog = Promise.resolve();
+  /** @type {(wait?: number) => void} */
+  leave = ignore;
+  /** @type {Promise<void>} */
+  answered = new Promise((resolve) => (this.onAnswer = resolve));
+
+  /**
+   * @param {URL} url @param {FollowOptions} options @param {string} board
+   * @param {(member: Member) => Group} groupFor
+   */
+  constructor(url, options, board, groupFor) {
+    super(url, options);
+    this.topic = this.board = board;
+    this.groupFor = groupFor;
+  }
+
+  /** @param {Options} options */
+  async read(options) {
+    await super.read(options).finally(this.onAnswer);
+    if (!this.caughtUp || this.life.signal.aborted) return 0;
+    this.place = `${this.cursor}`;
+    const wait = await this.groupFor(this).carry(this);
+    await this.backlog;
+    this.url.searchParams.set("from", this.place);
+    this.url.searchParams.set("_", randomId()); // A cache may not know what the group has heard.
+    return wait;
+  }
+
+  /** @param {any} reply @param {URL} next */
+  accept(reply, next) {
+    this.onAnswer?.();
+    this.caughtUp = !reply.pleaseReload && reply.pleaseWait !== 0;
+    for (const event of reply.events ?? []) event.board = this.board;
+    return super.accept(reply, next);
+  }
+
+  /** @param {BoardEvent} event */
+  enqueue(event) {
+    this.place = event.cursor;
+    this.backlog = this.backlog.then(() => this.handle(event));
+    if (event.seq - parseInt(`${this.cursor}`) > MAX_BACKLOG) this.leave();
+  }
+
+  close = () => this.stop();
+
+  /** @param {Error} [error] */
+  stop(error) {
+    super.stop(error);
+    this.onAnswer?.();
+    this.leave();
+  }
+}
+
+/** The request that subscriptions share. It is made anew from their places when they change. */
+class Group extends Follower {
+  /** @type {Set<Member>} */
+  members = new Set();
+  /** @type {Set<Member>} Those that the request under way was made for. */
+  asked = new Set();
+  changed = false;
+
+  /** @param {Member} member */
+  hasRoom(member) {
+    const boards = new Set([...this.members, member].map(({ board }) => board));
+    const length = encodeURIComponent(`${[...boards]}`).length + 40 * boards.size;
+    return boards.size <= MAX_BOARDS && length < MAX_QUERY;
+  }
+
+  /** @param {Member} member @returns {Promise<number>} When it has left, how long to wait. */
+  carry(member) {
+    this.members.add(member);
+    this.change();
+    return new Promise((resolve) => {
+      member.leave = (wait = 0) => {
+        member.leave = ignore;
+        this.members.delete(member);
+        this.asked.delete(member);
+        if (!this.members.size) this.stop();
+        this.change();
+        resolve(wait);
+      };
+    });
+  }
+
+  /** A poll that is not held may finish, so that a run of changes cannot keep events away. */
+  change() {
+    this.changed = true;
+    if (this.held) this.turn.abort();
+    this.nap.abort();
+  }
+
+  /** @param {Options} options */
+  async read(options) {
+    if (this.changed) {
+      this.changed = this.proven = false;
+      this.asked = new Set(this.members);
+      // Of two members on one board, the one that is behind comes last and wins.
+      const members = [...this.members].sort((a, b) => parseInt(b.place) - parseInt(a.place));
+      const places = new Map(members.map(({ board, place }) => [board, place]));
+      const boards = [...places.keys()].sort();
+      const from = boards.map((board) => places.get(board));
+      this.url.search = `${new URLSearchParams({ boards: `${boards}`, from: `${from}` })}`;
+    }
+    return super.read(options);
+  }
+
+  /** @param {any} reply @param {URL} next */
+  async accept({ events = [], ended = [], closed }, next) {
+    await this.deliver(events);
+    this.url = next;
+    const [boards, from] = ["boards", "from"].map((name) =>
+      `${next.searchParams.get(name)}`.split(","),
+    );
+    for (const { board, place, leave } of this.asked) {
+      if (closed || ended.includes(board) || place !== from[boards.indexOf(board)]) leave();
+    }
+  }
+
+  /** @param {BoardEvent} event */
+  async handle(event) {
+    for (const member of this.asked) {
+      if (member.board === event.board && event.seq >= parseInt(member.place))
+        member.enqueue(event);
+    }
+  }
+
+  /** @param {any} error */
+  async recover(error) {
+    const wait = backoff(this.failures++, error);
+    this.proven = false;
+    if (!error.final) await this.report("reconnecting", error);
+    for (const { board, leave } of error.final ? this.asked : []) {
+      if (error.problem?.boards?.includes(board) ?? true) leave(wait);
+    }
+    return wait;
+  }
+
+  /** @param {Status} status @param {Error} [error] */
+  async report(status, error) {
+    if (status !== "connecting") for (const member of this.members) member.report(status, error);
   }
 }
 
@@ -393,7 +653,16 @@ function pause(ms, signal) {
   });
 }
 
+/** Of a token that is not valid yet. @param {TidingsError} error */
+const isEarly = ({ status, problem }) => status === 401 && problem?.pleaseWait > 0;
+/** @param {string | URL} url */
+const absolute = (url) => new URL(url, inPage ? document.baseURI : globalThis.location?.href);
+/** @param {unknown} error */
+const complain = (error) => (globalThis.reportError ?? console.error)(error);
 /** @param {any} body */
 const encode = (body) => (typeof body === "string" ? body : JSON.stringify(body));
 const randomId = () => crypto.getRandomValues(new Uint32Array(4)).join("-");
 const ignore = () => undefined;
+
+/** For the modules in client/ only. */
+export const internals = { askToken, backoff, complain, pause, randomId, tokens };

@@ -7,7 +7,7 @@ const query = new URLSearchParams(location.search);
 const seen = { events: [], states: [], reloads: [], statuses: [], errors: [], tokensAsked: 0 };
 const got = new BroadcastChannel("got");
 const options = {
-  stream: query.has("stream"),
+  stream: query.has("stream") || undefined,
   onEvent({ data }) {
     seen.events.push(data.n);
     got.postMessage({ hidden: document.hidden });

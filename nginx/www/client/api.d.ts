@@ -1,0 +1,212 @@
+// The types of tidings.js, which is checked against them. The manual's client.md says more.
+
+export type Status = "connecting" | "live" | "reconnecting" | "stale" | "stopped";
+
+/** A function is called when the server refuses the last token that it gave. */
+export type Token = string | (() => string | Promise<string>);
+
+export interface BoardEvent<Data = any> {
+  seq: number;
+  /** Milliseconds since 1970. */
+  time: number;
+  /** The place just after this event. */
+  cursor: string;
+  data: Data;
+  /** Set in a subscription, and when following several boards. */
+  board?: string;
+  /** The `sub` of the member's token that wrote it. */
+  by?: string;
+}
+
+export interface Loss {
+  reason: string;
+  /** Which boards, when following several. */
+  lost?: string[];
+}
+
+export interface Options {
+  token?: Token;
+  signal?: AbortSignal;
+  /** As in JSON.parse. */
+  reviver?: (key: string, value: any) => any;
+}
+
+export interface RequestOptions extends Options {
+  method?: string;
+  body?: any;
+  headers?: object;
+  /** Lets the request outlive the page. */
+  keepalive?: boolean;
+}
+
+export interface WriteOptions extends Options {
+  /** Random by default. */
+  idempotencyKey?: string;
+}
+
+/** A handler that returns a promise holds back the next call until it settles. */
+export interface Handlers<Data = any> {
+  onEvent?: (event: BoardEvent<Data>) => unknown;
+  /** Gets the board's whole state: at the start, and again after events were missed. */
+  onState?: (state: Record<string, any>, nextSeq: number) => unknown;
+  /** Events were missed: rebuild what you show from its source. */
+  onReload?: (loss: Loss) => unknown;
+  /** The board is closed, and all its events have been handled. */
+  onEnd?: () => unknown;
+  onStatus?: (status: Status, error?: Error) => unknown;
+}
+
+export interface FollowOptions<Data = any> extends Options, Handlers<Data> {
+  /** Server-Sent Events in place of held polls. */
+  stream?: boolean;
+}
+
+export interface ConnectOptions extends Options {
+  /** Where Tidings is mounted. In a page it may be relative, and is "/" by default. */
+  url?: string | URL;
+  /** `false` for held polls, behind a proxy that buffers streams. */
+  stream?: boolean;
+}
+
+export interface SubscribeOptions<Data = any> extends Handlers<Data> {
+  /** A cursor, "now", or -N for the last N events. By default, the oldest event kept. */
+  from?: string | number;
+  signal?: AbortSignal;
+}
+
+export interface Subscription {
+  /** The place after the last event handled; give it as `from` to carry on later. */
+  readonly cursor: string | undefined;
+  close(): void;
+}
+
+export interface PresenceOptions {
+  /** The state's key. By default the token's `sub`, or without one a random key. */
+  key?: string | ((sub: string | undefined) => string);
+  /** How long the key outlasts a client that dies: 30,000 by default. */
+  ttlMs?: number;
+  /** Gets a refusal, after which nothing is sent until the next `set`. */
+  onError?: (error: TidingsError) => unknown;
+}
+
+export interface Presence<Value = any> {
+  set(value: Value): void;
+  close(): Promise<void>;
+}
+
+export interface Appended {
+  seq: number;
+  count: number;
+  nextSeq: number;
+}
+
+export type BroadcastResult = { board: string } & (Appended | { status: number; code: string });
+
+export interface StateChange {
+  key: string;
+  /** `null` deletes the key. */
+  value: unknown;
+  ttlMs?: number;
+  /** Stores nothing unless the key has this value, or with `null` is absent. */
+  ifValue?: unknown;
+}
+
+export interface NewItem {
+  key?: string;
+  keyBase64?: string;
+  value?: unknown;
+  valueBase64?: string;
+  priority?: number;
+  delayMs?: number;
+  maxDelayMs?: number;
+  runAt?: number;
+  version?: number;
+  ifAbsent?: boolean;
+}
+
+export interface Item<Value = any> {
+  /** Absent, with `keyBase64` in its place, if the key is not UTF-8. */
+  key: string;
+  keyBase64?: string;
+  value: Value;
+  valueBase64?: string;
+  lease: string;
+  attempt: number;
+  writes: number;
+}
+
+/**
+ * What it returns is kept as the item's output, and what it throws as its error.
+ * The signal aborts when the lease is lost, the key is deleted or the connection is closed.
+ */
+export type Job<Value = any> = (item: Item<Value>, context: { signal: AbortSignal }) => unknown;
+
+export interface WorkOptions {
+  /** How many items to work on at once: 1 by default. */
+  jobs?: number;
+  /** How soon the items of a worker that dies are offered again: 30,000 by default. */
+  leaseMs?: number;
+  /** A text that the leased items show. */
+  holder?: string;
+  /** Claims no more, and lets the running jobs finish. */
+  signal?: AbortSignal;
+  /** Hears of failed jobs, and of the failed requests that are being tried again. */
+  onError?: (error: unknown, item?: Item) => unknown;
+}
+
+export interface Connection {
+  subscribe<Data = any>(board: string, options?: SubscribeOptions<Data>): Subscription;
+  /** Keeps a key in the board's state for as long as this client lives. */
+  presence<Value = any>(board: string, value: Value, options?: PresenceOptions): Presence<Value>;
+  append(
+    board: string,
+    events: object | string,
+    options?: WriteOptions & { close?: boolean },
+  ): Promise<Appended>;
+  setState(
+    board: string,
+    changes: StateChange | StateChange[],
+    options?: WriteOptions,
+  ): Promise<Appended>;
+  broadcast(
+    boards: string[],
+    events: object,
+    options?: WriteOptions,
+  ): Promise<{ results: BroadcastResult[] }>;
+  put(
+    queue: string,
+    items: NewItem | NewItem[],
+    options?: WriteOptions,
+  ): Promise<{ results: string[] }>;
+  /** Resolves when it has been stopped and its jobs have ended. Rejects if it is refused. */
+  work<Value = any>(queue: string, job: Job<Value>, options?: WorkOptions): Promise<void>;
+  /** Ends the subscriptions, presences and work. Writes under way go on. */
+  close(): void;
+}
+
+/** An error answer. */
+export class TidingsError extends Error {
+  constructor(status: number, problem: any);
+  status: number;
+  /** A proxy's error page has none. */
+  code: string | undefined;
+  problem: any;
+  /** Asking again is no use. */
+  final: boolean;
+}
+
+/** Gives a client whose subscriptions share one request. */
+export function connect(options?: ConnectOptions): Connection;
+
+/** Follows a poll URL or a board's state until the returned function is called. */
+export function follow<Data = any>(url: string | URL, options: FollowOptions<Data>): () => void;
+
+/** Posts events or state, and retries under one idempotency key. */
+export function append(
+  url: string | URL,
+  body: object | string,
+  options?: WriteOptions,
+): Promise<Appended>;
+
+/** Calls any route once, and gives its JSON. */
+export function request(url: string | URL, options?: RequestOptions): Promise<any>;
