@@ -1,10 +1,12 @@
 #include "base/random.h"
 
+#include "base/invariant.h"
 #include "base/memory.h"
 
+#include <errno.h>
 #include <pthread.h>
 #include <stdbool.h>
-#include <stdlib.h>
+#include <sys/random.h>
 
 /* One system call serves many requests. */
 static uint64_t pool[128];
@@ -15,15 +17,21 @@ static void forget_pool(void)
     unused = 0;
 }
 
+/* A signal can cut the call short. */
+static void fill_pool(void)
+{
+    for (ssize_t count; (count = getrandom(pool, sizeof pool, 0)) != sizeof pool;)
+        INVARIANT(count >= 0 || errno == EINTR);
+    unused = COUNT_OF(pool);
+}
+
 uint64_t random_bits(void)
 {
     static bool fork_safe;
     if (!fork_safe)
         fork_safe = pthread_atfork(NULL, NULL, forget_pool) == 0;
-    if (!unused) {
-        arc4random_buf(pool, sizeof pool);
-        unused = COUNT_OF(pool);
-    }
+    if (!unused)
+        fill_pool();
     return pool[--unused];
 }
 
