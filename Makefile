@@ -17,12 +17,13 @@ SANITIZERS := -O1 -g -fno-omit-frame-pointer -fsanitize=address,undefined -fno-s
 LIBRARIES := -lfcgi -lhiredis -lyajl -levent_core -lssl -lcrypto -lunistring -lz
 
 SOURCES := $(sort $(shell find app -name '*.c'))
-LIBRARY_SOURCES := $(filter-out app/main.c,$(SOURCES)) build/generated/scripts.c
+CLI_SOURCES := $(filter app/cli/% app/json/% app/base/%,$(SOURCES))
+LIBRARY_SOURCES := $(filter-out app/main.c app/cli/%,$(SOURCES)) build/generated/scripts.c
 UNIT_TESTS := $(basename $(wildcard tests/unit/test_*.c))
 FUZZERS := $(basename $(notdir $(wildcard tests/fuzz/fuzz_*.c)))
 
 .PHONY: all setup help clean
-all: build/tidings ## build build/tidings
+all: build/tidings ## build build/tidings, and build/tidings-cli, which it starts for some commands
 
 setup:
 	@scripts/setup.sh $(MAKECMDGOALS)
@@ -45,9 +46,13 @@ $(1)/objects/%.o: %.c Makefile | setup
 	@echo "compile $$@"
 	@$(2) $$(LANGUAGE_FLAGS) $$(WARNINGS) $$(CPPFLAGS) -MMD -MP -c -o $$@ $$<
 
-$(1)/tidings: $(1)/objects/app/main.o $$(LIBRARY_SOURCES:%.c=$(1)/objects/%.o)
+$(1)/tidings: $(1)/objects/app/main.o $$(LIBRARY_SOURCES:%.c=$(1)/objects/%.o) $(1)/tidings-cli
 	@echo "link    $$@"
-	@$(2) $$(LDFLAGS) -o $$@ $$^ $$(LIBRARIES)
+	@$(2) $$(LDFLAGS) -o $$@ $$(filter %.o,$$^) $$(LIBRARIES)
+
+$(1)/tidings-cli: $$(CLI_SOURCES:%.c=$(1)/objects/%.o)
+	@echo "link    $$@"
+	@$(2) $$(LDFLAGS) -o $$@ $$^ -Wl,--as-needed -lcurl $$(LIBRARIES)
 
 $(1)/tests/unit/%: $(1)/objects/tests/unit/%.o $$(LIBRARY_SOURCES:%.c=$(1)/objects/%.o)
 	@mkdir -p $$(@D)
@@ -63,6 +68,8 @@ $(eval $(call variant,build/fuzz,clang $$(SANITIZERS) -fsanitize=fuzzer-no-link)
 build/fuzz/fuzz_%: build/fuzz/objects/tests/fuzz/fuzz_%.o \
 		$(LIBRARY_SOURCES:%.c=build/fuzz/objects/%.o)
 	@clang $(SANITIZERS) -fsanitize=fuzzer -o $@ $^ $(LIBRARIES)
+
+build/fuzz/fuzz_splitter: build/fuzz/objects/app/cli/splitter.o
 
 # These reach scripts/run.sh as they were typed, even with a $ in a password.
 $(foreach name,PORT TLS_PORT RUN_DIR REDIS SECRET_FILE ARGS, \

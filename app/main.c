@@ -1,10 +1,11 @@
-/* The commands: serve, check and token. */
+/* The commands: serve, check and token are here, and the others are programs beside this one. */
 #include "auth/scope.h"
 #include "auth/token.h"
 #include "base/clock.h"
 #include "base/memory.h"
 #include "base/version.h"
 #include "process/check.h"
+#include "process/companion.h"
 #include "process/supervisor.h"
 #include "report/log.h"
 
@@ -109,13 +110,26 @@ static const struct {
     {"token", COMMAND_TOKEN, run_token, "print a token"},
 };
 
+static const struct {
+    const char *name;
+    const char *program;
+    const char *summary;
+} companions[] = {
+    {"put", "tidings-cli", "put items on a queue"},
+    {"work", "tidings-cli", "run a command for each item of a queue"},
+    {"export", "tidings-cli", "print a queue's items, as put takes them back"},
+    {"follow", "tidings-cli", "print a board's events as they come"},
+};
+
 static void print_usage(FILE *out)
 {
     fputs("Tidings: event boards and work queues over HTTP, kept in Redis.\n\n"
-          "Usage: tidings COMMAND [FLAG]...\n       tidings --help | --version\n\n",
+          "Usage: tidings COMMAND [FLAG]...\n       tidings [COMMAND] --help | --version\n\n",
           out);
     for (size_t i = 0; i < COUNT_OF(commands); i++)
-        fprintf(out, "  %s  %s\n", commands[i].name, commands[i].summary);
+        fprintf(out, "  %-10s  %s\n", commands[i].name, commands[i].summary);
+    for (size_t i = 0; i < COUNT_OF(companions); i++)
+        fprintf(out, "  %-10s  %s\n", companions[i].name, companions[i].summary);
 }
 
 static int print_help(unsigned shown)
@@ -130,7 +144,7 @@ static int print_help(unsigned shown)
         settings_print_help(stdout, COMMAND_TOKEN);
     }
     puts("\nDurations end in ms, s, m, h or d. Sizes may end in K, M or G.\n"
-         "Each flag is also a variable: --max-events is TIDINGS_MAX_EVENTS.");
+         "Each of these flags is also a variable: --max-events is TIDINGS_MAX_EVENTS.");
     return EXIT_SUCCESS;
 }
 
@@ -148,6 +162,9 @@ int main(int count, char **arguments)
         if (slice_is(name, commands[i].name))
             return asks_for_help(arguments + 2) ? print_help(commands[i].flags)
                                                 : commands[i].run(arguments + 2);
+    for (size_t i = 0; i < COUNT_OF(companions); i++)
+        if (slice_is(name, companions[i].name))
+            return companion_run(companions[i].program, arguments);
     if (slice_among(name, "--help -h help"))
         return print_help(COMMAND_SERVE | COMMAND_TOKEN);
     if (slice_is(name, "--version"))

@@ -22,8 +22,13 @@ each_in() {
 }
 
 each_file() {
+    local page
     "$1" build/tidings "$PREFIX/bin/tidings"
-    "$1" app/docs/tidings.1 "$PREFIX/share/man/man1/tidings.1"
+    "$1" build/tidings-cli "$PREFIX/bin/tidings-cli"
+    for page in app/docs/*.1; do
+        "$1" "$page" "$PREFIX/share/man/man1/${page##*/}"
+    done
+    "$1" scripts/package/tidings-work@.service "$PREFIX/lib/systemd/system/tidings-work@.service"
     "$1" scripts/package/tidings.service "$PREFIX/lib/systemd/system/tidings.service"
     "$1" scripts/package/tidings.socket "$PREFIX/lib/systemd/system/tidings.socket"
     "$1" scripts/package/tidings.sysusers "$PREFIX/lib/sysusers.d/tidings.conf"
@@ -61,7 +66,7 @@ is_edited_configuration() {
 
 install_file() {
     local mode=644
-    [[ $1 != build/tidings ]] || mode=755
+    [[ ! -x $1 ]] || mode=755
     # The Redis URL in it may get a password.
     [[ $1 != *.env ]] || mode=640
     is_edited_configuration "$@" || contents "$1" | install -D -m $mode /dev/stdin "$DESTDIR$2"

@@ -1,3 +1,3 @@
 #pragma once
 
-#define TIDINGS_VERSION "1.0.0"
+#define TIDINGS_VERSION "1.1.0"

@@ -1,0 +1,51 @@
+/* An HTTP request to a remote, and what came of it. One call serves many requests in turn. */
+#pragma once
+
+#include "cli/remote.h"
+
+#include <curl/curl.h>
+
+typedef enum {
+    CALL_ANSWERED,
+    CALL_FAILED,  /* an outage: the same request may succeed later, and may have been carried out */
+    CALL_REFUSED, /* repeating it would not help */
+} call_outcome;
+
+typedef struct {
+    remote *server;
+    CURL *curl;
+    struct curl_slist *headers;
+    buffer body;     /* filled by the caller before a POST */
+    buffer received; /* the reply as it came */
+    buffer reply;    /* the same, checked and stripped, if it is a JSON object */
+    bool takes_text; /* a reply need not be JSON */
+    long status;
+    bool is_in_doubt; /* an attempt was sent whose outcome is not known */
+    char problem[600];
+    char curl_problem[CURL_ERROR_SIZE];
+} call;
+
+void call_open(call *, remote *);
+void call_close(call *);
+
+/* Gets a path of the server's, which may hold the reply for `wait_ms`. */
+void call_prepare_get(call *, slice path, int64_t wait_ms);
+
+/* Posts `body` to a route, such as "ack", of the remote. */
+void call_prepare_post(call *, const char *route, int64_t wait_ms);
+
+/* Gives the prepared request an Idempotency-Key, so that it is carried out once however often it
+ * is sent. */
+void call_make_repeatable(call *);
+
+/* Judges a transfer that has ended, and sets `problem` unless it was answered. */
+call_outcome call_finish(call *, CURLcode);
+
+/* Sends the prepared request until it is answered or refused, or the outage has lasted too long. */
+bool call_perform(call *);
+
+/* A member of the reply, or absent. */
+slice call_member(const call *, const char *name);
+
+/* The elements of an array in the reply, for json_next_element(); none if it is not there. */
+slice call_elements(const call *, const char *name);

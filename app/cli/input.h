@@ -1,0 +1,29 @@
+/* Standard input, a piece at a time. Text that starts with UTF-16's byte-order mark, as PowerShell
+ * saves it, comes out as UTF-8. */
+#pragma once
+
+#include "base/fault.h"
+#include "base/slice.h"
+#include "base/units.h"
+
+#include <iconv.h>
+
+enum { INPUT_PIECE_BYTES = 64 * KIB };
+
+/* Set `is_text`, and zero the rest. */
+typedef struct {
+    bool is_text;
+    bool has_begun, is_utf16, has_ended;
+    iconv_t converter;
+    size_t raw_length;
+    char raw[INPUT_PIECE_BYTES];
+    char converted[2 * INPUT_PIECE_BYTES];
+} input;
+
+/* Whether input_read() would return within that time. */
+bool input_is_ready(int64_t within_ms);
+
+/* Reads a piece, which may be empty, and sets `has_ended` after the last. When it fails, `piece`
+ * still has what came before the fault. */
+bool input_read(input *, slice *piece, fault *why);
+void input_free(input *);

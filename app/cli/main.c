@@ -1,0 +1,91 @@
+/* tidings-cli: the commands that are HTTP clients. `tidings` starts this program for them, so that
+ * the server never loads libcurl. */
+#include "base/memory.h"
+#include "base/version.h"
+#include "cli/commands.h"
+#include "cli/terminal.h"
+
+#include <fcntl.h>
+#include <signal.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <unistd.h>
+
+typedef struct {
+    const char *name;
+    command_bit bit;
+    int (*run)(remote *, const options *);
+    const char *collection;
+    const char *usage;
+    const char *description;
+} command;
+
+static const command commands[] = {
+    {"put", PUT, run_put, "queues", "URL [KEY [JSON]] [FLAG]...",
+     "Puts one item on a queue. With no KEY, puts all that standard input holds: JSON items such\n"
+     "as {\"key\":\"a\",\"value\":1}, one after another or in an array."},
+    {"work", WORK, run_work, "queues", "URL [FLAG]... -- COMMAND [ARGUMENT]...",
+     "Runs COMMAND for each item of a queue, with the key in ITEM_KEY, the attempt in "
+     "ITEM_ATTEMPT\n"
+     "and the value on standard input. Exit status 0 acknowledges the item; any other retries it."},
+    {"export", EXPORT, run_export, "queues", "URL [FLAG]...",
+     "Prints a queue's items, one a line, as put takes them back."},
+    {"follow", FOLLOW, run_follow, "boards", "URL [FLAG]...",
+     "Prints a board's events as they come, one a line. Exits 0 at the end of a closed board, and\n"
+     "3 when events were lost."},
+};
+
+static int print_help(const command *self)
+{
+    printf("Usage: tidings %s %s\n\n%s\n\n", self->name, self->usage, self->description);
+    options_print_help(self->bit);
+    printf("\nURL is like http://localhost:8080/%s/NAME. The token is read from TIDINGS_TOKEN.\n",
+           self->collection);
+    return EXIT_SUCCESS;
+}
+
+static int run(const command *self, char **arguments)
+{
+    options chosen;
+    if (!options_read(&chosen, self->bit, arguments))
+        return EXIT_USAGE;
+    if (chosen.help)
+        return print_help(self);
+    if (!chosen.operand_count) {
+        say("%s needs a URL: tidings %s %s", self->name, self->name, self->usage);
+        return EXIT_USAGE;
+    }
+    remote server;
+    int status =
+        remote_open(&server, self->collection, &chosen) ? self->run(&server, &chosen) : EXIT_USAGE;
+    remote_close(&server);
+    end_progress();
+    return status;
+}
+
+/* If one of the three was closed, a socket would get its number, and with it our messages. */
+static void fill_standard_descriptors(void)
+{
+    int descriptor;
+    do
+        descriptor = open("/dev/null", O_RDWR);
+    while (descriptor >= 0 && descriptor <= STDERR_FILENO);
+    close(descriptor);
+}
+
+int main(int count, char **arguments)
+{
+    slice name = count > 1 ? slice_of(arguments[1]) : SLICE("");
+    fill_standard_descriptors();
+    signal(SIGPIPE, SIG_IGN);
+    for (size_t i = 0; i < COUNT_OF(commands); i++)
+        if (slice_is(name, commands[i].name))
+            return run(&commands[i], arguments + 2);
+    if (slice_is(name, "--version"))
+        return puts("tidings-cli " TIDINGS_VERSION) < 0;
+    bool is_asked = slice_among(name, "--help -h");
+    for (size_t i = 0; i < COUNT_OF(commands); i++)
+        fprintf(is_asked ? stdout : stderr, "%s tidings %s %s\n",
+                i ? "      " : "Usage:", commands[i].name, commands[i].usage);
+    return is_asked ? EXIT_SUCCESS : EXIT_USAGE;
+}

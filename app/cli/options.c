@@ -1,0 +1,126 @@
+#include "cli/options.h"
+
+#include "base/memory.h"
+#include "base/units.h"
+#include "cli/terminal.h"
+
+#include <stdio.h>
+
+enum { SECOND = 1000, MINUTE = 60 * SECOND, DAY = 24 * 60 * MINUTE };
+
+typedef enum { SWITCH, TEXT, COUNT, DURATION } flag_type;
+
+typedef struct {
+    const char *name;
+    const char *placeholder;
+    unsigned commands;
+    flag_type type;
+    size_t offset;
+    const char *help;
+    int64_t low, high;
+    const char *expected;
+} flag;
+
+#define FIELD(member) offsetof(options, member)
+
+static const flag flags[] = {
+    {"--lines", "", PUT, SWITCH, FIELD(lines), .help = "the input is keys, one a line"},
+    {"--null", "", PUT, SWITCH, FIELD(null), .help = "the input is keys, as from find -print0"},
+    {"--jobs", "N", WORK, COUNT, FIELD(jobs), "commands to run at once (1)", 1, MAX_JOBS,
+     "a whole number from 1 to 256"},
+    {"--lease", "DURATION", WORK, DURATION, FIELD(lease_ms),
+     "how long an item stays leased if this worker dies (30s)", 100, DAY,
+     "a duration from 100ms to 24h"},
+    {"--output", "", WORK, SWITCH, FIELD(output),
+     .help = "keep standard output as the item's output"},
+    {"--until-empty", "", WORK, SWITCH, FIELD(until_empty),
+     .help = "exit once no key is ready, delayed or leased"},
+    {"--state", "STATE", EXPORT, TEXT, FIELD(state),
+     .help = "only items that are ready, delayed, leased or dead"},
+    {"--prefix", "TEXT", EXPORT, TEXT, FIELD(prefix), .help = "only keys that start so"},
+    {"--from", "CURSOR", FOLLOW, TEXT, FIELD(from),
+     .help = "a cursor, a seq, now, or -N for the last N (the oldest event)"},
+    /* The server remembers an Idempotency-Key for 10 minutes; a later repeat could double a put. */
+    {"--retry-for", "DURATION", PUT | EXPORT | FOLLOW, DURATION, FIELD(retry_for_ms),
+     "give up after so long an outage (put and export 5m; follow never)", 1, 9 * MINUTE,
+     "a duration from 1ms to 9m"},
+    {"--cacert", "FILE", PUT | WORK | EXPORT | FOLLOW, TEXT, FIELD(ca_file),
+     .help = "certificates to trust for https://, in place of the system's"},
+};
+
+static bool set_field(options *self, const flag *which, const char *value)
+{
+    void *field = (char *)self + which->offset;
+    int64_t *number = field;
+    if (which->type == SWITCH) {
+        *(bool *)field = true;
+        return !value || COMPLAIN("%s takes no value", which->name);
+    }
+    if (!value)
+        return COMPLAIN("%s needs a value: %s %s", which->name, which->name, which->placeholder);
+    if (which->type == TEXT) {
+        *(const char **)field = value;
+        return true;
+    }
+    slice text = slice_trim(slice_of(value));
+    bool valid =
+        which->type == COUNT ? slice_to_integer(text, number) : duration_parse(text, number);
+    return (valid && *number >= which->low && *number <= which->high) ||
+           COMPLAIN("%s must be %s, not \"%s\"", which->name, which->expected, value);
+}
+
+/* Leaves `at` on the last argument that the flag used. */
+static bool read_flag(options *self, command_bit command, char ***at)
+{
+    slice value = slice_of(**at), name = slice_split(&value, '=');
+    for (const flag *row = flags; row < flags + COUNT_OF(flags); row++)
+        if (row->commands & command && slice_is(name, row->name)) {
+            bool takes_next = !value.data && row->type != SWITCH && (*at)[1];
+            return set_field(self, row, takes_next ? *++*at : value.data);
+        }
+    if (slice_is(name, "--token"))
+        return COMPLAIN("any user can read a command line, so the token goes in TIDINGS_TOKEN");
+    return COMPLAIN("unknown flag %.*s; --help lists the flags", SLICE_BRIEF(name));
+}
+
+static bool add_operand(options *self, command_bit command, const char *operand)
+{
+    if (self->operand_count < (command == PUT ? MAX_OPERANDS : 1)) {
+        self->operands[self->operand_count++] = operand;
+        return true;
+    }
+    return COMPLAIN("\"%.*s\" is one argument too many; %s", SLICE_BRIEF(slice_of(operand)),
+                    command == PUT    ? "put the JSON in quotes"
+                    : command == WORK ? "the command to run goes after --"
+                                      : "--help shows the usage");
+}
+
+/* One dash does not make a flag, so that -5 can be a value. */
+bool options_read(options *self, command_bit command, char **arguments)
+{
+    *self = (options){.jobs = 1, .lease_ms = 30 * SECOND};
+    self->retry_for_ms = command & (PUT | EXPORT) ? 5 * MINUTE : 0;
+    char **at = arguments;
+    for (; *at && strcmp(*at, "--") != 0; at++) {
+        self->help = !strcmp(*at, "--help") || !strcmp(*at, "-h");
+        if (self->help)
+            return true;
+        if (!(strncmp(*at, "--", 2) ? add_operand(self, command, *at)
+                                    : read_flag(self, command, &at)))
+            return false;
+    }
+    at += *at != NULL;
+    self->program = at;
+    for (; command != WORK && *at; at++)
+        if (!add_operand(self, command, *at))
+            return false;
+    return true;
+}
+
+void options_print_help(command_bit command)
+{
+    for (const flag *row = flags; row < flags + COUNT_OF(flags); row++)
+        if (row->commands & command)
+            printf("  %s %-*s %s\n", row->name, 21 - (int)strlen(row->name), row->placeholder,
+                   row->help);
+}

@@ -1,0 +1,25 @@
+/* The command line of put, work, export and follow. */
+#pragma once
+
+#include "base/slice.h"
+
+typedef enum { PUT = 1, WORK = 2, EXPORT = 4, FOLLOW = 8 } command_bit;
+
+enum { MAX_JOBS = 256, MAX_OPERANDS = 3 };
+
+typedef struct {
+    const char *operands[MAX_OPERANDS]; /* the URL, and for put the key and the value */
+    size_t operand_count;
+    char **program; /* for work: all that follows "--" */
+    bool help;
+    const char *ca_file;
+    int64_t retry_for_ms; /* 0 for ever */
+    bool lines, null;
+    int64_t jobs, lease_ms;
+    bool output, until_empty;
+    const char *state, *prefix, *from;
+} options;
+
+/* Says what is wrong, if anything is. */
+bool options_read(options *, command_bit, char **arguments);
+void options_print_help(command_bit);

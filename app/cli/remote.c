@@ -1,0 +1,136 @@
+#include "cli/remote.h"
+
+#include "base/clock.h"
+#include "base/memory.h"
+#include "base/random.h"
+#include "cli/terminal.h"
+
+#include <ctype.h>
+#include <curl/curl.h>
+#include <errno.h>
+#include <stdlib.h>
+#include <unistd.h>
+
+enum { SHORTEST_PAUSE_MS = 100, LONGEST_PAUSE_MS = 2000 };
+
+static bool add_part(buffer *out, CURLU *url, CURLUPart part)
+{
+    char *text = NULL;
+    bool is_there = curl_url_get(url, part, &text, 0) == CURLUE_OK;
+    buffer_add_text(out, text);
+    curl_free(text);
+    return is_there;
+}
+
+static bool has_part(CURLU *url, CURLUPart part)
+{
+    buffer text = {0};
+    bool is_there = add_part(&text, url, part);
+    buffer_free(&text);
+    return is_there;
+}
+
+/* Ends the path at the name, which may have been followed by a route that people copy with it. */
+static bool cut_at_name(buffer *path, const char *collection)
+{
+    while (path->length && path->data[path->length - 1] == '/')
+        path->length--;
+    for (slice rest = buffer_slice(path); rest.data;) {
+        if (!slice_is(slice_split(&rest, '/'), collection))
+            continue;
+        slice route = rest, name = slice_split(&route, '/');
+        if (name.length && (!route.data || slice_among(route, "items events stream"))) {
+            path->length = (size_t)(name.data - path->data) + name.length;
+            return true;
+        }
+    }
+    return false;
+}
+
+/* No message repeats the URL, which may hold a token by mistake. */
+static bool read_url(remote *self, CURLU *url, const char *text, const char *collection)
+{
+    bool is_whole = *text != '/' && !curl_url_set(url, CURLUPART_URL, text, CURLU_GUESS_SCHEME) &&
+                    add_part(&self->origin, url, CURLUPART_SCHEME) &&
+                    slice_among(buffer_slice(&self->origin), "http https") &&
+                    add_part(&self->path, url, CURLUPART_PATH) &&
+                    cut_at_name(&self->path, collection);
+    if (!is_whole)
+        return COMPLAIN("the URL must be like http://localhost:8080/%s/NAME, or https://…",
+                        collection);
+    if (has_part(url, CURLUPART_QUERY) || has_part(url, CURLUPART_FRAGMENT) ||
+        has_part(url, CURLUPART_USER))
+        return COMPLAIN("the URL cannot have a ?, a # or a login; a token goes in TIDINGS_TOKEN");
+    buffer_add_text(&self->origin, "://");
+    add_part(&self->origin, url, CURLUPART_HOST);
+    if (has_part(url, CURLUPART_PORT))
+        buffer_add_char(&self->origin, ':');
+    add_part(&self->origin, url, CURLUPART_PORT);
+    return true;
+}
+
+static bool read_token(remote *self)
+{
+    slice token = slice_of(getenv("TIDINGS_TOKEN"));
+    slice_eat(&token, SLICE("\xEF\xBB\xBF"));
+    slice_eat(&token, SLICE("Bearer "));
+    token = slice_trim(token);
+    for (size_t i = 0; i < token.length; i++)
+        if (!isgraph((unsigned char)token.data[i]))
+            return COMPLAIN("TIDINGS_TOKEN is not a token: character %zu cannot be in one", i + 1);
+    if (token.length)
+        buffer_printf(&self->authorization, "Authorization: Bearer %.*s", SLICE_ARGS(token));
+    return true;
+}
+
+bool remote_open(remote *self, const char *collection, const options *chosen)
+{
+    *self = (remote){.ca_file = chosen->ca_file, .retry_for_ms = chosen->retry_for_ms};
+    if (curl_global_init(CURL_GLOBAL_DEFAULT))
+        return COMPLAIN("libcurl cannot start");
+    if (self->ca_file && access(self->ca_file, R_OK))
+        return COMPLAIN("cannot read --cacert %s: %s", self->ca_file, strerror(errno));
+    /* The curl program obeys these two, but its library does not. */
+    if (!self->ca_file)
+        self->ca_file = getenv("CURL_CA_BUNDLE");
+    if (!self->ca_file)
+        self->ca_file = getenv("SSL_CERT_FILE");
+
+    CURLU *url = memory_checked(curl_url());
+    char *text = slice_copy(slice_trim(slice_of(chosen->operands[0])));
+    bool valid = read_url(self, url, text, collection) && read_token(self);
+    free(text);
+    curl_url_cleanup(url);
+    return valid;
+}
+
+void remote_close(remote *self)
+{
+    buffer_free(&self->origin);
+    buffer_free(&self->path);
+    buffer_free(&self->authorization);
+    curl_global_cleanup();
+}
+
+void remote_note_answer(remote *self)
+{
+    if (self->away_since_ms)
+        say("%.*s answers again", SLICE_ARGS(buffer_slice(&self->origin)));
+    self->away_since_ms = 0;
+    self->has_answered = true;
+}
+
+void remote_note_outage(remote *self, const char *problem)
+{
+    if (self->away_since_ms)
+        return;
+    say("%s; trying again", problem);
+    self->away_since_ms = clock_ms();
+}
+
+int64_t remote_pause_ms(const remote *self)
+{
+    int64_t pause = SHORTEST_PAUSE_MS + (clock_ms() - self->away_since_ms) / 4;
+    pause = pause < LONGEST_PAUSE_MS ? pause : LONGEST_PAUSE_MS;
+    return random_between(pause / 2, pause);
+}

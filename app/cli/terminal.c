@@ -1,0 +1,66 @@
+#include "cli/terminal.h"
+
+#include <ctype.h>
+#include <errno.h>
+#include <poll.h>
+#include <stdarg.h>
+#include <stdio.h>
+#include <unistd.h>
+
+static bool shows_progress;
+
+void say(const char *format, ...)
+{
+    char line[1000];
+    va_list values;
+    va_start(values, format);
+    vsnprintf(line, sizeof line, format, values);
+    va_end(values);
+    for (char *at = line; *at; at++)
+        if (iscntrl((unsigned char)*at))
+            *at = isspace((unsigned char)*at) ? ' ' : '?';
+    end_progress();
+    fprintf(stderr, "tidings: %s\n", line);
+}
+
+void show_progress(const char *format, ...)
+{
+    if (!isatty(STDERR_FILENO))
+        return;
+    va_list values;
+    va_start(values, format);
+    fputc('\r', stderr);
+    vfprintf(stderr, format, values);
+    va_end(values);
+    shows_progress = true;
+}
+
+void end_progress(void)
+{
+    if (shows_progress)
+        fputc('\n', stderr);
+    shows_progress = false;
+}
+
+bool write_all(int descriptor, slice bytes)
+{
+    for (size_t done = 0; done < bytes.length;) {
+        ssize_t count = write(descriptor, bytes.data + done, bytes.length - done);
+        if (count >= 0)
+            done += (size_t)count;
+        else if (errno == EAGAIN) /* whoever shares the pipe may have made it non-blocking */
+            poll(&(struct pollfd){.fd = descriptor, .events = POLLOUT}, 1, -1);
+        else
+            return false;
+    }
+    return true;
+}
+
+bool print(slice bytes)
+{
+    if (write_all(STDOUT_FILENO, bytes))
+        return true;
+    if (errno != EPIPE) /* a reader such as `head` has had enough */
+        say("cannot write to standard output: %s", strerror(errno));
+    return false;
+}

@@ -1,0 +1,147 @@
+/* work: one loop that waits on the server, the commands' pipes and signals all at once. Each time
+ * round it takes in what has happened, and then sends what is due. */
+#include "base/memory.h"
+#include "cli/commands.h"
+#include "cli/terminal.h"
+#include "cli/worker.h"
+
+#include <errno.h>
+#include <signal.h>
+#include <stdlib.h>
+#include <sys/epoll.h>
+#include <sys/prctl.h>
+#include <sys/signalfd.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+/* Renewals, pauses and SIGKILL have no timers: the loop goes round often enough to notice them. */
+enum { BUSY_TICK_MS = 25, IDLE_TICK_MS = 1000 };
+
+enum { LET_FINISH = 1, RELEASE = 2, QUIT = 3 };
+
+static void on_stop_signal(worker *self)
+{
+    self->is_stopping = true;
+    self->signals++;
+    if (self->signals == LET_FINISH && leases_held(self))
+        say("stopping once the running commands finish; a second signal releases their items");
+    if (self->signals == RELEASE)
+        for (job *each = self->jobs; each < self->jobs_end; each++)
+            job_stop(each, VERDICT_RELEASE, "stopping the command and releasing the item");
+}
+
+static void reap(worker *self)
+{
+    int status;
+    for (pid_t pid; (pid = waitpid(-1, &status, WNOHANG)) > 0;)
+        for (job *each = self->jobs; each < self->jobs_end; each++)
+            if (each->state == JOB_RUNNING && each->process.pid == pid) {
+                each->process.has_exited = true;
+                each->process.status = status;
+            }
+}
+
+static void read_signals(worker *self, int signals)
+{
+    for (struct signalfd_siginfo signal; read(signals, &signal, sizeof signal) > 0;)
+        if (signal.ssi_signo == SIGCHLD)
+            reap(self);
+        else
+            on_stop_signal(self);
+}
+
+static void read_events(worker *self, int signals)
+{
+    struct epoll_event events[32];
+    int count = epoll_wait(self->command.epoll, events, COUNT_OF(events), 0);
+    for (int i = 0; i < count; i++)
+        if (events[i].data.ptr)
+            child_read(events[i].data.ptr);
+        else
+            read_signals(self, signals);
+}
+
+/* Returns a descriptor that gives the signals, or -1. */
+static int watch_signals(int epoll)
+{
+    sigset_t watched;
+    sigemptyset(&watched);
+    sigaddset(&watched, SIGCHLD);
+    sigaddset(&watched, SIGTERM);
+    sigaddset(&watched, SIGINT);
+    struct sigaction hangup;
+    sigaction(SIGHUP, NULL, &hangup);
+    if (hangup.sa_handler != SIG_IGN) /* as it is under nohup */
+        sigaddset(&watched, SIGHUP);
+    signal(SIGCHLD, SIG_DFL);
+    sigprocmask(SIG_BLOCK, &watched, NULL);
+    /* A command's orphans become our children, so that we hear when the last of a group ends. */
+    prctl(PR_SET_CHILD_SUBREAPER, 1);
+    int signals = signalfd(-1, &watched, SFD_NONBLOCK | SFD_CLOEXEC);
+    struct epoll_event readable = {.events = EPOLLIN};
+    return epoll_ctl(epoll, EPOLL_CTL_ADD, signals, &readable) ? -1 : signals;
+}
+
+static void loop(worker *self, int signals)
+{
+    while (self->signals < QUIT) {
+        leases_send(self);
+        bool is_claiming = self->channels[CLAIMS].on_end, is_holding = leases_held(self);
+        if (self->is_stopping && !is_claiming && !is_holding)
+            return;
+        struct curl_waitfd ours = {.fd = self->command.epoll, .events = CURL_WAIT_POLLIN};
+        curl_multi_poll(self->transfers, &ours, 1,
+                        is_claiming && !is_holding ? IDLE_TICK_MS : BUSY_TICK_MS, NULL);
+        read_events(self, signals);
+        leases_receive(self);
+        for (job *each = self->jobs; each < self->jobs_end; each++)
+            job_check(each);
+        leases_expire(self);
+    }
+    say("quitting; any items that are still leased return when their leases end");
+    self->status = EXIT_FAILURE;
+}
+
+static void run(worker *self, int signals)
+{
+    char host[65] = "";
+    gethostname(host, sizeof host - 1);
+    snprintf(self->holder, sizeof self->holder, "%s:%d", host, getpid());
+    self->transfers = memory_checked(curl_multi_init());
+    curl_multi_setopt(self->transfers, CURLMOPT_MAXCONNECTS, (long)CHANNEL_COUNT + 1);
+    for (size_t i = 0; i < CHANNEL_COUNT; i++)
+        call_open(&self->channels[i].request, self->queue);
+
+    loop(self, signals);
+
+    for (job *each = self->jobs; each < self->jobs_end; each++) {
+        if (each->state == JOB_RUNNING)
+            kill(-each->process.pid, SIGKILL);
+        job_free(each);
+    }
+    for (size_t i = 0; i < CHANNEL_COUNT; i++) {
+        curl_multi_remove_handle(self->transfers, self->channels[i].request.curl);
+        call_close(&self->channels[i].request);
+    }
+    curl_multi_cleanup(self->transfers);
+}
+
+int run_work(remote *queue, const options *chosen)
+{
+    if (!*chosen->program) {
+        say("work needs a command to run: tidings work URL -- COMMAND [ARGUMENT]...");
+        return EXIT_USAGE;
+    }
+    worker self = {.chosen = chosen, .queue = queue};
+    self.jobs_end = self.jobs + chosen->jobs;
+    self.command = (program){.arguments = chosen->program, .captures_output = chosen->output};
+    self.command.epoll = epoll_create1(EPOLL_CLOEXEC);
+    int signals = watch_signals(self.command.epoll);
+    int error = signals < 0 ? errno : program_find(&self.command);
+    if (error)
+        self.status = program_explain(&self.command, error);
+    else
+        run(&self, signals);
+    free(self.command.path);
+    return self.status;
+}
