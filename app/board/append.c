@@ -1,6 +1,7 @@
 #include "board/append.h"
 
 #include "base/encoding.h"
+#include "base/invariant.h"
 #include "base/memory.h"
 #include "board/page.h"
 #include "report/counters.h"
@@ -163,8 +164,10 @@ static void explain(const append_op *self, const redis_value *answer, fault *why
     else if (slice_is(outcome, "wrong_type"))
         fault_set(why, FAULT_WRONG_TYPE, "this board holds %.*s, and takes nothing else",
                   SLICE_BRIEF(redis_bytes(redis_item(answer, DETAIL_FIELD))));
-    else
+    else if (self->extension)
         self->extension->explain(self, answer, why);
+    else
+        INVARIANT(!"the script gave an answer that it does not have");
 }
 
 static append_result result_of(const redis_value *answer)
