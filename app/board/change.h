@@ -5,13 +5,19 @@
 #include "base/fault.h"
 
 typedef struct {
-    slice quoted_key;
+    slice written_key; /* a string or a number */
     slice value;
-    buffer key; /* the bytes that `quoted_key` stands for; reused, and the caller's to free */
+    slice if_value; /* or absent */
+    int64_t ttl_ms; /* or 0 */
+    bool is_plain;  /* the object is its event too: a key that is a string, a value, and no more */
+    buffer key;     /* the bytes that `written_key` stands for; reused, and the caller's to free */
 } state_change;
 
 /* `index` is the object's place in its batch, from 0. */
 bool change_read(state_change *, slice object, size_t index, fault *why);
+
+/* Appends the key as a JSON string. */
+void change_add_quoted_key(const state_change *, buffer *out);
 
 /* The limit on one event or value. `what` names it in the error. */
 bool check_value_size(slice json, const char *what, size_t index, fault *why);

@@ -1,7 +1,39 @@
-/* A board's state: the latest value of each key. */
+/* A board's state: the latest value of each key, kept in step with its events. Each operation calls
+ * on_done exactly once, and not before it returns. */
 #pragma once
 
 #include "board/append.h"
 
-/* Makes an append set the state too. Each event has passed change_read. */
-extern const append_extension state_write;
+typedef struct {
+    append_op append; /* each of its events has passed change_read */
+
+    /* With FAULT_CHANGED, during on_done: which change was refused, and the key's `"key":value`.
+     * That is empty if it has none, and absent if it is too large to be sent along. */
+    size_t refused;
+    slice current;
+} state_write_op;
+
+void state_write(state_write_op *);
+
+/* Removes keys whose time has passed, and appends an event for each. Only the operation's `board`
+ * and `on_done` are read. */
+void state_expire(append_op *);
+
+typedef struct {
+    slice json; /* an object */
+    slice head; /* the cursor of the same instant */
+} state_snapshot;
+
+typedef struct state_read_op {
+    board_ref board;
+    void (*on_done)(struct state_read_op *, const state_snapshot *, const fault *why);
+
+    /* The rest is for snapshot.c. */
+    gate_ticket ticket;
+    append_op expiry;
+    bool has_tried_expiry;
+    struct bracket *bracket;
+} state_read_op;
+
+/* Equal reads that wait at the gate together share one snapshot. */
+void state_read(state_read_op *);

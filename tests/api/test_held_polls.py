@@ -172,7 +172,7 @@ def test_at_the_cap_only_new_waits_are_refused(own_stack, board):
     wait_until_held(api, 2)
     expect_overloaded(api.get(f"/boards/{board}/events", waitMs=LONG_WAIT))
     expect_overloaded(api.get("/events", boards=board, waitMs=LONG_WAIT))
-    expect_overloaded(api.get(f"/boards/{board}/stream"))
+    assert api.get(f"/boards/{board}/stream").expect(200).text.startswith("retry: ")
     assert data(poll(api, board)) == []
     append(api, f"{board}.b", {"n": 0})
     assert data(poll(api, f"{board}.b", waitMs=LONG_WAIT)) == numbered(1), "it need not wait"

@@ -154,7 +154,7 @@ def test_the_page_embeds_its_boards_first_poll_url(api, board):
 
 def test_board_info(api, board):
     empty = dict(board=board, firstSeq=0, nextSeq=0, count=0, cursor="0", expiresInMs=None)
-    assert info(api, board).json == empty
+    assert info(api, board).json == {**empty, "finite": False, "closed": False}
     append(api, board, numbered(3))
     last = poll(api, board)["events"][-1]
     reply = info(api, board).expect(firstSeq=0, nextSeq=3, count=3, cursor=last["cursor"])

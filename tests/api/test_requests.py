@@ -110,7 +110,7 @@ def test_an_unknown_route_is_404(api, path):
     [
         ("PUT", "/boards/b/events", {"GET", "HEAD", "POST"}),
         ("PATCH", "/boards/b/state", {"GET", "HEAD", "POST"}),
-        ("POST", "/boards/b", {"GET", "HEAD", "DELETE"}),
+        ("POST", "/boards/b", {"GET", "HEAD", "PUT", "DELETE"}),
         ("POST", "/boards/b/stream", {"GET", "HEAD"}),
         ("DELETE", "/boards", {"GET", "HEAD"}),
     ],

@@ -53,8 +53,14 @@ def test_a_key_belongs_to_one_board(api, new_name):
         assert REPLAYED not in reply.headers
 
 
+@pytest.mark.parametrize("first, second", [("k", '"k"'), ('"k"', "k")])
+def test_a_key_is_the_same_with_and_without_quotes(write, first, second):
+    write(change(1), once=first).expect(201, seq=0)
+    assert REPLAYED in write(change(1), once=second).expect(201, seq=0).headers
+
+
 def test_keys_are_compared_exactly(write):
-    keys = ["k", "K", '"k"', "k k", "%s", "{k}", "é", "x" * 200]
+    keys = ["k", "K", '"k', "k k", "%s", "{k}", "é", "x" * 200]
     for _ in range(2):
         assert [write(change(1), once=once)["seq"] for once in keys] == list(range(len(keys)))
 

@@ -25,7 +25,7 @@ ALLOWED = [
     ("GET /metrics", "metrics"),
     ("GET /(boards|queues)", ""),
     ("GET /(boards/{b}.*|events|stream|v1/stream/{name})", READ),
-    ("POST /(boards/{b}/(events|state)|events)", APPEND),
+    ("POST /(boards/{b}/(events|state)|events)", APPEND + " member"),
     ("POST /v1/stream/{name}", APPEND),
     ("(PUT|DELETE) /(boards/{b}|v1/stream/{name})", "own"),
     ("GET /queues/{q}/output", INSPECT + " put"),

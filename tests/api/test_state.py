@@ -63,7 +63,7 @@ def test_a_key_is_the_same_however_it_is_escaped(api, board):
     "change, mention",
     [
         ('{"value":1}', "key"),
-        ('{"key":7,"value":1}', "key"),
+        ('{"key":true,"value":1}', "key"),
         ('{"key":null,"value":1}', "key"),
         (r'{"key":"\udc00","value":1}', "key"),
         (r'{"key":"\ud800","value":1}', "key"),

@@ -41,7 +41,7 @@ def assert_asks_for_retry(reply, code):
 def test_without_tidings_a_stream_is_told_to_come_back(lone_web, path):
     reply = Client(lone_web.url).get(path).expect(200)
     assert reply.headers["Content-Type"].startswith("text/event-stream")
-    assert re.fullmatch(r"retry: \d+\n\n", reply.text)
+    assert re.fullmatch(r"retry: \d+\n", reply.text)
     assert_asks_for_retry(Client(lone_web.url).get("/boards/stream"), "unavailable")
 
 

@@ -1,13 +1,67 @@
-/* A board as a whole: its extent, its state, and deleting it. */
+/* A board as a whole: making it finite, describing it, and deleting it. */
 #include "api/board_ref.h"
+#include "api/boards/cache.h"
 #include "api/boards/handlers.h"
+#include "board/append.h"
 #include "board/manage.h"
-#include "config/limits.h"
 #include "http/problem.h"
 #include "http/query.h"
 #include "json/input.h"
+#include "json/walk.h"
 
-extern const redis_script board_read_state_script;
+#define LONGEST_TTL_MS (INT64_C(3650) * 24 * 60 * 60 * 1000)
+
+static void on_created(append_op *self, const append_result *result, const fault *why)
+{
+    request *req = request_of(&self->board);
+    if (why) {
+        reply_fault(req, why);
+        return;
+    }
+    json_writer *json = reply_json(req, result->is_replay ? 200 : 201);
+    json_put_string(json, "board", req->name);
+    json_put_boolean(json, "finite", true);
+    json_put_boolean(json, "closed", result->is_closed);
+    reply_send(req);
+}
+
+static bool read_ttl(slice ttl, int64_t *ms, fault *why)
+{
+    return json_type_of(ttl) == JSON_NULL ||
+           (json_to_time(ttl, ms) && *ms > 0 && *ms <= LONGEST_TTL_MS) ||
+           FAIL(why, FAULT_INVALID_ARGUMENT,
+                "ttlMs must be a number from 1 to %lld (ten years), not %.*s",
+                (long long)LONGEST_TTL_MS, SLICE_BRIEF(ttl));
+}
+
+static bool read_terms(board_terms *terms, slice body, fault *why)
+{
+    static const char *const names[] = {"ttlMs"};
+    buffer text = {0};
+    slice ttl;
+    *terms = (board_terms){.ttl_ms = NEVER, .deadline_ms = NEVER};
+    bool valid =
+        json_is_blank(body) || (json_value_read(&text, body, why) &&
+                                json_fields(buffer_slice(&text), names, 1, &ttl, "the body", why) &&
+                                read_ttl(ttl, &terms->ttl_ms, why));
+    buffer_free(&text);
+    return valid;
+}
+
+void board_create(request *req)
+{
+    board_terms *terms = request_allocate(req, sizeof *terms);
+    append_op *self = request_allocate(req, sizeof *self);
+    *self = (append_op){.board = board_ref_of(req, req->name),
+                        .if_seq = ANY_SEQ,
+                        .creates = terms,
+                        .on_done = on_created};
+    fault why;
+    if (read_terms(terms, req->body, &why))
+        board_write(self);
+    else
+        reply_fault(req, &why);
+}
 
 static void on_described(describe_op *self, const board_facts *facts, const fault *why)
 {
@@ -16,6 +70,7 @@ static void on_described(describe_op *self, const board_facts *facts, const faul
         reply_fault(req, why);
         return;
     }
+    cache_allow_briefly(req);
     json_writer *json = reply_json(req, 200);
     json_put_string(json, "board", req->name);
     json_put_integer(json, "firstSeq", facts->first_seq);
@@ -26,6 +81,8 @@ static void on_described(describe_op *self, const board_facts *facts, const faul
         json_put_null(json, "expiresInMs");
     else
         json_put_integer(json, "expiresInMs", facts->expires_in_ms);
+    json_put_boolean(json, "finite", facts->terms.is_finite);
+    json_put_boolean(json, "closed", facts->terms.is_closed);
     reply_send(req);
 }
 
@@ -34,51 +91,6 @@ void board_info(request *req)
     describe_op *self = request_allocate(req, sizeof *self);
     *self = (describe_op){.board = board_ref_of(req, req->name), .on_done = on_described};
     board_describe(self);
-}
-
-static void reply_state(request *req, slice head, slice state)
-{
-    buffer next = {0};
-    url_add_path(&next, req, "boards", "events");
-    url_add_parameter(&next, "from", head);
-    url_keep_parameters(&next, req, "");
-
-    json_writer *json = reply_json(req, 200);
-    json_put_verbatim(json, "state", state);
-    json_put_string(json, "cursor", head);
-    json_put_string(json, "next", buffer_slice(&next));
-    reply_send(req);
-    buffer_free(&next);
-}
-
-/* State never expires, so one damaged value would make every reply unreadable for good. */
-static void on_state(void *context, const redis_value *snapshot, const fault *why)
-{
-    request *req = context;
-    buffer state = {0};
-    fault damage;
-    if (why) {
-        reply_fault(req, why);
-    } else if (json_value_read(&state, redis_bytes(redis_item(snapshot, 1)), &damage)) {
-        reply_state(req, redis_bytes(redis_item(snapshot, 0)), buffer_slice(&state));
-    } else {
-        board_report_damage(req->services->redis, req->name, "state", &damage);
-        reply_fault(req, &damage);
-    }
-    buffer_free(&state);
-}
-
-void board_read_state(request *req)
-{
-    fault why;
-    int64_t wait_ms;
-    if (!query_integer(req, "waitMs", 0, MAX_WAIT_MS, &wait_ms, &why)) {
-        reply_fault(req, &why);
-        return;
-    }
-    redis_call *call = board_call(req->services->redis, &board_read_state_script, req->name);
-    redis_add_key(call, "state");
-    redis_send(call, on_state, req);
 }
 
 static void on_removed(remove_op *self, bool existed, const fault *why)

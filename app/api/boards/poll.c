@@ -1,50 +1,61 @@
 /* Polls, plain and held, and the poll URL that a page embeds. */
+#include "api/boards/cache.h"
+#include "api/boards/follow.h"
 #include "api/boards/handlers.h"
-#include "api/boards/reader.h"
 #include "auth/access.h"
-#include "config/limits.h"
+#include "base/encoding.h"
 #include "http/problem.h"
 #include "http/query.h"
 
-static void add_poll_url(const reader *self, buffer *url)
+/* Without jitter, so that the reply is the same for every reader. */
+enum { CACHED_PAUSE_MS = 1000 };
+
+typedef enum { NAMES, CURSORS } list_kind;
+
+/* Boards that have ended are left out, or each poll would be answered at once for their sake. */
+static void add_list(const reader *self, list_kind kind, buffer *url)
 {
-    const request *req = self->request;
-    url_add_path(url, req, self->several ? NULL : "boards", "events");
-    if (self->several)
-        url_add_parameter(url, "boards", query_text(req, "boards"));
-    buffer_add_text(url, self->several ? "&from=" : "?from=");
-    reader_add_cursors(self, url);
+    bool keeps_all = reader_has_ended(self);
+    FOR_EACH_BOARD(board, self) {
+        if (board->is_dropped && !keeps_all)
+            continue;
+        percent_encode(url, kind == NAMES ? board->name : cursor_text(&board->at));
+        buffer_add_char(url, ',');
+    }
+    url->length--;
 }
 
-static void put_next(const reader *self, json_writer *json)
+static void add_poll_url(const reader *self, buffer *url, const char *parameters_replaced)
+{
+    url_add_path(url, self->request, self->several ? NULL : "boards", "events");
+    if (self->several) {
+        buffer_add_text(url, "?boards=");
+        add_list(self, NAMES, url);
+    }
+    buffer_add_text(url, self->several ? "&from=" : "?from=");
+    add_list(self, CURSORS, url);
+    url_keep_parameters(url, self->request, parameters_replaced);
+}
+
+static void put_next(const reader *self, json_writer *json, bool has_moved)
 {
     static buffer url;
     url.length = 0;
-    add_poll_url(self, &url);
-    url_keep_parameters(&url, self->request, "boards from");
+    add_poll_url(self, &url, "boards from");
+    if (cache_seconds_of(self))
+        cache_add_stamp(&url, self->request, !has_moved);
     json_put_string(json, "next", buffer_slice(&url));
-}
-
-static slice take_events(reader *self, buffer *joined)
-{
-    if (!self->several)
-        return reader_take_all(self);
-    while (reader_take(self, joined))
-        buffer_add_char(joined, ',');
-    return (slice){joined->data, joined->length - (joined->length > 0)};
 }
 
 static void finish(reader *self, json_writer *json, int64_t pause_ms, slice events)
 {
-    put_next(self, json);
+    put_next(self, json, events.length || self->starts_now);
     json_put_integer(json, "pleaseWait", pause_ms);
     json_put_boolean(json, "pleaseReload", reader_loss(self) != LOSS_NONE);
     json_open_array(json, "events");
     if (events.length)
         json_put_verbatim(json, NULL, events);
     json_close_array(json);
-    reader_release(self);
-    hold_end(self->hold);
     reply_send(self->request);
 }
 
@@ -55,12 +66,43 @@ static json_writer *begin(reader *self, bool ready)
     return json;
 }
 
+static slice take_events(reader *self, buffer *joined)
+{
+    if (!self->several)
+        return reader_take_all(self);
+    const followed_board *source;
+    for (const board_event *event; (event = reader_take(self, &source));) {
+        reader_add_event(self, source, event, joined);
+        buffer_add_char(joined, ',');
+    }
+    return (slice){joined->data, joined->length - (joined->length > 0)};
+}
+
+static int64_t cached_pause_ms(const reader *self)
+{
+    int64_t longest = reader_longest_absence_ms(self);
+    return longest < CACHED_PAUSE_MS ? longest : CACHED_PAUSE_MS;
+}
+
+/* A client that does not know `closed` goes on polling, so it is told to take its time. */
+static int64_t choose_pause_ms(const reader *self, bool is_public)
+{
+    if (reader_has_more(self) || (self->wait_ms && !reader_has_ended(self)))
+        return 0;
+    return is_public ? cached_pause_ms(self) : reader_pause_ms(self);
+}
+
 static void send_events(reader *self)
 {
     buffer joined = {0};
     slice events = take_events(self, &joined);
-    int64_t pause_ms = self->wait_ms || reader_has_more(self) ? 0 : reader_pause_ms(self);
-    finish(self, begin(self, true), pause_ms, events);
+    int64_t pause_ms = choose_pause_ms(self, cache_allow(self));
+    json_writer *json = begin(self, true);
+    if (self->several && reader_has_new_end(self))
+        reader_report_ends(self, json);
+    if (reader_has_ended(self))
+        json_put_boolean(json, "closed", true);
+    finish(self, json, pause_ms, events);
     buffer_free(&joined);
 }
 
@@ -71,44 +113,21 @@ static void send_reload(reader *self)
     finish(self, json, reader_pause_ms(self), NO_SLICE);
 }
 
-static void on_check(void *self)
+static void answer(reader *self)
 {
-    reader_read(self);
-}
-
-static void on_hold_end(void *owner, hold_ending ending)
-{
-    reader *self = owner;
-    self->hold = NULL;
-    if (hold_answer_ending(self->request, ending))
-        return;
-    int64_t pause_ms = ending == HOLD_DRAINING ? reader_comeback_ms(self) : 0;
-    finish(self, begin(self, true), pause_ms, NO_SLICE);
-}
-
-static void start_holding(reader *self)
-{
-    static const hold_kind held_poll = {.check = on_check, .end = on_hold_end};
-    fault why;
-    reader_release(self);
-    if (!reader_hold(self, &held_poll, self->wait_ms, &why))
-        reply_fault(self->request, &why);
-}
-
-/* A poll that is already held sits out an outage: its cursor stays good. */
-static void on_read(reader *self)
-{
-    const fault *failure = reader_failure(self);
-    if (failure && (!self->hold || failure->code == FAULT_DAMAGED_DATA))
-        reader_fail(self, failure);
+    if (reader_must_fail(self))
+        reader_fail(self);
     else if (reader_loss(self))
         send_reload(self);
-    else if (reader_choose(self) || !self->wait_ms || self->request->method == HTTP_HEAD)
-        send_events(self);
-    else if (self->hold)
-        reader_wait(self);
     else
-        start_holding(self);
+        send_events(self);
+}
+
+static void answer_nothing(reader *self, bool is_sent_away)
+{
+    bool is_public = cache_allow(self);
+    int64_t comeback_ms = is_public ? cached_pause_ms(self) : reader_comeback_ms(self);
+    finish(self, begin(self, true), is_sent_away ? comeback_ms : 0, NO_SLICE);
 }
 
 static reader *new_poll(request *req, slice from)
@@ -117,7 +136,7 @@ static reader *new_poll(request *req, slice from)
     int64_t limit = MAX_BATCH, wait_ms = 0;
     reader *self = reader_new(req, from, &why);
     if (!self || !query_integer(req, "limit", 1, MAX_BATCH, &limit, &why) ||
-        !query_integer(req, "waitMs", 0, MAX_WAIT_MS, &wait_ms, &why)) {
+        !query_time(req, "waitMs", 0, MAX_WAIT_MS, &wait_ms, &why)) {
         reply_fault(req, &why);
         return NULL;
     }
@@ -129,11 +148,10 @@ static reader *new_poll(request *req, slice from)
 
 void board_poll(request *req)
 {
+    static const poll_encoding encoding = {.answer = answer, .answer_nothing = answer_nothing};
     reader *self = new_poll(req, query_text(req, "from"));
-    if (self) {
-        self->on_read = on_read;
-        reader_read(self);
-    }
+    if (self)
+        follow_by_poll(self, &encoding);
 }
 
 /* A place that is already lost stays in the URL, so that the first poll says so. */
@@ -141,16 +159,16 @@ static void on_resolved(reader *self)
 {
     request *req = self->request;
     if (reader_failure(self)) {
-        reader_fail(self, reader_failure(self));
+        reader_fail(self);
         return;
     }
     buffer url = {0}, token = {0};
     bool granted = access_mint_granted_token(req, &token);
-    add_poll_url(self, &url);
-    url_keep_parameters(&url, req, granted ? "from token" : "from");
+    add_poll_url(self, &url, granted ? "from token" : "from");
     if (granted)
         url_add_parameter(&url, "token", buffer_slice(&token));
-    reader_release(self);
+    if (cache_seconds_of(self))
+        cache_add_stamp(&url, req, false);
     reply_text(req, 200, "text/plain; charset=utf-8", buffer_slice(&url));
     buffer_free(&url);
     buffer_free(&token);

@@ -1,6 +1,5 @@
 #include "api/boards/reader.h"
 
-#include "api/board_ref.h"
 #include "base/memory.h"
 #include "base/random.h"
 #include "config/limits.h"
@@ -10,7 +9,6 @@
 #include "report/counters.h"
 
 enum {
-    MOST_ROUNDS = 3,
     RETRY_MS = 500,
     LONGEST_RECHECK_MS = 15000,
     SHORTEST_PAUSE_MS = 250,
@@ -21,6 +19,33 @@ enum {
 static int64_t least(int64_t a, int64_t b)
 {
     return a < b ? a : b;
+}
+
+/* Moves a board on to its next page, if it has one. */
+static void turn_page(followed_board *board)
+{
+    counter_add(COUNT_EVENTS_DELIVERED, (int64_t)board->taken);
+    page_release(board->page);
+    board->page = board->sequels[0];
+    board->taken = 0;
+    for (size_t i = 0; i < COUNT_OF(board->sequels); i++)
+        board->sequels[i] = i + 1 < COUNT_OF(board->sequels) ? board->sequels[i + 1] : NULL;
+}
+
+static void release_pages(void *context)
+{
+    reader *self = context;
+    FOR_EACH_BOARD(board, self)
+        while (board->page)
+            turn_page(board);
+}
+
+const page *reader_last_page(const followed_board *board)
+{
+    const page *last = board->page;
+    for (size_t i = 0; i < COUNT_OF(board->sequels) && board->sequels[i]; i++)
+        last = board->sequels[i];
+    return last;
 }
 
 static size_t count_parts(slice list)
@@ -47,15 +72,31 @@ static bool read_names(reader *self, slice names, fault *why)
 
 static bool read_places(reader *self, slice from, fault *why)
 {
-    bool one_for_all = !self->several || !from.data || slice_is(from, "now");
+    bool one_for_all = !self->several || !from.data || slice_among(from, "now oldest");
     if (!one_for_all && count_parts(from) != self->count)
         return FAIL(why, FAULT_INVALID_CURSOR,
                     "from has %zu cursors for %zu boards; give one for each, or one now for all",
                     count_parts(from), self->count);
-    for (size_t i = 0; i < self->count; i++)
-        if (!cursor_parse(&self->boards[i].at, one_for_all ? from : slice_split(&from, ','), why))
+    FOR_EACH_BOARD(board, self) {
+        slice place = one_for_all ? from : slice_split(&from, ',');
+        if (!cursor_parse(&board->at, slice_is(slice_trim(place), "oldest") ? NO_SLICE : place,
+                          why))
             return false;
+        self->starts_now |= slice_is(cursor_text(&board->at), "now");
+    }
     return true;
+}
+
+static reader *allocate(request *req, size_t count)
+{
+    reader *self = request_allocate(req, sizeof *self + count * sizeof(followed_board));
+    self->request = req;
+    self->several = !req->name.data;
+    self->count = count;
+    FOR_EACH_BOARD(board, self)
+        board->reader = self;
+    request_on_end(req, release_pages, self);
+    return self;
 }
 
 reader *reader_new(request *req, slice from, fault *why)
@@ -67,96 +108,30 @@ reader *reader_new(request *req, slice from, fault *why)
                   "boards must list 1 to %d names, with commas between", MAX_BOARDS);
         return NULL;
     }
-    reader *self = request_allocate(req, sizeof *self + count * sizeof(followed_board));
-    self->request = req;
-    self->several = !req->name.data;
-    self->count = count;
+    reader *self = allocate(req, count);
     return read_names(self, names, why) && read_places(self, from, why) ? self : NULL;
 }
 
-static void on_page(read_op *, page *);
-
-static void read_board(followed_board *board, int64_t max_events, int64_t max_bytes)
+reader *reader_new_at(request *req, const cursor *place)
 {
-    reader *self = board->reader;
-    bool is_routine = self->hold && !board->page && hold_is_routine(self->hold);
-    board->read = (read_op){.board = board_ref_of(self->request, board->name),
-                            .from = &board->at,
-                            .max_events = max_events,
-                            .max_bytes = max_bytes,
-                            .is_routine = is_routine,
-                            .deliver = on_page};
-    self->outstanding++;
-    board_read(&board->read);
+    reader *self = allocate(req, 1);
+    self->boards[0].name = req->name;
+    self->boards[0].at = *place;
+    self->starts_now = slice_is(cursor_text(place), "now");
+    return self;
 }
 
-static int64_t share_of(int64_t whole, int64_t sharers)
-{
-    return (whole + sharers - 1) / sharers;
-}
-
-/* Reading every board to the full limit would cost up to 64 times what a reply can carry. So each
- * gets an equal share, and those that have more are read again for what the others left. */
-static bool read_again(reader *self)
-{
-    int64_t events = self->max_events, bytes = self->max_bytes, eager = 0;
-    for (const followed_board *board = self->boards; board < self->boards + self->count; board++) {
-        if (!board->page)
-            continue;
-        events -= (int64_t)board->page->count;
-        bytes -= (int64_t)board->page->bytes;
-        eager += board->page->more;
-    }
-    if (!eager || events <= 0 || bytes < self->max_bytes / 4 || ++self->rounds == MOST_ROUNDS ||
-        reader_failure(self) || reader_loss(self))
-        return false;
-    for (followed_board *board = self->boards; board < self->boards + self->count; board++)
-        if (board->page && board->page->more)
-            read_board(board, (int64_t)board->page->count + share_of(events, eager),
-                       (int64_t)board->page->bytes + bytes / eager);
-    return true;
-}
-
-static void on_page(read_op *read, page *found)
-{
-    followed_board *board = OWNER_OF(read, followed_board, read);
-    reader *self = board->reader;
-    page_release(board->page);
-    board->page = found;
-    if (found && !found->failure && !found->lost)
-        board->at = found->start;
-    if (!--self->outstanding && (self->count == 1 || !read_again(self)))
-        self->on_read(self);
-}
-
-void reader_read(reader *self)
-{
-    uint64_t wanted = UINT64_MAX >> (MAX_BOARDS - self->count);
-    wanted &= self->hold ? hold_changes(self->hold) : wanted;
-    int64_t sharers = __builtin_popcountll(wanted);
-    self->rounds = 0;
-    for (size_t i = 0; i < self->count; i++) {
-        self->boards[i].reader = self;
-        if (wanted >> i & 1)
-            read_board(&self->boards[i], share_of(self->max_events, sharers),
-                       self->max_bytes / sharers);
-    }
-}
-
-void reader_release(reader *self)
-{
-    for (followed_board *board = self->boards; board < self->boards + self->count; board++) {
-        counter_add(COUNT_EVENTS_DELIVERED, (int64_t)board->taken);
-        page_release(board->page);
-        board->page = NULL;
-        board->chosen = board->taken = 0;
-    }
-}
-
-/* A reader that asks this often sees every event before it expires. */
 static int64_t quarter_ttl_ms(const reader *self, const followed_board *board)
 {
     return settings_retention(self->request->services->settings, board->name).ttl_ms / 4;
+}
+
+int64_t reader_longest_absence_ms(const reader *self)
+{
+    int64_t longest = INT64_MAX;
+    FOR_EACH_BOARD(board, self)
+        longest = least(longest, quarter_ttl_ms(self, board));
+    return longest;
 }
 
 bool reader_hold(reader *self, const hold_kind *kind, int64_t wait_ms, fault *why)
@@ -168,28 +143,80 @@ bool reader_hold(reader *self, const hold_kind *kind, int64_t wait_ms, fault *wh
     return self->hold != NULL;
 }
 
+static bool has_events(const followed_board *board)
+{
+    return board->page && (board->taken < board->page->count || board->sequels[0]);
+}
+
+static bool has_more(const followed_board *board)
+{
+    return has_events(board) || (board->page && board->page->more);
+}
+
+/* Keys of the state that are due already are ones that could not be removed. A finite board has to
+ * be read to be kept. */
+static int64_t next_read_in_ms(const page *latest)
+{
+    if (latest->failure || !latest->expiry_in_ms)
+        return RETRY_MS;
+    return least(latest->expiry_in_ms > 0 ? latest->expiry_in_ms : INT64_MAX,
+                 latest->terms.ttl_ms > 0 ? latest->terms.ttl_ms / 2 : INT64_MAX);
+}
+
 void reader_wait(reader *self)
 {
-    if (reader_failure(self))
-        hold_wake_in(self->hold, RETRY_MS);
-    reader_release(self);
+    for (size_t i = 0; i < self->count; i++) {
+        const page *latest = reader_last_page(&self->boards[i]);
+        if (has_more(&self->boards[i]) || (latest && latest->lost))
+            hold_wake_subjects(self->hold, UINT64_C(1) << i);
+        else if (latest && next_read_in_ms(latest) < INT64_MAX)
+            hold_wake_subjects_in(self->hold, UINT64_C(1) << i, next_read_in_ms(latest));
+    }
+    release_pages(self);
     hold_wait(self->hold);
 }
 
-void reader_fail(reader *self, const fault *why)
+static const fault *failure_of(const followed_board *board)
 {
-    fault kept = *why;
-    reader_release(self);
-    hold_end(self->hold);
-    reply_fault(self->request, &kept);
+    return board->page ? board->page->failure : NULL;
+}
+
+static bool is_lasting(const fault *why)
+{
+    return why && (why->code == FAULT_DAMAGED_DATA || why->code == FAULT_NEWER_DATA);
 }
 
 const fault *reader_failure(const reader *self)
 {
-    for (size_t i = 0; i < self->count; i++)
-        if (self->boards[i].page && self->boards[i].page->failure)
-            return self->boards[i].page->failure;
-    return NULL;
+    const fault *worst = NULL;
+    FOR_EACH_BOARD(board, self)
+        if (failure_of(board) && !is_lasting(worst))
+            worst = failure_of(board);
+    return worst;
+}
+
+bool reader_is_stuck(const reader *self)
+{
+    return is_lasting(reader_failure(self));
+}
+
+bool reader_must_fail(const reader *self)
+{
+    return self->hold ? reader_is_stuck(self) : reader_failure(self) != NULL;
+}
+
+void reader_fail(reader *self)
+{
+    const fault *why = reader_failure(self);
+    json_writer *json = reply_problem_json(self->request, why);
+    if (self->several) {
+        json_open_array(json, "boards");
+        FOR_EACH_BOARD(board, self)
+            if (failure_of(board) && failure_of(board)->code == why->code)
+                json_put_string(json, NULL, board->name);
+        json_close_array(json);
+    }
+    reply_send(self->request);
 }
 
 static loss loss_of(const followed_board *board)
@@ -199,9 +226,9 @@ static loss loss_of(const followed_board *board)
 
 loss reader_loss(const reader *self)
 {
-    for (size_t i = 0; i < self->count; i++)
-        if (loss_of(&self->boards[i]))
-            return loss_of(&self->boards[i]);
+    FOR_EACH_BOARD(board, self)
+        if (loss_of(board))
+            return loss_of(board);
     return LOSS_NONE;
 }
 
@@ -209,7 +236,7 @@ void reader_report_loss(reader *self, json_writer *json, bool name_boards)
 {
     if (name_boards)
         json_open_array(json, "lost");
-    for (followed_board *board = self->boards; board < self->boards + self->count; board++) {
+    FOR_EACH_BOARD(board, self) {
         if (!loss_of(board))
             continue;
         board->at = board->page->head;
@@ -222,102 +249,115 @@ void reader_report_loss(reader *self, json_writer *json, bool name_boards)
     json_put_string(json, "reason", slice_of(loss_name(reader_loss(self))));
 }
 
-/* The boards give one event each in turn. Whose turn comes first moves on by one with every event
- * delivered, so that no board is starved even when a reply has room for only a few. */
-static size_t first_turn(const reader *self)
+static bool any_board(const reader *self, bool (*test)(const followed_board *))
 {
-    uint64_t delivered = 0;
-    for (size_t i = 0; i < self->count; i++)
-        delivered += self->boards[i].page ? (uint64_t)self->boards[i].page->start_seq : 0;
-    return delivered % self->count;
+    FOR_EACH_BOARD(board, self)
+        if (test(board))
+            return true;
+    return false;
 }
 
-size_t reader_choose(reader *self)
+bool reader_has_events(const reader *self)
 {
-    if (self->count < 2)
-        return self->boards[0].chosen = self->boards[0].page ? self->boards[0].page->count : 0;
+    return any_board(self, has_events);
+}
 
-    int64_t events = 0, bytes = 0;
-    size_t passes = 0;
-    for (size_t turn = first_turn(self); passes < self->count && events < self->max_events;
-         turn++) {
-        followed_board *board = &self->boards[turn % self->count];
-        passes++;
-        if (!board->page || board->chosen == board->page->count)
-            continue;
-        bytes += (int64_t)(board->page->events[board->chosen].json.length + board->name.length);
-        if (events && bytes > self->max_bytes)
-            break;
-        board->chosen++;
-        events++;
-        passes = 0;
+bool reader_has_more(const reader *self)
+{
+    return any_board(self, has_more);
+}
+
+static const board_event *next_event(followed_board *board)
+{
+    while (board->sequels[0] && board->taken == board->page->count)
+        turn_page(board);
+    return has_events(board) ? &board->page->events[board->taken] : NULL;
+}
+
+const board_event *reader_take(reader *self, const followed_board **source)
+{
+    const board_event *oldest = NULL;
+    followed_board *its_board = NULL;
+    FOR_EACH_BOARD(board, self) {
+        const board_event *next = next_event(board);
+        if (next && (!oldest || next->time_ms < oldest->time_ms)) {
+            oldest = next;
+            its_board = board;
+        }
     }
-    return (size_t)events;
-}
-
-static const board_event *next_event(const followed_board *board)
-{
-    return &board->page->events[board->taken];
-}
-
-bool reader_take(reader *self, buffer *out)
-{
-    followed_board *oldest = NULL;
-    for (followed_board *board = self->boards; board < self->boards + self->count; board++)
-        if (board->taken < board->chosen &&
-            (!oldest || next_event(board)->time_ms < next_event(oldest)->time_ms))
-            oldest = board;
-    if (!oldest)
-        return false;
-
-    slice json = next_event(oldest)->json;
-    if (self->several && slice_eat(&json, SLICE("{"))) {
-        buffer_add(out, SLICE("{\"board\":\""));
-        buffer_add(out, oldest->name);
-        buffer_add(out, SLICE("\","));
+    if (oldest) {
+        cursor_set(&its_board->at, oldest->cursor);
+        its_board->taken++;
     }
-    buffer_add(out, json);
-    cursor_set(&oldest->at, next_event(oldest)->cursor);
-    oldest->taken++;
-    return true;
+    *source = its_board;
+    return oldest;
 }
 
 slice reader_take_all(reader *self)
 {
     followed_board *board = &self->boards[0];
-    if (!board->chosen)
+    if (!has_events(board))
         return NO_SLICE;
-    const board_event *first = board->page->events, *last = first + board->chosen - 1;
+    const board_event *first = board->page->events, *last = first + board->page->count - 1;
     cursor_set(&board->at, last->cursor);
-    board->taken = board->chosen;
+    board->taken = board->page->count;
     return (slice){first->json.data,
                    (size_t)(last->json.data - first->json.data) + last->json.length};
 }
 
-bool reader_has_more(const reader *self)
+void reader_add_event(const reader *self, const followed_board *source, const board_event *event,
+                      buffer *out)
 {
-    for (const followed_board *board = self->boards; board < self->boards + self->count; board++)
-        if (board->page && (board->page->more || board->taken < board->page->count))
-            return true;
-    return false;
+    slice json = event->json;
+    if (self->several && slice_eat(&json, SLICE("{"))) {
+        buffer_add(out, SLICE("{\"board\":\""));
+        buffer_add(out, source->name);
+        buffer_add(out, SLICE("\","));
+    }
+    buffer_add(out, json);
 }
 
-void reader_add_cursors(const reader *self, buffer *out)
+static bool has_new_end(const followed_board *board)
 {
-    for (size_t i = 0; i < self->count; i++) {
-        if (i)
-            buffer_add_char(out, ',');
-        buffer_add(out, cursor_text(&self->boards[i].at));
+    return !board->is_dropped && board->page && page_is_last(board->page) && !has_events(board);
+}
+
+static bool goes_on(const followed_board *board)
+{
+    return !board->is_dropped && !has_new_end(board);
+}
+
+bool reader_has_ended(const reader *self)
+{
+    return !any_board(self, goes_on);
+}
+
+bool reader_has_new_end(const reader *self)
+{
+    return any_board(self, has_new_end);
+}
+
+void reader_report_ends(reader *self, json_writer *json)
+{
+    json_open_array(json, "ended");
+    FOR_EACH_BOARD(board, self) {
+        if (has_new_end(board)) {
+            json_put_string(json, NULL, board->name);
+            board->is_dropped = true;
+        }
     }
+    json_close_array(json);
 }
 
 int64_t reader_pause_ms(const reader *self)
 {
-    int64_t ceiling = LONGEST_PAUSE_MS, pause = LONGEST_PAUSE_MS;
-    for (const followed_board *board = self->boards; board < self->boards + self->count; board++) {
-        ceiling = least(ceiling, quarter_ttl_ms(self, board));
+    int64_t ceiling = least(LONGEST_PAUSE_MS, reader_longest_absence_ms(self));
+    int64_t pause = LONGEST_PAUSE_MS;
+    FOR_EACH_BOARD(board, self) {
         if (board->page && board->page->idle_ms >= 0)
             pause = least(pause, SHORTEST_PAUSE_MS + board->page->idle_ms / 4);
+        if (board->page && board->page->expiry_in_ms >= 0)
+            pause = least(pause, SHORTEST_PAUSE_MS + board->page->expiry_in_ms);
     }
     pause = least(pause, ceiling);
     pause = random_between(pause - pause / 5, least(pause + pause / 5, ceiling));
@@ -326,8 +366,6 @@ int64_t reader_pause_ms(const reader *self)
 
 int64_t reader_comeback_ms(const reader *self)
 {
-    int64_t longest = LONGEST_COMEBACK_MS;
-    for (size_t i = 0; i < self->count; i++)
-        longest = least(longest, quarter_ttl_ms(self, &self->boards[i]));
+    int64_t longest = least(LONGEST_COMEBACK_MS, reader_longest_absence_ms(self));
     return random_between(longest / 10 + 1, longest > 0 ? longest : 1);
 }

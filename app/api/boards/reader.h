@@ -1,20 +1,33 @@
-/* A request's place on one board or several: what polls and streams have in common. */
+/* A request's place on one board or several: what polls and streams of either protocol share.
+ *
+ * reader_read fetches pages, and calls `on_read`. That looks at what came, takes the events, and
+ * then either replies or calls reader_wait; the hold's next check starts over. The pages go with
+ * the next wait, or with the request. */
 #pragma once
 
 #include "board/read.h"
 #include "hold/hold.h"
 #include "json/output.h"
 
+/* Several boards share one reply's room, in up to this many rounds of reading. */
+enum { MOST_ROUNDS = 3 };
+
 typedef struct reader reader;
 
 typedef struct {
-    read_op read;
     reader *reader;
     slice name;
     cursor at;
-    page *page;    /* from the latest read; NULL if that had nothing on this board */
-    size_t chosen; /* how many of the page's events are to be delivered */
-    size_t taken;  /* how many of those have been */
+    page *page;                     /* NULL if the latest read had nothing on this board */
+    size_t taken;                   /* how many of that page's events have been delivered */
+    page *sequels[MOST_ROUNDS - 1]; /* the pages that follow it, from later rounds */
+    bool is_dropped;                /* its end has been reported, so it is read no more */
+
+    /* For fetch.c. */
+    read_op read;
+    struct expiry *expiry; /* made when it is first needed */
+    cursor sequel_from;
+    bool has_tried_expiry;
 } followed_board;
 
 struct reader {
@@ -24,50 +37,81 @@ struct reader {
     int64_t max_events;
     int64_t max_bytes;
     int64_t wait_ms;
-    bool several; /* the route is one of those for several boards, so events name theirs */
-    size_t outstanding;
-    int rounds; /* of reading, towards one answer */
+    bool several;    /* the route is one of those for several boards, so events name theirs */
+    bool starts_now; /* some board's place was given as `now` */
+
+    const struct poll_encoding *poll_encoding; /* for follow.c */
+    const struct stream_encoding *stream_encoding;
+    size_t outstanding; /* for fetch.c */
+    int round;
+
     size_t count;
     followed_board boards[];
 };
 
+#define FOR_EACH_BOARD(board, self)                             \
+    for (__typeof__(&(self)->boards[0]) board = (self)->boards; \
+         board < (self)->boards + (self)->count; board++)
+
 /* For the board in the path, or those in `boards`. The request owns the memory. */
 reader *reader_new(request *, slice from, fault *why);
+reader *reader_new_at(request *, const cursor *);
 
-/* Reads every board or, once there is a hold, those that may have changed; then calls on_read. */
+/* Reads every board or, once there is a hold, those that may have changed; then calls on_read.
+ * All that it reads fits in one reply. */
 void reader_read(reader *);
 
-/* Lets go of the pages. Call it before the request ends or rests. */
-void reader_release(reader *);
-
+/* Starts the hold. Follow it with reader_wait. */
 bool reader_hold(reader *, const hold_kind *, int64_t wait_ms, fault *why);
 
-/* Rests, and if a read failed, has it tried again shortly. */
+/* Waits for a change, or until a board is due to be read again: at once if it has more. */
 void reader_wait(reader *);
 
-/* Ends the request with an error, which may be one of the pages' own. */
-void reader_fail(reader *, const fault *why);
-
 const fault *reader_failure(const reader *);
+bool reader_is_stuck(const reader *); /* the failure is not one that passes with time */
 loss reader_loss(const reader *);
+
+/* A reader that is already held sits out an outage, since its cursor stays good. */
+bool reader_must_fail(const reader *);
+
+/* Ends the request with the failure, which for several boards says which ones it concerns. */
+void reader_fail(reader *);
 
 /* Moves the boards that lost events to their heads, and writes `reason` and `lost`. */
 void reader_report_loss(reader *, json_writer *, bool name_boards);
 
-/* Shares the limits out among the boards, and returns how many events that comes to. */
-size_t reader_choose(reader *);
+/* Whether events have been read and not yet taken. */
+bool reader_has_events(const reader *);
 
-/* Appends the oldest chosen event and moves past it. False when there is none left. */
-bool reader_take(reader *, buffer *out);
+/* Moves past the oldest such event, and gives it with its board; NULL when there is none. It lasts
+ * until the next call. */
+const board_event *reader_take(reader *, const followed_board **source);
 
-/* Takes all of a single board's chosen events at once, joined by commas. */
+/* Takes all of a single board's events at once, joined by commas. */
 slice reader_take_all(reader *);
 
+/* Appends the event as replies carry it. */
+void reader_add_event(const reader *, const followed_board *source, const board_event *,
+                      buffer *out);
+
+/* Whether some board goes on past what has been taken. */
 bool reader_has_more(const reader *);
-void reader_add_cursors(const reader *, buffer *out);
+
+/* Whether every board is closed, and its last event taken; or any board, since the last report. */
+bool reader_has_ended(const reader *);
+bool reader_has_new_end(const reader *);
+
+/* Writes those boards as `ended`, and drops them. */
+void reader_report_ends(reader *, json_writer *);
 
 /* How long a reader that does not wait should leave it before it asks again. */
 int64_t reader_pause_ms(const reader *);
 
 /* The same for a reader that is sent away, spread widely since all the others are too. */
 int64_t reader_comeback_ms(const reader *);
+
+/* A reader that asks this often sees every event before it expires. */
+int64_t reader_longest_absence_ms(const reader *);
+
+/* Between reader.c and fetch.c: the newest of a board's pages, or NULL. */
+const page *reader_last_page(const followed_board *);

@@ -1,165 +1,128 @@
-/* Server-Sent Events. A slow stream is only a cursor that lags: it is not read for until the
- * client has taken what was sent, so it keeps at most one piece in the worker. */
+/* Boards as Server-Sent Events. */
+#include "api/boards/follow.h"
 #include "api/boards/handlers.h"
-#include "api/boards/reader.h"
-#include "config/limits.h"
+#include "api/boards/message.h"
 #include "http/problem.h"
 #include "http/query.h"
 
-enum { READ_BYTES = 256 * KIB, PIECE_BYTES = 32 * KIB };
+enum { READ_BYTES = GATE_SMALL_REPLY, SHARED_READ_BYTES = 256 * KIB };
 
-static const char EVENT_STREAM[] = "text/event-stream";
-static buffer piece, event;
+/* The data of the message that is being made. */
+static buffer data;
 
-static void add_id(const reader *self)
+static void add_id(const reader *self, buffer *out)
 {
-    buffer_add(&piece, SLICE("id: "));
-    reader_add_cursors(self, &piece);
-    buffer_add_char(&piece, '\n');
+    buffer_add(out, SLICE("id: "));
+    FOR_EACH_BOARD(board, self) {
+        buffer_add(out, cursor_text(&board->at));
+        buffer_add_char(out, ',');
+    }
+    out->data[out->length - 1] = '\n';
 }
 
-static void add_message(const reader *self)
+static void add_message(const reader *self, buffer *out)
 {
-    add_id(self);
-    buffer_add(&piece, SLICE("data: "));
-    buffer_add(&piece, buffer_slice(&event));
-    buffer_add(&piece, SLICE("\n\n"));
-    buffer_clear(&event);
+    add_id(self, out);
+    message_add_data(out, buffer_slice(&data));
+    buffer_clear(&data);
 }
 
-static void send_piece(const reader *self)
+static void add_opening(reader *self, buffer *out)
 {
-    if (piece.length)
-        reply_stream_write(self->request, buffer_slice(&piece));
-    buffer_clear(&piece);
+    add_id(self, out);
+    buffer_add_char(out, '\n');
 }
 
-static void add_reload(reader *self)
+static void add_event(reader *self, buffer *out)
 {
-    json_writer *json = json_writer_new(&event);
+    message_shape shape = {query_text(self->request, "event"), query_text(self->request, "data")};
+    const followed_board *source;
+    const board_event *event = reader_take(self, &source);
+    message_apply_shape(&shape, event->data, out, &data);
+    if (!shape.data_field.data)
+        reader_add_event(self, source, event, &data);
+    add_message(self, out);
+}
+
+static json_writer *begin_notice(buffer *out, const char *name)
+{
+    buffer_printf(out, "event: %s\n", name);
+    json_writer *json = json_writer_new(&data);
     json_open_object(json, NULL);
-    reader_report_loss(self, json, true);
-    json_put_integer(json, "pleaseWait", reader_pause_ms(self));
+    return json;
+}
+
+static void finish_notice(const reader *self, json_writer *json, buffer *out)
+{
     json_close_object(json);
     json_writer_free(json);
-    buffer_add(&piece, SLICE("event: reload\n"));
-    add_message(self);
+    add_message(self, out);
 }
 
-static void send_news(reader *self)
+static bool add_reload(reader *self, buffer *out)
 {
-    if (reader_loss(self))
-        add_reload(self);
-    reader_choose(self);
-    while (!reply_stream_is_behind(self->request) && reader_take(self, &event)) {
-        add_message(self);
-        if (piece.length >= PIECE_BYTES)
-            send_piece(self);
-    }
-    send_piece(self);
+    json_writer *json = begin_notice(out, "reload");
+    reader_report_loss(self, json, true);
+    json_put_integer(json, "pleaseWait", reader_pause_ms(self));
+    finish_notice(self, json, out);
+    return true;
 }
 
-/* EventSource comes back by itself after `retry`, and resumes from the last id. */
-static void end_stream(reader *self)
+static void add_end(reader *self, buffer *out)
 {
-    request *req = self->request;
-    buffer_printf(&piece, "retry: %lld\n\n", (long long)reader_comeback_ms(self));
-    reader_release(self);
-    hold_end(self->hold);
-    if (!req->streaming)
-        reply_stream_start(req, EVENT_STREAM, NO_SLICE);
-    reply_stream_end(req, buffer_slice(&piece));
-    buffer_clear(&piece);
+    json_writer *json = begin_notice(out, "end");
+    reader_report_ends(self, json);
+    json_put_boolean(json, "closed", reader_has_ended(self));
+    finish_notice(self, json, out);
 }
 
-static void on_read(reader *self)
+/* EventSource comes back by itself after `retry`, and resumes from the last id. A blank line with
+ * no id before it would make a strict client forget the one that it came with. */
+static void add_retry(reader *self, buffer *out)
 {
-    const fault *failure = reader_failure(self);
-    if (failure && failure->code == FAULT_DAMAGED_DATA) {
-        end_stream(self);
-        return;
-    }
-    send_news(self);
-    if (reader_has_more(self) && !reply_stream_is_behind(self->request))
-        hold_wake(self->hold);
-    reader_wait(self);
+    buffer_printf(out, "retry: %lld\n", (long long)reader_comeback_ms(self));
+    if (self->request->streaming)
+        add_opening(self, out);
 }
 
-static void on_check(void *owner)
+/* EventSource gives up for good on any status but 200, so only what lasts is answered with one. */
+static bool answer_if_final(reader *self)
 {
-    reader *self = owner;
-    if (reply_stream_is_behind(self->request))
-        hold_wait(self->hold);
+    if (reader_is_stuck(self))
+        reader_fail(self);
+    else if (reader_has_ended(self))
+        reply_empty(self->request, 204);
     else
-        reader_read(self);
+        return false;
+    return true;
 }
 
-static void on_drained(void *owner)
+/* A browser's header is newer than anything in the URL, which it repeats as it was. */
+static slice starting_place(const request *req)
 {
-    reader *self = owner;
-    hold_wake(self->hold);
+    slice last_id = req->params[PARAM_LAST_EVENT_ID];
+    last_id = last_id.length ? last_id : query_text(req, "lastEventId");
+    return last_id.length ? last_id : query_text(req, "from");
 }
 
-static void on_heartbeat(void *owner)
+static bool check_field_name(const request *req, const char *parameter, fault *why)
 {
-    reader *self = owner;
-    if (!reply_stream_is_behind(self->request))
-        reply_stream_write(self->request, SLICE(":\n\n"));
-}
-
-static void on_hold_end(void *owner, hold_ending ending)
-{
-    reader *self = owner;
-    (void)ending;
-    self->hold = NULL;
-    end_stream(self);
-}
-
-static void open_stream(reader *self)
-{
-    static const hold_kind stream = {
-        .check = on_check, .end = on_hold_end, .heartbeat = on_heartbeat, .drained = on_drained};
-    fault why;
-    if (!reader_hold(self, &stream, HOLD_FOREVER, &why)) {
-        reader_fail(self, &why);
-        return;
-    }
-    add_id(self);
-    buffer_add_char(&piece, '\n');
-    reply_stream_start(self->request, EVENT_STREAM, buffer_slice(&piece));
-    buffer_clear(&piece);
-    self->on_read = on_read;
-    on_read(self);
-}
-
-/* EventSource gives up for good on a 503, so an outage is answered with 200 and `retry`. */
-static void on_first_read(reader *self)
-{
-    const fault *failure = reader_failure(self);
-    if (failure && failure->code == FAULT_DAMAGED_DATA) {
-        reader_fail(self, failure);
-    } else if (self->request->method == HTTP_HEAD) {
-        reader_release(self);
-        reply_stream_start(self->request, EVENT_STREAM, NO_SLICE);
-        reply_stream_end(self->request, NO_SLICE);
-    } else if (failure) {
-        end_stream(self);
-    } else {
-        open_stream(self);
-    }
+    slice field = query_text(req, parameter);
+    return !field.data || field.length ||
+           FAIL(why, FAULT_INVALID_ARGUMENT, "%s must name a field of the events' data", parameter);
 }
 
 void board_stream(request *req)
 {
+    static const stream_encoding encoding = {answer_if_final, add_opening, add_reload,
+                                             add_event,       add_end,     add_retry};
     fault why;
-    slice last_id = req->params[PARAM_LAST_EVENT_ID];
-    reader *self = reader_new(req, last_id.length ? last_id : query_text(req, "from"), &why);
-    if (!self) {
+    reader *self = reader_new(req, starting_place(req), &why);
+    if (!self || !check_field_name(req, "event", &why) || !check_field_name(req, "data", &why)) {
         reply_fault(req, &why);
         return;
     }
     self->max_events = MAX_BATCH;
-    self->max_bytes = READ_BYTES;
-    self->on_read = on_first_read;
-    reader_read(self);
+    self->max_bytes = self->count > 1 ? SHARED_READ_BYTES : READ_BYTES;
+    follow_by_stream(self, &encoding);
 }

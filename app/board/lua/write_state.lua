@@ -1,58 +1,133 @@
 #!lua
 -- Appends events and keeps the latest value of each key, in one step.
 -- KEYS: all of a board's
--- ARGV: as for an append; then the most keys, the most bytes, and for each event its key and
---       its member, `"key":value`, or '' to delete
--- Returns: as an append does, or 'full'
--- include board/lua/lib/append.lua
+-- ARGV: as for an append; then the most keys, the most bytes, the longest member to return, and for
+--       each object: its key; its member, `"key":value`, or '' to delete; its event, or '' if that
+--       is the object itself; its TTL in ms or 0; and its ifValue or ''
+-- Returns: as an append does; 'full'; or 'changed', the object's number and the key's member
+-- include board/lua/lib/same_json.lua
+-- include board/lua/lib/state.lua
 
-local state_key = KEYS[6]
-local LIMITS = EXTRA
+local most_keys, most_bytes = tonumber(ARGV[EXTRA + 1]), tonumber(ARGV[EXTRA + 2])
+local longest_returned = tonumber(ARGV[EXTRA + 3])
 
--- The fields that the batch touches, and the last member given for each.
-local function changes()
-    local fields, members = {}, {}
-    for i = LIMITS + 3, #ARGV, 2 do
-        local field = '.' .. ARGV[i]
-        if not members[field] then
-            fields[#fields + 1] = field
+local function read_changes()
+    local changes = {}
+    for number, object in ipairs(given_events()) do
+        local first = EXTRA + 4 + 5 * (number - 1)
+        local key, member, event, ttl, guard = unpack(ARGV, first, first + 4)
+        changes[number] = {
+            key = key,
+            field = '.' .. key,
+            member = member,
+            event = event ~= '' and event or object,
+            ttl = member ~= '' and tonumber(ttl) or 0,
+            guard = guard,
+        }
+    end
+    return changes
+end
+
+local changes = read_changes()
+
+local function earliest_deadline()
+    return tonumber(checked('ZRANGE', deadlines_key, 0, 0, 'WITHSCORES')[2])
+end
+
+-- A key whose time has passed is gone before it is written again, however many others are due.
+local function expire_first()
+    expire_keys(due_keys())
+    local due = {}
+    for _, change in ipairs(changes) do
+        local deadline = tonumber(redis.call('ZSCORE', deadlines_key, change.key))
+        due[#due + 1] = deadline and deadline <= now and change.key or nil
+    end
+    expire_keys(due)
+end
+
+local function is_stored(change)
+    return checked('HSTRLEN', state_key, change.field) == #change.member
+        and redis.call('HGET', state_key, change.field) == change.member
+end
+
+-- The events to append, and the last change to each key. A renewal has no event.
+local function plan()
+    local texts, last = {}, {}
+    for _, change in ipairs(changes) do
+        local earlier = last[change.key]
+        local is_renewal = change.ttl > 0
+            and (earlier and earlier.member == change.member or not earlier and is_stored(change))
+        texts[#texts + 1] = not is_renewal and change.event or nil
+        last[change.key] = change
+    end
+    return texts, last
+end
+
+local function meets_guard(change, member)
+    if member == '' then
+        return change.guard == 'null'
+    end
+    return same_json('{' .. member .. '}', '{' .. quote(change.key) .. ':' .. change.guard .. '}')
+end
+
+local function check_guards()
+    for number, change in ipairs(changes) do
+        local member = change.guard ~= '' and (redis.call('HGET', state_key, change.field) or '')
+        if member and not meets_guard(change, member) then
+            return { 'changed', number, #member <= longest_returned and member }
         end
-        members[field] = ARGV[i + 1]
     end
-    return fields, members
 end
 
-local function read_size()
-    local bytes = checked('HGET', state_key, 'bytes')
-    local length = redis.call('HLEN', state_key)
-    if length > 0 and not string.find(bytes or '', '^%d+$') then
-        damaged(state_key)
-    end
-    return math.max(length - 1, 0), tonumber(bytes or 0)
-end
-
-local function write_state()
+local function size_after(last)
     local keys, bytes = read_size()
-    local fields, members = changes()
-    for _, field in ipairs(fields) do
-        local old_size, new_size = redis.call('HSTRLEN', state_key, field), #members[field]
+    for _, change in pairs(last) do
+        local old_size, new_size = redis.call('HSTRLEN', state_key, change.field), #change.member
         keys = keys + (new_size > 0 and 1 or 0) - (old_size > 0 and 1 or 0)
         bytes = bytes + new_size - old_size
     end
-    if keys > tonumber(ARGV[LIMITS + 1]) or bytes > tonumber(ARGV[LIMITS + 2]) then
-        return { 'full' }
-    elseif keys == 0 then
-        redis.call('UNLINK', state_key)
-        return nil
-    end
-    for _, field in ipairs(fields) do
-        if members[field] == '' then
-            redis.call('HDEL', state_key, field)
-        else
-            redis.call('HSET', state_key, field, members[field])
-        end
-    end
-    redis.call('HSET', state_key, 'bytes', math.max(bytes, 0))
+    return keys, bytes
 end
 
-return append(given_events(), write_state)
+local function store_change(change, has_deadlines)
+    if change.member == '' then
+        redis.call('HDEL', state_key, change.field)
+    else
+        redis.call('HSET', state_key, change.field, change.member)
+    end
+    if change.ttl > 0 then
+        redis.call('ZADD', deadlines_key, now + change.ttl, change.key)
+    elseif has_deadlines then
+        redis.call('ZREM', deadlines_key, change.key)
+    end
+end
+
+-- Waiting readers have set their timers by the earliest deadline, and must hear of an earlier one.
+local function store(last, earliest)
+    local is_earlier = false
+    for _, change in ipairs(changes) do
+        if last[change.key] == change then
+            store_change(change, earliest)
+            is_earlier = is_earlier or change.ttl > 0 and now + change.ttl < (earliest or math.huge)
+        end
+    end
+    if is_earlier then
+        notify(ARGV[1])
+    end
+end
+
+local earliest = earliest_deadline()
+if earliest and earliest <= now then
+    expire_first()
+    earliest = earliest_deadline()
+end
+local texts, last = plan()
+return append(texts, function()
+    local keys, bytes = size_after(last)
+    local refusal = check_guards() or (keys > most_keys or bytes > most_bytes) and { 'full' }
+    if not refusal then
+        store(last, earliest)
+        save_size(keys, bytes)
+    end
+    return refusal
+end)

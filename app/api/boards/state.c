@@ -1,0 +1,120 @@
+/* Writing and reading a board's state. */
+#include "board/state.h"
+#include "api/board_ref.h"
+#include "api/boards/append.h"
+#include "api/boards/cache.h"
+#include "api/boards/handlers.h"
+#include "auth/access.h"
+#include "board/change.h"
+#include "http/problem.h"
+#include "http/query.h"
+#include "json/input.h"
+#include "json/walk.h"
+
+static void put_current_value(json_writer *json, slice member)
+{
+    buffer object = {0}, checked = {0};
+    fault damage;
+    slice name, value = SLICE("null");
+    buffer_printf(&object, "{%.*s}", SLICE_ARGS(member));
+    if (json_value_read(&checked, buffer_slice(&object), &damage)) {
+        slice rest = json_inside(buffer_slice(&checked));
+        json_next_member(&rest, &name, &value);
+        json_put_verbatim(json, "value", value);
+    }
+    buffer_free(&object);
+    buffer_free(&checked);
+}
+
+static void on_written(append_op *append, const append_result *result, const fault *why)
+{
+    const state_write_op *self = OWNER_OF(append, state_write_op, append);
+    request *req = request_of(&append->board);
+    if (!why || why->code != FAULT_CHANGED) {
+        append_reply(append, result, why);
+        return;
+    }
+    state_change change = {0};
+    fault checked_before;
+    change_read(&change, append->events[self->refused], self->refused, &checked_before);
+    json_writer *json = reply_problem_json(req, why);
+    json_put_string(json, "key", buffer_slice(&change.key));
+    if (self->current.data)
+        put_current_value(json, self->current);
+    buffer_free(&change.key);
+    reply_send(req);
+}
+
+static bool check_owner(slice member, slice key, fault *why)
+{
+    slice rest = key;
+    return !member.data || (slice_eat(&rest, member) && (!rest.length || *rest.data == '/')) ||
+           FAIL(why, FAULT_FORBIDDEN,
+                "a member may write only the key \"%.*s\" and those under \"%.*s/\", not \"%.*s\"",
+                SLICE_BRIEF(member), SLICE_BRIEF(member), SLICE_BRIEF(key));
+}
+
+static bool check_changes(const append_op *self, bool *has_guard, fault *why)
+{
+    state_change change = {0};
+    bool valid = true;
+    for (size_t i = 0; valid && i < self->count; i++) {
+        valid = change_read(&change, self->events[i], i, why) &&
+                check_owner(self->by, buffer_slice(&change.key), why);
+        *has_guard |= change.if_value.data != NULL;
+    }
+    buffer_free(&change.key);
+    return valid;
+}
+
+/* A guard tells the writer what a key holds, which the scope `append` alone must not learn. */
+void board_write_state(request *req)
+{
+    state_write_op *self = request_allocate(req, sizeof *self);
+    bool has_guard = false;
+    fault why;
+    if (!append_begin(&self->append, req, &why) ||
+        !append_read_batch(&self->append, req->body, &why) ||
+        !check_changes(&self->append, &has_guard, &why)) {
+        reply_fault(req, &why);
+    } else if (has_guard && !access_check_name(req, SCOPE_READ, req->name, &why)) {
+        access_refuse(req, SCOPE_READ, &why);
+    } else {
+        self->append.on_done = on_written;
+        state_write(self);
+    }
+}
+
+static void on_read(state_read_op *self, const state_snapshot *snapshot, const fault *why)
+{
+    request *req = request_of(&self->board);
+    if (why) {
+        reply_fault(req, why);
+        return;
+    }
+    buffer next = {0};
+    url_add_path(&next, req, "boards", "events");
+    url_add_parameter(&next, "from", snapshot->head);
+    url_keep_parameters(&next, req, "");
+    if (cache_allow_briefly(req))
+        cache_add_stamp(&next, req, false);
+
+    json_writer *json = reply_json(req, 200);
+    json_put_verbatim(json, "state", snapshot->json);
+    json_put_string(json, "cursor", snapshot->head);
+    json_put_string(json, "next", buffer_slice(&next));
+    reply_send(req);
+    buffer_free(&next);
+}
+
+void board_read_state(request *req)
+{
+    state_read_op *self = request_allocate(req, sizeof *self);
+    *self = (state_read_op){.board = board_ref_of(req, req->name), .on_done = on_read};
+    fault why;
+    int64_t wait_ms;
+    if (query_time(req, "waitMs", 0, MAX_WAIT_MS, &wait_ms, &why))
+        state_read(self);
+    else
+        reply_fault(req, &why);
+}

@@ -1,0 +1,59 @@
+-- The state's size, and the expiry of its keys. KEYS and ARGV are as in lib/append.lua.
+-- include board/lua/lib/append.lua
+
+local state_key, deadlines_key = KEYS[6], KEYS[7]
+local MOST_EXPIRED, MOST_EXPIRED_BYTES = 1000, 262144
+
+-- The number of keys, and the bytes of their members.
+local function read_size()
+    local bytes = checked('HGET', state_key, 'bytes')
+    local length = redis.call('HLEN', state_key)
+    if length > 0 and not string.find(bytes or '', '^%d+$') then
+        damaged(state_key)
+    end
+    return math.max(length - 1, 0), tonumber(bytes or 0)
+end
+
+local function save_size(keys, bytes)
+    if keys == 0 then
+        redis.call('UNLINK', state_key, deadlines_key)
+    else
+        redis.call('HSET', state_key, 'bytes', math.max(bytes, 0))
+    end
+end
+
+-- cjson escapes every slash, which other writers of these events do not.
+local function quote(key)
+    return (string.gsub(cjson.encode(key), '\\/', '/'))
+end
+
+-- Removing a key and announcing it are one step, so it is announced exactly once.
+local function expire_keys(due)
+    local keys, bytes = read_size()
+    local texts = {}
+    for _, key in ipairs(due) do
+        local size = redis.call('HSTRLEN', state_key, '.' .. key)
+        if size > 0 then
+            redis.call('HDEL', state_key, '.' .. key)
+            keys, bytes = keys - 1, bytes - size
+            texts[#texts + 1] = '{"key":' .. quote(key) .. ',"value":null}'
+        end
+    end
+    if #due > 0 then
+        redis.call('ZREM', deadlines_key, unpack(due))
+        save_size(keys, bytes)
+        append_own(texts)
+    end
+end
+
+-- As many as one call should handle, longest due first. The events wake a reader for the rest.
+local function due_keys()
+    local due = checked('ZRANGE', deadlines_key, 0, now, 'BYSCORE', 'LIMIT', 0, MOST_EXPIRED)
+    local taken, bytes = {}, 0
+    for i = 1, math.min(#due, max_events) do
+        if bytes < MOST_EXPIRED_BYTES then
+            taken[i], bytes = due[i], bytes + #due[i]
+        end
+    end
+    return taken
+end

@@ -1,0 +1,244 @@
+/* Reads the state together with the cursor of the same instant.
+ *
+ * A small state comes from one script. A large one would hold Redis three times as long in Lua as
+ * under a bare HGETALL. So that is sent between two reads of the head, all in one go, and Redis
+ * nearly always runs the three with nothing between. If the head did move, the script does it. */
+#include "base/memory.h"
+#include "board/manage.h"
+#include "board/state.h"
+#include "config/limits.h"
+#include "json/input.h"
+
+#include <stdlib.h>
+
+extern const redis_script board_read_state_script;
+
+enum { HEAD_FIELD, RENEWAL_FIELD, DUE_FIELD, SIZE_FIELD, HASH_FIELD };
+
+/* The hash has each key twice. */
+enum { SMALL_STATE = GATE_SMALL_REPLY / 2, NO_HASH = -1, WHOLE_HASH = INT32_MAX };
+
+/* What the two calls before the script found. They and the operation each hold a reference. */
+typedef struct bracket {
+    int references;
+    cursor head;
+    buffer json; /* empty unless the hash came after the head, and was sound */
+} bracket;
+
+static state_read_op *op_of(gate_ticket *ticket)
+{
+    return OWNER_OF(ticket, state_read_op, ticket);
+}
+
+static void deliver(gate_ticket *first, const state_snapshot *snapshot, const fault *why)
+{
+    for (gate_ticket *each = first, *next; each; each = next) {
+        next = each->next;
+        op_of(each)->on_done(op_of(each), snapshot, why);
+    }
+}
+
+/* Leaves `json` empty if a field is not one that Tidings writes. */
+static void join_members(const redis_value *hash, buffer *json)
+{
+    for (size_t i = 0; i + 1 < redis_count(hash); i += 2) {
+        slice field = redis_bytes(redis_item(hash, i));
+        slice member = redis_bytes(redis_item(hash, i + 1));
+        if (slice_is(field, "bytes"))
+            continue;
+        if (!slice_eat(&field, SLICE(".")) || !slice_is(slice_head(member, 1), "\"")) {
+            json->length = 0;
+            return;
+        }
+        buffer_add_char(json, json->length ? ',' : '{');
+        buffer_add(json, member);
+    }
+    buffer_add_text(json, json->length ? "}" : "{}");
+}
+
+/* One damaged value would make every reply unreadable for good. Parsing 4 MiB takes longer than all
+ * the rest, so the last large state that passed is not parsed again for the next of a crowd. */
+static bool is_json(const board_ref *board, const state_snapshot *snapshot)
+{
+    static buffer last_passed;
+    buffer identity = {0}, checked = {0};
+    fault damage;
+    buffer_printf(&identity, "%.*s %.*s %zu", SLICE_ARGS(board->name), SLICE_ARGS(snapshot->head),
+                  snapshot->json.length);
+    bool passes = slice_equal(buffer_slice(&identity), buffer_slice(&last_passed)) ||
+                  json_value_read(&checked, snapshot->json, &damage);
+    if (passes && snapshot->json.length > SMALL_STATE) {
+        last_passed.length = 0;
+        buffer_add(&last_passed, buffer_slice(&identity));
+    }
+    buffer_free(&identity);
+    buffer_free(&checked);
+    return passes;
+}
+
+static void deliver_json(gate_ticket *first, const redis_value *reply, slice json)
+{
+    const board_ref *board = &op_of(first)->board;
+    state_snapshot snapshot = {json, redis_bytes(redis_item(reply, HEAD_FIELD))};
+    fault damage;
+    if (redis_integer(redis_item(reply, RENEWAL_FIELD)))
+        board_renew(board);
+    if (is_json(board, &snapshot)) {
+        deliver(first, &snapshot, NULL);
+    } else {
+        board_report_damage(gate_redis(board->gate), board->name, "state", &damage);
+        deliver(first, NULL, &damage);
+    }
+}
+
+static void answer_with_hash(gate_ticket *first, const redis_value *reply, const fault *why)
+{
+    buffer json = {0};
+    join_members(redis_item(reply, HASH_FIELD), &json);
+    if (why)
+        deliver(first, NULL, why);
+    else
+        deliver_json(first, reply, buffer_slice(&json));
+    buffer_free(&json);
+}
+
+static redis_call *begin_script(redis *store, gate_ticket *first, int64_t most_bytes)
+{
+    redis_call *call = board_call(store, &board_read_state_script, op_of(first)->board.name);
+    redis_add_key(call, "state");
+    redis_add_key(call, "deadlines");
+    redis_add_integer(call, most_bytes);
+    return call;
+}
+
+static redis_call *build_whole(redis *store, gate_ticket *first, size_t allowance)
+{
+    (void)allowance;
+    return begin_script(store, first, WHOLE_HASH);
+}
+
+/* Sizes are rounded up to a power of two, so that readers of a changing state still share. */
+static void enter_as_large(state_read_op *self, const gate_kind *kind, const redis_value *reply)
+{
+    size_t size = (size_t)redis_integer(redis_item(reply, SIZE_FIELD)), bytes = GATE_SMALL_REPLY;
+    while (bytes < size && bytes < MAX_STATE_BYTES)
+        bytes *= 2;
+    gate_order order = {.kind = kind,
+                        .likeness = {(const char *)&bytes, sizeof bytes},
+                        .most_reply_bytes = bytes,
+                        .expects_large = true};
+    board_enter(&self->board, &order, &self->ticket);
+}
+
+static void release(bracket *self)
+{
+    if (self && !--self->references) {
+        buffer_free(&self->json);
+        free(self);
+    }
+}
+
+static void on_marks(void *context, const redis_value *value, const fault *why)
+{
+    bracket *self = context;
+    slice marks = redis_bytes(value);
+    if (!why)
+        cursor_set(&self->head, slice_split(&marks, ' '));
+    release(self);
+}
+
+static void on_hash(void *context, const redis_value *hash, const fault *why)
+{
+    bracket *self = context;
+    if (!why && self->head.length)
+        join_members(hash, &self->json);
+    release(self);
+}
+
+static void send_command(redis *store, const state_read_op *op, const char *name,
+                         const char *suffix, redis_callback *on_reply)
+{
+    redis_call *call = redis_begin_command(store, name, board_subject(op->board.name));
+    redis_add_key(call, suffix);
+    redis_send_only_once(call);
+    op->bracket->references++;
+    redis_send(call, on_reply, op->bracket);
+}
+
+static redis_call *build_bracket(redis *store, gate_ticket *first, size_t allowance)
+{
+    state_read_op *self = op_of(first);
+    (void)allowance;
+    self->bracket = memory_zeroed(sizeof(bracket));
+    self->bracket->references = 1;
+    send_command(store, self, "GET", "marks", on_marks);
+    send_command(store, self, "HGETALL", "state", on_hash);
+    return begin_script(store, first, NO_HASH);
+}
+
+static bool has_due_keys(const redis_value *reply)
+{
+    return redis_integer(redis_item(reply, DUE_FIELD));
+}
+
+static void answer_bracket(gate_ticket *first, const redis_value *reply, const fault *why)
+{
+    static const gate_kind whole = {"state read in Lua", GATE_SHARED, build_whole,
+                                    answer_with_hash};
+    bracket *found = op_of(first)->bracket;
+    if (why) {
+        deliver(first, NULL, why);
+    } else if (found->json.length && !has_due_keys(reply) &&
+               slice_equal(cursor_text(&found->head), redis_bytes(redis_item(reply, HEAD_FIELD)))) {
+        deliver_json(first, reply, buffer_slice(&found->json));
+    } else {
+        for (gate_ticket *each = first, *next; each; each = next) {
+            next = each->next;
+            enter_as_large(op_of(each), &whole, reply);
+        }
+    }
+    release(found);
+}
+
+static void on_expired(append_op *expiry, const append_result *result, const fault *why)
+{
+    (void)result, (void)why;
+    state_read(OWNER_OF(expiry, state_read_op, expiry));
+}
+
+static redis_call *build_small(redis *store, gate_ticket *first, size_t allowance)
+{
+    (void)allowance;
+    return begin_script(store, first, SMALL_STATE);
+}
+
+/* The script leaves out keys that are due, but a reader should also have them announced. */
+static void answer_small(gate_ticket *first, const redis_value *reply, const fault *why)
+{
+    static const gate_kind large = {"large state read", GATE_SHARED, build_bracket, answer_bracket};
+    bool must_expire = has_due_keys(reply) && !op_of(first)->has_tried_expiry;
+    if (why || (!must_expire && redis_integer(redis_item(reply, SIZE_FIELD)) <= SMALL_STATE)) {
+        answer_with_hash(first, reply, why);
+        return;
+    }
+    for (gate_ticket *each = first, *next; each; each = next) {
+        state_read_op *self = op_of(each);
+        next = each->next;
+        if (must_expire) {
+            self->has_tried_expiry = true;
+            self->expiry = (append_op){.board = self->board, .on_done = on_expired};
+            state_expire(&self->expiry);
+        } else {
+            enter_as_large(self, &large, reply);
+        }
+    }
+}
+
+void state_read(state_read_op *self)
+{
+    static const gate_kind small = {"state read", GATE_SHARED, build_small, answer_small};
+    gate_order order = {.kind = &small,
+                        .likeness = self->has_tried_expiry ? SLICE("again") : NO_SLICE,
+                        .most_reply_bytes = GATE_SMALL_REPLY};
+    board_enter(&self->board, &order, &self->ticket);
+}
