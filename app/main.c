@@ -28,7 +28,7 @@ static void log_stray_variable(void *unused, const char *problem)
 static int run_serve(char **arguments)
 {
     settings chosen;
-    secrets keys = {0};
+    keyring keys = {0};
     fault why;
     int status = EXIT_USAGE;
     if (check_settings(&chosen, &keys, arguments, complain, NULL)) {
@@ -38,7 +38,7 @@ static int run_serve(char **arguments)
     }
     if (status == EXIT_FAILURE)
         complain(NULL, why.detail);
-    secrets_free(&keys);
+    keyring_free(&keys);
     return status;
 }
 
@@ -49,20 +49,18 @@ static int run_check(char **arguments)
 
 static bool add_scopes(buffer *out, slice words, fault *why)
 {
-    scope kind;
-    slice pattern;
+    slice unknown = scopes_find_unknown(words);
     while (words.length) {
         slice word = slice_split(&words, ' ');
-        if (word.length && !scope_parse(word, &kind, &pattern))
-            return FAIL(why, FAULT_INVALID_ARGUMENT, "--scope takes " SCOPE_FORMS "; not \"%.*s\"",
-                        SLICE_BRIEF(word));
         if (word.length)
             buffer_printf(out, "%s%.*s", out->length ? " " : "", SLICE_ARGS(word));
     }
-    return true;
+    return !unknown.data ||
+           FAIL(why, FAULT_INVALID_ARGUMENT, "--scope takes " SCOPE_FORMS "; not \"%.*s\"",
+                SLICE_BRIEF(unknown));
 }
 
-static bool prepare_token(const settings *chosen, secrets *keys, buffer *scopes, fault *why)
+static bool prepare_token(const settings *chosen, keyring *keys, buffer *scopes, fault *why)
 {
     for (size_t i = 0; i < chosen->scope.count; i++)
         if (!add_scopes(scopes, chosen->scope.items[i], why))
@@ -72,9 +70,10 @@ static bool prepare_token(const settings *chosen, secrets *keys, buffer *scopes,
     if (scopes_in(buffer_slice(scopes)) & SCOPE_BIT(SCOPE_MEMBER) &&
         !sub_can_be_member(chosen->sub))
         return FAIL(why, FAULT_INVALID_ARGUMENT, "a member scope needs a --sub, with no slash");
-    if (!chosen->secret_file.length)
-        return FAIL(why, FAULT_INVALID_ARGUMENT, "token needs the server's --secret-file");
-    return secrets_load(keys, chosen->secret_file, why);
+    if (!chosen->secret_file.length && !chosen->secret.length)
+        return FAIL(why, FAULT_INVALID_ARGUMENT,
+                    "token needs the server's --secret-file or TIDINGS_SECRET");
+    return keyring_load(keys, chosen, why);
 }
 
 static int run_token(char **arguments)
@@ -82,7 +81,7 @@ static int run_token(char **arguments)
     settings chosen;
     if (!settings_read(&chosen, COMMAND_TOKEN, arguments, complain, NULL))
         return EXIT_USAGE;
-    secrets keys = {0};
+    keyring keys = {0};
     buffer scopes = {0}, token = {0};
     fault why;
     bool ready = prepare_token(&chosen, &keys, &scopes, &why);
@@ -95,7 +94,7 @@ static int run_token(char **arguments)
     }
     buffer_free(&token);
     buffer_free(&scopes);
-    secrets_free(&keys);
+    keyring_free(&keys);
     return ready ? EXIT_SUCCESS : EXIT_USAGE;
 }
 
@@ -136,7 +135,7 @@ static int print_help(unsigned shown)
 {
     print_usage(stdout);
     if (shown & COMMAND_SERVE) {
-        puts("\nFlags of serve and check, which need either --secret-file or --open:");
+        puts("\nFlags of serve and check, which need a secret, a --public-key or --open:");
         settings_print_help(stdout, COMMAND_SERVE);
     }
     if (shown & COMMAND_TOKEN) {

@@ -49,18 +49,19 @@ static slice token_in_header(const request *req)
     return credentials.data ? slice_trim(credentials) : SLICE("");
 }
 
-static void free_claims(void *claims)
-{
-    token_claims_free(claims);
-}
-
 static bool verify(request *req, slice token, fault *why)
 {
-    token_claims *claims = request_allocate(req, sizeof *claims);
-    request_on_end(req, free_claims, claims);
-    if (!token_verify(req->services->secrets, token, clock_wall_ms(), claims, why))
+    int64_t now_ms = clock_wall_ms();
+    const token_claims *claims = token_verify(req->services->keyring, token, now_ms, why);
+    if (!claims)
         return false;
-    req->claims = claims;
+    if (!claims_check_time(claims, now_ms, why)) {
+        req->token_due_in_ms = why->code == FAULT_TOKEN_EXPIRED ? 0 : claims->starts_ms - now_ms;
+        return false;
+    }
+    token_claims *kept = request_allocate(req, sizeof *kept + claims_size(claims));
+    *kept = claims_copy(claims, (char *)(kept + 1));
+    req->claims = kept;
     req->token_expires_ms = claims->expires_ms;
     return true;
 }
@@ -69,7 +70,7 @@ static bool verify(request *req, slice token, fault *why)
 static bool check_delivery_token(const token_claims *claims, fault *why)
 {
     scope_set harmless = SCOPE_BIT(SCOPE_APPEND) | SCOPE_BIT(SCOPE_PUT);
-    return !(scopes_in(buffer_slice(&claims->scope)) & ~harmless) ||
+    return !(scopes_in(claims->scope) & ~harmless) ||
            FAIL(why, FAULT_UNAUTHORIZED,
                 "a write takes ?token= only if the token has no scopes but append and put; send "
                 "this one as Authorization: Bearer");
@@ -93,8 +94,8 @@ static bool read_token(request *req, scope needed, slice name, fault *why)
 
 static bool check_scope(request *req, scope needed, slice name, fault *why)
 {
-    slice sub = buffer_slice(&req->claims->sub);
-    scope_set allowing = scopes_allowing(buffer_slice(&req->claims->scope), needed, name);
+    slice sub = req->claims->sub;
+    scope_set allowing = scopes_allowing(req->claims->scope, needed, name);
     bool as_member = allowing == SCOPE_BIT(SCOPE_MEMBER);
     req->member = as_member ? sub : NO_SLICE;
     if (as_member && !sub_can_be_member(sub))
@@ -156,6 +157,8 @@ void access_refuse(request *req, scope needed, const fault *why)
     json_writer *json = reply_problem_json(req, why);
     if (needed == SCOPE_READ && !req->name.data)
         put_refused_boards(json, req);
+    if (req->token_due_in_ms)
+        json_put_integer(json, "pleaseWait", req->token_due_in_ms);
     reply_send(req);
 }
 
@@ -163,9 +166,15 @@ bool access_mint_granted_token(const request *req, buffer *out)
 {
     if (req->services->settings->open || !is_granted(req, req->name))
         return false;
+    if (!req->services->keyring->secrets.count) {
+        log_throttled(
+            LOG_WARN, "no_secret",
+            "a poll URL for TIDINGS_GRANT has no token, as there is no secret to sign one");
+        return false;
+    }
     buffer wanted = {0};
     buffer_printf(&wanted, "read:%.*s", SLICE_ARGS(req->name));
-    token_mint(req->services->secrets, buffer_slice(&wanted), NO_SLICE,
+    token_mint(req->services->keyring, buffer_slice(&wanted), NO_SLICE,
                clock_wall_ms() + GRANTED_TOKEN_MS, out);
     buffer_free(&wanted);
     return true;

@@ -44,6 +44,18 @@ bool scope_parse(slice word, scope *kind, slice *pattern)
     return false;
 }
 
+slice scopes_find_unknown(slice words)
+{
+    scope kind;
+    slice pattern;
+    while (words.length) {
+        slice word = slice_split(&words, ' ');
+        if (word.length && !scope_parse(word, &kind, &pattern))
+            return word;
+    }
+    return NO_SLICE;
+}
+
 /* With an absent `name`, whatever their patterns. */
 static scope_set kinds_matching(slice granted, slice name)
 {

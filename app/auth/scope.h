@@ -37,6 +37,9 @@ typedef unsigned scope_set;
 scope_set scopes_in(slice granted);
 scope_set scopes_allowing(slice granted, scope needed, slice name);
 
+/* The first word that is no scope, or absent. */
+slice scopes_find_unknown(slice words);
+
 /* Whether `word` is one scope, and which. */
 bool scope_parse(slice word, scope *kind, slice *pattern);
 

@@ -1,58 +1,64 @@
 #include "auth/secrets.h"
 
-#include "config/limits.h"
-
-#include <errno.h>
 #include <openssl/crypto.h>
-#include <stdio.h>
-#include <stdlib.h>
 
-enum { LARGEST_FILE = 64 * KIB };
-
-static bool read_file(buffer *out, const char *path, fault *why)
+static bool is_utf16(slice text)
 {
-    FILE *file = fopen(path, "rbe");
-    if (file)
-        out->length = fread(buffer_reserve(out, LARGEST_FILE + 1), 1, LARGEST_FILE + 1, file);
-    int error = !file || ferror(file) ? errno : out->length > LARGEST_FILE ? EFBIG : 0;
-    if (file)
-        fclose(file);
-    return !error || FAIL(why, FAULT_INVALID_ARGUMENT, "cannot read the secret file %s: %s", path,
-                          strerror(error));
+    return slice_eat(&text, SLICE("\xFF\xFE")) || slice_eat(&text, SLICE("\xFE\xFF"));
 }
 
-/* What editors add is no part of a secret: a byte-order mark, CR before LF, blank lines. */
-static bool split_lines(secrets *self, const char *path, fault *why)
+/* These stay part of the secret, since tokens may have been signed so. */
+static const char *stray_characters(slice line)
+{
+    if (slice_trim(line).length < line.length)
+        return "starts or ends with white space";
+    if (*line.data == line.data[line.length - 1] && (*line.data == '"' || *line.data == '\''))
+        return "has quotes round it";
+    return NULL;
+}
+
+static bool add_line(secrets *self, slice line, size_t number, const char *source, fault *doubt,
+                     fault *why)
+{
+    if (line.length < SHORTEST_SECRET)
+        return FAIL(why, FAULT_INVALID_ARGUMENT,
+                    "line %zu of %s has %zu bytes; a secret needs at least %d", number, source,
+                    line.length, SHORTEST_SECRET);
+    if (self->count == MAX_SECRETS)
+        return FAIL(why, FAULT_INVALID_ARGUMENT, "%s has more than %d secrets", source,
+                    MAX_SECRETS);
+    if (stray_characters(line))
+        fault_set(doubt, FAULT_INVALID_ARGUMENT,
+                  "line %zu of %s %s, which counts as part of the secret: tokens that are signed "
+                  "without get 401",
+                  number, source, stray_characters(line));
+    self->lines[self->count++] = line;
+    return true;
+}
+
+/* What editors add is no part of a secret: UTF-8's byte-order mark, CR before LF, blank lines. */
+static bool split_lines(secrets *self, const char *source, fault *doubt, fault *why)
 {
     slice rest = buffer_slice(&self->text);
     slice_eat(&rest, SLICE("\xEF\xBB\xBF"));
     for (size_t number = 1; rest.data; number++) {
         slice line = slice_split(&rest, '\n');
         line.length -= line.length && line.data[line.length - 1] == '\r';
-        if (!slice_trim(line).length)
-            continue;
-        if (line.length < SHORTEST_SECRET)
-            return FAIL(why, FAULT_INVALID_ARGUMENT,
-                        "line %zu of the secret file %s has %zu bytes; a secret needs at least %d",
-                        number, path, line.length, SHORTEST_SECRET);
-        if (self->count == MAX_SECRETS)
-            return FAIL(why, FAULT_INVALID_ARGUMENT, "the secret file %s has more than %d secrets",
-                        path, MAX_SECRETS);
-        self->lines[self->count++] = line;
+        if (slice_trim(line).length && !add_line(self, line, number, source, doubt, why))
+            return false;
     }
-    return self->count || FAIL(why, FAULT_INVALID_ARGUMENT, "the secret file %s is empty", path);
+    return self->count || FAIL(why, FAULT_INVALID_ARGUMENT, "%s is empty", source);
 }
 
-bool secrets_load(secrets *self, slice file, fault *why)
+bool secrets_split(secrets *self, const char *source, fault *doubt, fault *why)
 {
-    secrets fresh = {0};
-    char *path = slice_copy(file);
-    bool valid = read_file(&fresh.text, path, why) && split_lines(&fresh, path, why);
-    secrets_free(valid ? self : &fresh);
-    if (valid)
-        *self = fresh;
-    free(path);
-    return valid;
+    bool usable = split_lines(self, source, doubt, why);
+    if (is_utf16(buffer_slice(&self->text)))
+        fault_set(usable ? doubt : why, FAULT_INVALID_ARGUMENT,
+                  "%s is in UTF-16, so tokens that are signed with its text get 401; save it as "
+                  "UTF-8",
+                  source);
+    return usable;
 }
 
 void secrets_free(secrets *self)

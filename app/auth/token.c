@@ -1,8 +1,8 @@
 #include "auth/token.h"
 
 #include "base/encoding.h"
+#include "base/invariant.h"
 #include "base/memory.h"
-#include "config/limits.h"
 #include "json/input.h"
 #include "json/output.h"
 #include "json/walk.h"
@@ -10,7 +10,7 @@
 #include <openssl/crypto.h>
 #include <openssl/hmac.h>
 
-enum { LONGEST_TOKEN = 16 * KIB };
+enum { LONGEST_TOKEN = 16 * KIB, HS256_SIGNATURE_LENGTH = 43 };
 
 static void add_signature(buffer *out, slice secret, slice signed_part)
 {
@@ -46,72 +46,89 @@ static bool decode_part(slice part, buffer *json, fault *why)
            FAIL(why, FAULT_UNAUTHORIZED, "the token's header or claims are not JSON objects");
 }
 
+typedef struct {
+    slice header, payload, signature;
+    slice signed_part;
+} token_parts;
+
 static bool check_header(slice header, fault *why)
 {
-    if (!slice_is(json_member(header, "alg"), "\"HS256\""))
-        return FAIL(why, FAULT_UNAUTHORIZED, "the token's alg must be HS256");
     return !json_member(header, "crit").data ||
            FAIL(why, FAULT_UNAUTHORIZED, "the token's header has crit, which is not supported");
 }
 
-/* A JWT's times are in seconds, and may have a fraction. */
-static bool read_time(slice value, int64_t *time_ms)
-{
-    double seconds, bound = (double)MAX_EXACT_INTEGER;
-    if (!json_to_number(value, &seconds))
-        return false;
-    double ms = seconds * 1000;
-    *time_ms = (int64_t)(ms < 0 ? 0 : ms > bound ? bound : ms);
-    return true;
-}
-
-static bool read_claims(slice json, int64_t now_ms, token_claims *claims, fault *why)
-{
-    slice not_before = json_member(json, "nbf"), scope = json_member(json, "scope");
-    int64_t start_ms = 0;
-    if (!read_time(json_member(json, "exp"), &claims->expires_ms))
-        return FAIL(why, FAULT_UNAUTHORIZED, "the token needs exp, a time in seconds since 1970");
-    if (not_before.data && !read_time(not_before, &start_ms))
-        return FAIL(why, FAULT_UNAUTHORIZED, "the token's nbf is not a time in seconds since 1970");
-    if (now_ms >= claims->expires_ms)
-        return FAIL(why, FAULT_TOKEN_EXPIRED, "the token has expired");
-    if (now_ms < start_ms)
-        return FAIL(why, FAULT_UNAUTHORIZED, "the token is not valid yet (nbf)");
-    json_to_key(json_member(json, "sub"), &claims->sub);
-    return !scope.data || json_to_bytes(scope, &claims->scope) ||
-           FAIL(why, FAULT_UNAUTHORIZED, "the token's scope must be a space-separated string");
-}
-
 /* The signature comes first, so that nothing of a stranger's making is parsed. */
-bool token_verify(const secrets *keys, slice token, int64_t now_ms, token_claims *claims,
-                  fault *why)
+static bool check_our_signature(const secrets *keys, const token_parts *token, buffer *header,
+                                fault *why)
 {
-    slice signature = token;
-    slice header = slice_split(&signature, '.'), payload = slice_split(&signature, '.');
-    if (!signature.data || token.length > LONGEST_TOKEN)
-        return FAIL(why, FAULT_UNAUTHORIZED, "the token is not a JWT");
-    if (!is_signed(keys, slice_head(token, header.length + 1 + payload.length), signature))
+    if (!is_signed(keys, token->signed_part, token->signature))
         return FAIL(why, FAULT_UNAUTHORIZED,
                     "the token is not signed, with HS256, by any of this server's secrets");
+    return decode_part(token->header, header, why) &&
+           (slice_is(json_member(buffer_slice(header), "alg"), "\"HS256\"") ||
+            FAIL(why, FAULT_UNAUTHORIZED, "the token's alg must be HS256"));
+}
 
-    buffer header_json = {0}, claims_json = {0};
-    bool valid = decode_part(header, &header_json, why) &&
-                 check_header(buffer_slice(&header_json), why) &&
-                 decode_part(payload, &claims_json, why) &&
-                 read_claims(buffer_slice(&claims_json), now_ms, claims, why);
-    buffer_free(&header_json);
-    buffer_free(&claims_json);
+/* Encoded again and compared, so that a signature has only one spelling. */
+static bool decode_signature(slice text, buffer *bytes, fault *why)
+{
+    buffer again = {0};
+    if (base64_decode(bytes, text))
+        base64url_encode(&again, buffer_slice(bytes));
+    bool valid = slice_equal(buffer_slice(&again), text);
+    buffer_free(&again);
+    return valid || FAIL(why, FAULT_UNAUTHORIZED, "the token's signature is not base64url");
+}
+
+static bool check_providers_signature(const public_keys *keys, const token_parts *token,
+                                      buffer *header, fault *why)
+{
+    buffer signature = {0};
+    bool valid = decode_part(token->header, header, why) &&
+                 decode_signature(token->signature, &signature, why) &&
+                 public_keys_verify(keys, buffer_slice(header), token->signed_part,
+                                    buffer_slice(&signature), why);
+    buffer_free(&signature);
     return valid;
 }
 
-void token_claims_free(token_claims *claims)
+static bool read_token(const keyring *keys, slice text, token_claims *claims, buffer *space,
+                       fault *why)
 {
-    buffer_free(&claims->scope);
-    buffer_free(&claims->sub);
+    token_parts token = {.signature = text};
+    token.header = slice_split(&token.signature, '.');
+    token.payload = slice_split(&token.signature, '.');
+    token.signed_part = slice_head(text, token.header.length + 1 + token.payload.length);
+    if (!token.signature.data || text.length > LONGEST_TOKEN)
+        return FAIL(why, FAULT_UNAUTHORIZED, "the token is not a JWT");
+
+    bool from_provider = keys->public_keys.count &&
+                         (!keys->secrets.count || token.signature.length > HS256_SIGNATURE_LENGTH);
+    buffer header = {0}, json = {0};
+    bool valid =
+        (from_provider ? check_providers_signature(&keys->public_keys, &token, &header, why)
+                       : check_our_signature(&keys->secrets, &token, &header, why)) &&
+        check_header(buffer_slice(&header), why) && decode_part(token.payload, &json, why) &&
+        claims_read(claims, space, buffer_slice(&json), keys->settings, from_provider, why);
+    buffer_free(&header);
+    buffer_free(&json);
+    return valid;
 }
 
-void token_mint(const secrets *keys, slice scope, slice sub, int64_t expires_ms, buffer *out)
+const token_claims *token_verify(keyring *keys, slice token, int64_t now_ms, fault *why)
 {
+    const token_claims *known = token_cache_find(&keys->verified, token);
+    token_claims claims;
+    buffer space = {0};
+    if (!known && read_token(keys, token, &claims, &space, why))
+        known = token_cache_add(&keys->verified, token, &claims, now_ms);
+    buffer_free(&space);
+    return known;
+}
+
+void token_mint(const keyring *keys, slice scope, slice sub, int64_t expires_ms, buffer *out)
+{
+    INVARIANT(keys->secrets.count);
     buffer claims = {0}, signed_part = {0};
     json_writer *json = json_writer_new(&claims);
     json_open_object(json, NULL);
@@ -127,7 +144,7 @@ void token_mint(const secrets *keys, slice scope, slice sub, int64_t expires_ms,
     base64url_encode(&signed_part, buffer_slice(&claims));
     buffer_add(out, buffer_slice(&signed_part));
     buffer_add_char(out, '.');
-    add_signature(out, keys->lines[0], buffer_slice(&signed_part));
+    add_signature(out, keys->secrets.lines[0], buffer_slice(&signed_part));
     buffer_free(&claims);
     buffer_free(&signed_part);
 }

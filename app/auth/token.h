@@ -1,17 +1,11 @@
-/* Tokens: JWTs signed with HS256. */
+/* Tokens: JWTs, signed with one of our secrets or by an identity provider. */
 #pragma once
 
-#include "auth/secrets.h"
+#include "auth/keyring.h"
 
-typedef struct token_claims {
-    buffer scope;
-    buffer sub; /* empty if there is none */
-    int64_t expires_ms;
-} token_claims;
+/* The claims of a genuine token, which last until the next call, or NULL. The caller must still
+ * use claims_check_time(). The detail never quotes the token. */
+const token_claims *token_verify(keyring *, slice token, int64_t now_ms, fault *why);
 
-/* `claims` starts zeroed; free it either way. The detail never quotes the token. */
-bool token_verify(const secrets *, slice token, int64_t now_ms, token_claims *, fault *why);
-void token_claims_free(token_claims *);
-
-/* `sub` may be empty. */
-void token_mint(const secrets *, slice scope, slice sub, int64_t expires_ms, buffer *out);
+/* `sub` may be empty. The keyring must have a secret. */
+void token_mint(const keyring *, slice scope, slice sub, int64_t expires_ms, buffer *out);

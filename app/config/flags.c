@@ -1,5 +1,6 @@
 #include "config/flags.h"
 
+#include "base/memory.h"
 #include "base/units.h"
 #include "config/name.h"
 #include "config/origin.h"
@@ -133,6 +134,7 @@ static const flag_type SWITCH = {read_switch, NULL, "true or false", false};
 static const flag_type LEVEL = {read_level, "LEVEL", "debug, info, warn or error", false};
 static const flag_type URL = {read_text, "URL", "a URL", false};
 static const flag_type TEXT = {read_text, "TEXT", "some text", false};
+static const flag_type SECRETS = {read_text, "SECRET", "secrets, one a line", false};
 static const flag_type FILE_NAME = {read_text, "FILE", "a file's name", false};
 static const flag_type PREFIX = {read_key_prefix, "PREFIX",
                                  "made of A-Z a-z 0-9 _ . : @ -, with a letter or digit first",
@@ -190,6 +192,15 @@ const flag flags[] = {
      .help = "debug, info, warn or error; debug traces each request"},
     {"secret-file", COMMAND_SERVE | COMMAND_TOKEN, &FILE_NAME, FIELD(secret_file),
      .help = "secrets for tokens, one a line: the first signs, and all verify"},
+    {"secret", COMMAND_SERVE | COMMAND_TOKEN, &SECRETS, FIELD(secret),
+     .help = "the same secrets, in place of a file"},
+    {"public-key", COMMAND_SERVE, &FILE_NAME, FIELD(public_key),
+     .help = "an identity provider's keys, in PEM or a JWK Set, for RS256, ES256 and EdDSA"},
+    {"issuer", COMMAND_SERVE, &TEXT, FIELD(issuer), .help = "the iss of that provider's tokens"},
+    {"audience", COMMAND_SERVE, &TEXT, FIELD(audience),
+     .help = "what their aud must name, and that of an HS256 token if it has one"},
+    {"grant", COMMAND_SERVE, &SCOPES, FIELD(grant),
+     .help = "a scope for each of that provider's tokens, such as read:user-{sub}"},
     {"open", COMMAND_SERVE, &SWITCH, FIELD(open), .help = "serve everyone, without tokens"},
     {"public-read", COMMAND_SERVE, &PATTERNS, FIELD(public_read),
      .help = "boards that anyone may read"},
@@ -207,3 +218,10 @@ const flag flags[] = {
      "how long the token lasts"},
     {0},
 };
+
+const size_t flag_count = COUNT_OF(flags) - 1;
+
+bool flag_is_secret(const flag *self)
+{
+    return self->type == &SECRETS;
+}

@@ -3,6 +3,8 @@
 
 #include "config/settings.h"
 
+typedef enum { COMMAND_SERVE = 1, COMMAND_TOKEN = 2 } command;
+
 typedef struct flag flag;
 
 typedef struct {
@@ -26,3 +28,7 @@ struct flag {
 
 /* Ends with a row that has no name. */
 extern const flag flags[];
+extern const size_t flag_count;
+
+/* Such a setting is only a variable, since every user of a machine can read command lines. */
+bool flag_is_secret(const flag *);

@@ -4,16 +4,20 @@
 
 #include <ctype.h>
 
-static bool can_start_name(slice text)
+bool name_can_hold(slice part)
 {
-    if (!text.length || text.length > MAX_NAME_LENGTH)
-        return false;
-    for (size_t i = 0; i < text.length; i++) {
-        unsigned char byte = text.data[i];
-        if (!isalnum(byte) && !(byte && strchr(i ? "_-.:@+|/" : "_-", byte)))
+    for (size_t i = 0; i < part.length; i++) {
+        unsigned char byte = part.data[i];
+        if (!isalnum(byte) && !(byte && strchr("_-.:@+|/", byte)))
             return false;
     }
-    return true;
+    return part.length && part.length <= MAX_NAME_LENGTH;
+}
+
+static bool can_start_name(slice text)
+{
+    return name_can_hold(text) &&
+           (isalnum((unsigned char)*text.data) || *text.data == '_' || *text.data == '-');
 }
 
 /* Clients and web servers resolve these in a path, and would then mean another board than we do. */

@@ -7,6 +7,7 @@
 #define LETTERS_AND_DIGITS "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789"
 
 bool name_is_valid(slice name);
+bool name_can_hold(slice part);
 bool name_check(slice name, fault *why);
 
 /* A pattern is a name, or the start of one and `*`. */

@@ -8,8 +8,6 @@
 
 enum { MAX_REPEATS = 64, MAX_WORKERS = 256 };
 
-typedef enum { COMMAND_SERVE = 1, COMMAND_TOKEN = 2 } command;
-
 typedef struct {
     slice items[MAX_REPEATS];
     size_t count;
@@ -45,6 +43,11 @@ typedef struct {
     int64_t max_queue_items;
     log_level log_level;
     slice secret_file;
+    slice secret;
+    slice public_key;
+    slice issuer;
+    slice audience;
+    slice_list grant;
     bool open;
     slice_list public_read;
     retention_list cache;
@@ -54,17 +57,6 @@ typedef struct {
     slice sub;
     int64_t expires_ms;
 } settings;
-
-typedef void settings_complaint(void *context, const char *problem);
-
-/* `arguments` are those after the command's name, ending in NULL. A flag wins over its variable.
- * Reports every problem and is then false; what was refused keeps its default. */
-bool settings_read(settings *, command, char **arguments, settings_complaint *, void *context);
-void settings_print_help(FILE *, command);
-
-/* Reports each TIDINGS_ variable that no flag goes by. These are not refused, because container
- * platforms make such variables of their own. */
-void settings_find_stray_variables(settings_complaint *, void *context);
 
 retention settings_retention(const settings *, slice board);
 

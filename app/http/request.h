@@ -51,7 +51,7 @@ typedef struct {
     struct redis *redis;
     struct gate *gate;
     struct holds *holds;
-    struct secrets *secrets;
+    struct keyring *keyring;
 } services;
 
 enum { MAX_QUERY_PARAMETERS = 12 };
@@ -76,8 +76,9 @@ typedef struct request {
     slice member;      /* the token's `sub`, if only a `member` scope let the request in */
     bool is_anonymous; /* it came with neither a token nor a grant */
     const struct token_claims *claims; /* for app/auth: the token's, once it has been verified */
-    int64_t token_expires_ms;          /* on the wall clock; 0 if no token let the request in */
-    bool cross_origin;                 /* the reply carries CORS headers */
+    int64_t token_due_in_ms;  /* for app/auth: if it was refused for being early, by how much */
+    int64_t token_expires_ms; /* on the wall clock; 0 if no token let the request in */
+    bool cross_origin;        /* the reply carries CORS headers */
 
     /* For a request that waits. Either callback may end the request. */
     void (*on_leave)(void *listener);

@@ -214,7 +214,10 @@ static bool read_text(reading *self, buffer *out)
     if (check_encoding(self) && check_syntax(self) && strip(self, out))
         return true;
     const char *advice = json_mistaken_body(self->body);
-    return advice && FAIL(self->why, FAULT_INVALID_JSON, "%s", advice);
+    if (!advice)
+        return false;
+    fault_set(self->why, FAULT_INVALID_JSON, "%s", advice);
+    return fail_at(self, 0);
 }
 
 static bool read_body(reading *self, slice body, buffer *out)

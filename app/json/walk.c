@@ -82,14 +82,28 @@ static bool has_escapes(slice string)
     return memchr(string.data, '\\', string.length) != NULL;
 }
 
-static bool string_is(slice string, const char *text)
+static bool string_is(slice string, slice text)
 {
     if (!has_escapes(string))
-        return slice_is(json_inside(string), text);
+        return slice_equal(json_inside(string), text);
     buffer bytes = {0};
-    bool same = json_to_bytes(string, &bytes) && slice_is(buffer_slice(&bytes), text);
+    bool same = json_to_bytes(string, &bytes) && slice_equal(buffer_slice(&bytes), text);
     buffer_free(&bytes);
     return same;
+}
+
+bool json_string_is(slice value, slice text)
+{
+    return json_type_of(value) == JSON_STRING && string_is(value, text);
+}
+
+bool json_lists(slice value, slice text)
+{
+    slice rest = json_type_of(value) == JSON_ARRAY ? json_inside(value) : value, element;
+    while (json_next_element(&rest, &element))
+        if (json_string_is(element, text))
+            return true;
+    return false;
 }
 
 static bool refuse_field(slice name, const char *const *names, size_t count, const char *place,
@@ -115,7 +129,7 @@ bool json_fields(slice object, const char *const *names, size_t count, slice *va
     slice name, value;
     for (slice rest = json_inside(object); json_next_member(&rest, &name, &value);) {
         size_t i = 0;
-        while (i < count && !string_is(name, names[i]))
+        while (i < count && !string_is(name, slice_of(names[i])))
             i++;
         if (i == count)
             return refuse_field(name, names, count, place, why);
@@ -132,7 +146,7 @@ slice json_member(slice object, const char *wanted)
     if (json_type_of(object) != JSON_OBJECT)
         return found;
     for (slice rest = json_inside(object); json_next_member(&rest, &name, &value);)
-        if (string_is(name, wanted))
+        if (string_is(name, slice_of(wanted)))
             found = value;
     return found;
 }

@@ -31,6 +31,11 @@ bool json_fields(slice object, const char *const *names, size_t count, slice *va
 /* The member of that name, the last if it is repeated, or absent. */
 slice json_member(slice object, const char *name);
 
+/* Whether `value` is a string that stands for `text`; and whether it is that or an array with it.
+ */
+bool json_string_is(slice value, slice text);
+bool json_lists(slice value, slice text);
+
 /* Appends the bytes that a string stands for. Fails on other types and on a lone surrogate. */
 bool json_to_bytes(slice value, buffer *out);
 

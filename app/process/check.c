@@ -8,23 +8,14 @@
 /* Enough for one worker to hold 10,000 requests. */
 enum { AMPLE_DESCRIPTORS = 12000 };
 
-static bool check_access(const settings *chosen, secrets *keys, fault *why)
-{
-    if (chosen->open && chosen->secret_file.length)
-        return FAIL(why, FAULT_INVALID_ARGUMENT, "give --secret-file or --open, not both");
-    if (!chosen->open && !chosen->secret_file.length)
-        return FAIL(why, FAULT_INVALID_ARGUMENT,
-                    "give --secret-file FILE to require tokens, or --open to serve everyone");
-    return chosen->open || secrets_load(keys, chosen->secret_file, why);
-}
-
-bool check_settings(settings *chosen, secrets *keys, char **arguments, settings_complaint *complain,
+bool check_settings(settings *chosen, keyring *keys, char **arguments, settings_complaint *complain,
                     void *context)
 {
     fault faults[MAX_REPEATS + 2];
     size_t count = 0;
     bool readable = settings_read(chosen, COMMAND_SERVE, arguments, complain, context);
-    count += !check_access(chosen, keys, &faults[count]);
+    count += !keyring_check_settings(chosen, &faults[count]) ||
+             !keyring_load(keys, chosen, &faults[count]);
     count += !redis_prepare(chosen, &faults[count]);
     for (size_t i = 0; i < chosen->listen.count; i++)
         count += !listeners_check_address(chosen->listen.items[i], &faults[count]);
@@ -75,15 +66,17 @@ static void check_descriptors(const settings *chosen, tally *findings)
 bool check_run(char **arguments)
 {
     settings chosen;
-    secrets keys = {0};
+    keyring keys = {0};
     tally findings = {0};
     fault reported;
     if (check_settings(&chosen, &keys, arguments, report_bad_setting, &findings))
         report(&findings, REDIS_FINE,
                chosen.open ? "the settings are valid; with --open, no request needs a token"
-                           : "the settings and the secret file are valid",
+                           : "the settings and the keys for tokens are valid",
                NULL);
-    secrets_free(&keys);
+    if (keys.doubt.code != FAULT_NONE)
+        report(&findings, REDIS_WARNING, keys.doubt.detail, NULL);
+    keyring_free(&keys);
     settings_find_stray_variables(report_stray_variable, &findings);
     check_descriptors(&chosen, &findings);
     if (redis_prepare(&chosen, &reported))

@@ -35,7 +35,7 @@ typedef struct {
 
 typedef struct {
     const settings *settings;
-    secrets *secrets;
+    keyring *keyring;
     listeners listeners;
     child children[GAUGE_SLOTS];
     int64_t serving, leaving;
@@ -57,9 +57,9 @@ static _Noreturn void become_worker(supervisor *self, size_t slot, pid_t parent)
     prctl(PR_SET_PDEATHSIG, SIGKILL);
     if (getppid() == parent) {
         gauges_adopt(slot);
-        worker_run(self->settings, &self->listeners, self->secrets);
+        worker_run(self->settings, &self->listeners, self->keyring);
     }
-    secrets_free(self->secrets);
+    keyring_free(self->keyring);
     exit(EXIT_SUCCESS);
 }
 
@@ -151,8 +151,7 @@ static bool prepare_reload(supervisor *self, fault *why)
         return FAIL(why, FAULT_OVERLOADED, "too many workers are still draining");
     if (!redis_prepare(self->settings, why))
         return false;
-    slice file = self->settings->secret_file;
-    return !file.length || secrets_load(self->secrets, file, why);
+    return keyring_load(self->keyring, self->settings, why);
 }
 
 /* The supervisor keeps the sockets open, so connections wait there for the new workers. */
@@ -163,6 +162,7 @@ static void reload(supervisor *self)
         log_event(LOG_ERROR, "reload_failed", "%s; the old workers go on serving", why.detail);
         return;
     }
+    keyring_log_doubt(self->keyring);
     dismiss_workers(self, SIGNAL_RETIRE, RETIRE_DEADLINE_MS);
     self->next_start_ms = self->back_off_ms = 0;
     start_workers(self);
@@ -227,9 +227,9 @@ static void block_signals(sigset_t *signals)
     signal(SIGCHLD, SIG_DFL); /* a parent may have left it ignored, which hides every exit */
 }
 
-bool supervisor_run(const settings *chosen, secrets *keys, fault *why)
+bool supervisor_run(const settings *chosen, keyring *keys, fault *why)
 {
-    supervisor self = {.settings = chosen, .secrets = keys};
+    supervisor self = {.settings = chosen, .keyring = keys};
     sigset_t signals;
     block_signals(&signals);
     system_raise_descriptor_limit();
@@ -240,6 +240,7 @@ bool supervisor_run(const settings *chosen, secrets *keys, fault *why)
     counters_share();
     gauges_share();
     dispatch_prepare();
+    keyring_log_doubt(keys);
     start_workers(&self);
     log_event(LOG_INFO, "serving", "version %s, workers %lld, %s", TIDINGS_VERSION,
               (long long)chosen->workers, chosen->open ? "open to everyone" : "tokens required");

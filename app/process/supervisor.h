@@ -1,8 +1,8 @@
 /* The supervisor only forks, reaps and signals, so that nothing a client sends can end it. */
 #pragma once
 
-#include "auth/secrets.h"
+#include "auth/keyring.h"
 #include "config/settings.h"
 
 /* Serves until SIGTERM or SIGINT. False if it could not start. */
-bool supervisor_run(const settings *, secrets *, fault *why);
+bool supervisor_run(const settings *, keyring *, fault *why);

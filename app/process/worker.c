@@ -28,11 +28,10 @@ typedef struct {
 
 /* A retiring worker serves on for a while, and must accept the tokens that the new ones do. The
  * supervisor has just read the same file, and reported anything wrong with it. */
-static void reread_secrets(const services *offered)
+static void reread_keys(const services *offered)
 {
     fault ignored;
-    if (offered->settings->secret_file.length)
-        secrets_load(offered->secrets, offered->settings->secret_file, &ignored);
+    keyring_load(offered->keyring, offered->settings, &ignored);
 }
 
 static void on_signal(int number, short what, void *context)
@@ -41,7 +40,7 @@ static void on_signal(int number, short what, void *context)
     bool retiring = number == SIGNAL_RETIRE;
     (void)what;
     if (retiring)
-        reread_secrets(&self->services);
+        reread_keys(&self->services);
     server_drain(self->server, !retiring, retiring ? RETIRE_DEADLINE_MS : STOP_DEADLINE_MS);
     holds_drain(self->services.holds, retiring ? RETIRING_HOLD_MS : 0);
 }
@@ -107,9 +106,9 @@ static void finish(worker *self)
     event_base_free(self->events);
 }
 
-void worker_run(const settings *chosen, const listeners *listening, secrets *keys)
+void worker_run(const settings *chosen, const listeners *listening, keyring *keys)
 {
-    worker self = {.services = {.settings = chosen, .secrets = keys}};
+    worker self = {.services = {.settings = chosen, .keyring = keys}};
     start(&self, listening);
     event_base_dispatch(self.events);
     finish(&self);

@@ -1,7 +1,7 @@
 /* One worker: wires the parts together and runs their event loop. */
 #pragma once
 
-#include "auth/secrets.h"
+#include "auth/keyring.h"
 #include "http/server.h"
 
 #include <signal.h>
@@ -16,4 +16,4 @@ enum {
 };
 
 /* Call with signals blocked. Returns when the worker has retired, or stopped after SIGTERM. */
-void worker_run(const settings *, const listeners *, secrets *);
+void worker_run(const settings *, const listeners *, keyring *);

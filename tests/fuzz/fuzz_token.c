@@ -13,18 +13,19 @@
 
 enum { NOW_MS = 1000000 };
 
-static const secrets keys = {.lines = {{SECRET, sizeof SECRET - 1}}, .count = 1};
+static const settings chosen;
+static keyring keys = {.settings = &chosen,
+                       .secrets = {.lines = {{SECRET, sizeof SECRET - 1}}, .count = 1}};
 
 static fault_code verdict_on(slice token)
 {
-    token_claims claims = {0};
     fault why = {0};
-    bool valid = token_verify(&keys, token, NOW_MS, &claims, &why);
+    const token_claims *claims = token_verify(&keys, token, NOW_MS, &why);
+    bool valid = claims && claims_check_time(claims, NOW_MS, &why);
     if (valid)
-        REQUIRE(claims.expires_ms > NOW_MS && slice_is_utf8(buffer_slice(&claims.scope)));
+        REQUIRE(claims->expires_ms > NOW_MS && slice_is_utf8(claims->scope));
     else
         REQUIRE(fault_status(why.code) == 401 && explains(&why));
-    token_claims_free(&claims);
     return valid ? FAULT_NONE : why.code;
 }
 
@@ -57,24 +58,22 @@ static void check_signed(slice input)
 static void check_minted(slice granted)
 {
     buffer token = {0};
-    token_claims claims = {0};
     token_mint(&keys, granted, NO_SLICE, NOW_MS + 1000, &token);
     if (slice_is_utf8(granted) && granted.length < 1000) {
-        REQUIRE(token_verify(&keys, buffer_slice(&token), NOW_MS, &claims, &(fault){0}));
-        REQUIRE(slice_equal(buffer_slice(&claims.scope), granted));
+        const token_claims *claims = token_verify(&keys, buffer_slice(&token), NOW_MS, &(fault){0});
+        REQUIRE(claims && slice_equal(claims->scope, granted));
     }
-    token_claims_free(&claims);
     buffer_free(&token);
 }
 
 static void check_scope(slice granted)
 {
-    static const char *const sufficient[] = {"admin", "read:*", "read:5*", "read:57*", "read:57"};
     bool expected = false;
     for (slice rest = granted; rest.data;) {
-        slice word = slice_split(&rest, ' ');
-        for (size_t i = 0; i < COUNT_OF(sufficient); i++)
-            expected |= slice_is(word, sufficient[i]);
+        slice pattern = slice_split(&rest, ' ');
+        expected |= slice_is(pattern, "admin");
+        expected |= slice_among(slice_split(&pattern, ':'), "read own member") &&
+                    slice_among(pattern, "* 5* 57* 57");
     }
     REQUIRE(!!scopes_allowing(granted, SCOPE_READ, SLICE("57")) == expected);
 }
@@ -85,4 +84,5 @@ static void check_input(slice input)
     check_signed(input);
     check_minted(input);
     check_scope(input);
+    token_cache_free(&keys.verified);
 }

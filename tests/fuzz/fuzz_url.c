@@ -4,7 +4,7 @@
 #include "fuzz.h"
 
 #include "api/dispatch.h"
-#include "auth/secrets.h"
+#include "auth/keyring.h"
 #include "http/connection.h"
 #include "json/input.h"
 
@@ -20,9 +20,10 @@ static int web_server;
 
 static void connect_to_worker(void)
 {
-    static secrets keys = {.lines = {{SECRET, sizeof SECRET - 1}}, .count = 1};
     static settings config;
-    static const services offered = {.settings = &config, .secrets = &keys};
+    static keyring keys = {.settings = &config,
+                           .secrets = {.lines = {{SECRET, sizeof SECRET - 1}}, .count = 1}};
+    static const services offered = {.settings = &config, .keyring = &keys};
     config.base_path = SLICE("/live");
     config.allow_origin = (slice_list){{SLICE("https://a.test")}, 1};
     set = (connection_set){.events = event_base_new(),

@@ -1,7 +1,7 @@
 #include "check.h"
 
 #include "base/units.h"
-#include "config/settings.h"
+#include "config/read.h"
 
 static settings got;
 static fault complaints;

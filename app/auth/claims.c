@@ -1,0 +1,138 @@
+#include "auth/claims.h"
+
+#include "auth/scope.h"
+#include "config/name.h"
+#include "json/walk.h"
+
+/* The issuer's clock may be ahead of ours. */
+enum { LEEWAY_MS = 30000 };
+
+/* A JWT's times are in seconds, and may have a fraction. */
+static bool read_time(slice value, int64_t *time_ms)
+{
+    double seconds, bound = (double)MAX_EXACT_INTEGER;
+    if (!json_to_number(value, &seconds))
+        return false;
+    double ms = seconds * 1000;
+    *time_ms = (int64_t)(ms < 0 ? 0 : ms > bound ? bound : ms);
+    return true;
+}
+
+static bool read_times(token_claims *self, slice json, fault *why)
+{
+    slice not_before = json_member(json, "nbf");
+    if (!read_time(json_member(json, "exp"), &self->expires_ms))
+        return FAIL(why, FAULT_UNAUTHORIZED, "the token needs exp, a time in seconds since 1970");
+    if (not_before.data && !read_time(not_before, &self->starts_ms))
+        return FAIL(why, FAULT_UNAUTHORIZED, "the token's nbf is not a time in seconds since 1970");
+    self->starts_ms -= LEEWAY_MS;
+    return true;
+}
+
+static bool refuse_claim(const char *name, slice found, const char *flag, fault *why)
+{
+    return FAIL(why, FAULT_UNAUTHORIZED, "the token's %s is %.*s, which does not match %s", name,
+                SLICE_ARGS(found.data ? slice_head(found, 200) : SLICE("missing")), flag);
+}
+
+static bool check_parties(slice json, const settings *chosen, bool from_provider, fault *why)
+{
+    slice issuer = json_member(json, "iss"), audience = json_member(json, "aud");
+    if (from_provider && !json_string_is(issuer, chosen->issuer))
+        return refuse_claim("iss", issuer, "--issuer", why);
+    bool names_nobody = json_type_of(audience) == JSON_NULL || slice_is(audience, "[]");
+    if (!from_provider && (!chosen->audience.length || names_nobody))
+        return true;
+    return json_lists(audience, chosen->audience) ||
+           refuse_claim("aud", audience, "--audience", why);
+}
+
+/* Returns false if the word has a {sub} that cannot be filled in. */
+static bool fill_in(buffer *out, slice word, slice sub)
+{
+    while (word.length) {
+        if (!slice_eat(&word, SLICE("{sub}"))) {
+            buffer_add_char(out, *word.data);
+            slice_eat(&word, slice_head(word, 1));
+        } else if (name_can_hold(sub)) {
+            buffer_add(out, sub);
+        } else {
+            return false;
+        }
+    }
+    return true;
+}
+
+static void add_grants(buffer *out, const slice_list *grants, slice sub)
+{
+    for (size_t i = 0; i < grants->count; i++) {
+        for (slice rest = grants->items[i]; rest.length;) {
+            size_t before = out->length;
+            buffer_add_char(out, ' ');
+            if (!fill_in(out, slice_split(&rest, ' '), sub))
+                out->length = before;
+        }
+    }
+}
+
+bool claims_check_grants(const settings *chosen, fault *why)
+{
+    buffer filled = {0};
+    bool valid = true;
+    for (size_t i = 0; valid && i < chosen->grant.count; i++) {
+        filled.length = 0;
+        fill_in(&filled, chosen->grant.items[i], SLICE("0"));
+        valid = !scopes_find_unknown(buffer_slice(&filled)).data ||
+                FAIL(why, FAULT_INVALID_ARGUMENT,
+                     "--grant takes " SCOPE_FORMS ", which may hold {sub}; not \"%.*s\"",
+                     SLICE_BRIEF(chosen->grant.items[i]));
+    }
+    buffer_free(&filled);
+    return valid;
+}
+
+static bool read_scope(buffer *out, slice claim, fault *why)
+{
+    return !claim.data || json_to_bytes(claim, out) ||
+           FAIL(why, FAULT_UNAUTHORIZED, "the token's scope must be a space-separated string");
+}
+
+bool claims_read(token_claims *self, buffer *space, slice json, const settings *chosen,
+                 bool from_provider, fault *why)
+{
+    *self = (token_claims){0};
+    if (!read_times(self, json, why) || !check_parties(json, chosen, from_provider, why) ||
+        (!from_provider && !read_scope(space, json_member(json, "scope"), why)))
+        return false;
+    buffer sub = {0};
+    json_to_key(json_member(json, "sub"), &sub);
+    if (from_provider)
+        add_grants(space, &chosen->grant, buffer_slice(&sub));
+    buffer_add(space, buffer_slice(&sub));
+    self->sub = buffer_slice(space);
+    self->scope = slice_head(self->sub, space->length - sub.length);
+    slice_eat(&self->sub, self->scope);
+    buffer_free(&sub);
+    return true;
+}
+
+bool claims_check_time(const token_claims *self, int64_t now_ms, fault *why)
+{
+    if (now_ms >= self->expires_ms)
+        return FAIL(why, FAULT_TOKEN_EXPIRED, "the token has expired");
+    return now_ms >= self->starts_ms ||
+           FAIL(why, FAULT_UNAUTHORIZED, "the token is not valid yet (nbf)");
+}
+
+size_t claims_size(const token_claims *self)
+{
+    return self->scope.length + self->sub.length;
+}
+
+token_claims claims_copy(const token_claims *self, char *space)
+{
+    token_claims copy = *self;
+    copy.scope.data = memcpy(space, self->scope.data, self->scope.length);
+    copy.sub.data = memcpy(space + self->scope.length, self->sub.data, self->sub.length);
+    return copy;
+}
