@@ -1,44 +1,52 @@
 #include "queue/lease.h"
 
 #include "base/encoding.h"
-#include "base/random.h"
+#include "base/invariant.h"
 #include "config/limits.h"
+#include "queue/script.h"
 
-void lease_draw_secrets(char *secrets, size_t count)
-{
-    for (size_t at = 0; at < count * LEASE_SECRET_BYTES; at += sizeof(uint64_t)) {
-        uint64_t bits = random_bits();
-        memcpy(secrets + at, &bits, sizeof bits);
-    }
-}
+enum { KEY_LENGTH_BYTES = 2, LONGEST_LEASE = (LEASE_SECRET_BYTES + MAX_KEY_BYTES + 2) / 3 * 4 };
 
-void lease_encode(buffer *out, const char secret[LEASE_SECRET_BYTES], slice key)
+slice lease_encode(slice secret, slice key)
 {
-    buffer bytes = {0};
-    buffer_add(&bytes, (slice){secret, LEASE_SECRET_BYTES});
+    static buffer bytes, text;
+    bytes.length = text.length = 0;
+    buffer_add(&bytes, secret);
     buffer_add(&bytes, key);
-    buffer_clear(out);
-    base64url_encode(out, buffer_slice(&bytes));
-    buffer_free(&bytes);
+    base64url_encode(&text, buffer_slice(&bytes));
+    return buffer_slice(&text);
 }
 
-/* Base64 can spell the same bytes in several ways, of which only one was handed out. */
-static bool is_spelled(slice bytes, slice text)
+void lease_list_add(lease_list *self, slice secret, slice key)
 {
-    buffer spelling = {0};
-    base64url_encode(&spelling, bytes);
-    bool same = slice_equal(buffer_slice(&spelling), text);
-    buffer_free(&spelling);
-    return same;
+    INVARIANT(secret.length == LEASE_SECRET_BYTES);
+    buffer_add(&self->secrets, secret);
+    pack_text(&self->keys, key, KEY_LENGTH_BYTES);
+    self->count++;
 }
 
-void lease_decode(buffer *out, slice text)
+void lease_list_add_text(lease_list *self, slice text)
 {
     static const char no_secret[LEASE_SECRET_BYTES];
-    buffer_clear(out);
-    if (base64_decode(out, text) && out->length > LEASE_SECRET_BYTES &&
-        out->length <= LEASE_SECRET_BYTES + MAX_KEY_BYTES && is_spelled(buffer_slice(out), text))
-        return;
-    buffer_clear(out);
-    buffer_add(out, (slice){no_secret, sizeof no_secret});
+    static buffer bytes;
+    bytes.length = 0;
+    bool is_base64 = text.length <= LONGEST_LEASE && base64_decode(&bytes, text);
+    slice key = buffer_slice(&bytes), secret = unpack_bytes(&key, LEASE_SECRET_BYTES);
+    /* Base64 can spell the same bytes in several ways, of which only one was handed out. */
+    if (is_base64 && key.length && slice_equal(lease_encode(secret, key), text))
+        lease_list_add(self, secret, key);
+    else
+        lease_list_add(self, (slice){no_secret, sizeof no_secret}, SLICE(""));
+}
+
+void lease_list_free(lease_list *self)
+{
+    buffer_free(&self->secrets);
+    buffer_free(&self->keys);
+    self->count = 0;
+}
+
+slice lease_next_key(slice *keys)
+{
+    return unpack_bytes(keys, (size_t)unpack_number(keys, KEY_LENGTH_BYTES));
 }

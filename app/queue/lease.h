@@ -1,18 +1,27 @@
-/* A lease is a random secret and then the item's key, in base64url. Redis keeps the secret in the
- * item's record, so it needs no table from leases to keys. */
+/* A lease is a secret and then the item's key, in base64url. Redis keeps the secret in the item's
+ * record, so it needs no table from leases to keys. */
 #pragma once
 
-#include "api/queues/fields.h"
 #include "base/buffer.h"
 
-enum { LEASE_SECRET_BYTES = 16, DEFAULT_LEASE_MS = 30000 };
+enum { LEASE_SECRET_BYTES = 16 };
 
-#define MAX_LEASE_MS DAY_MS
+/* Leases as scripts take them. A zeroed list is empty. */
+typedef struct {
+    size_t count;
+    buffer secrets;
+    buffer keys; /* each after its length */
+} lease_list;
 
-void lease_draw_secrets(char *secrets, size_t count);
+/* The text lasts until the next call. */
+slice lease_encode(slice secret, slice key);
 
-/* This and the next replace what `out` held. */
-void lease_encode(buffer *out, const char secret[LEASE_SECRET_BYTES], slice key);
+void lease_list_add(lease_list *, slice secret, slice key);
 
-/* Gives the secret, then the key. Text that is no lease gives the empty key, which no item has. */
-void lease_decode(buffer *out, slice text);
+/* Text that is no lease is added with the empty key, which no item has. */
+void lease_list_add_text(lease_list *, slice text);
+
+void lease_list_free(lease_list *);
+
+/* Takes the next key from what is left of a list's `keys`. */
+slice lease_next_key(slice *keys);

@@ -33,7 +33,7 @@ def test_a_bad_option_refuses_the_whole_put(q, option, value):
 BAD_ITEMS = {
     "no key": ({"value": 1}, INVALID, "key"),
     "empty key": ({"key": ""}, INVALID, "empty key"),
-    "number as key": ({"key": 57}, INVALID, "string"),
+    "list as key": ({"key": [57]}, INVALID, "string"),
     "half a character": ({"key": "\ud800"}, INVALID, "keyBase64"),
     "two keys": ({"key": "a", "keyBase64": "YQ=="}, INVALID, "keyBase64"),
     "two values": ({"key": "a", "value": 1, "valueBase64": "YQ=="}, INVALID, "valueBase64"),
@@ -59,7 +59,7 @@ BAD_BODIES = [
     ("items", '{"key":"a","key":"b"}', INVALID, "twice"),
     ("items", '{"key":"a","value":%s}' % ("[" * 65 + "]" * 65), (400, "too_deep"), "64"),
     ("items", numbered(1001), TOO_LARGE, "1000"),
-    ("claim", "max=5", NOT_JSON, "line 1"),
+    ("claim", "max: 5", NOT_JSON, "line 1"),
     ("claim", "[]", INVALID, "object"),
     ("claim", {"max": 0}, INVALID, "max"),
     ("claim", {"max": 1001}, INVALID, "1000"),
@@ -103,7 +103,7 @@ BAD_URLS = [
     ("GET", "items?prefix=" + "p" * 4097, TOO_LARGE, "prefix"),
     ("DELETE", "items", INVALID, "prefix"),
     ("DELETE", "items?prefix=", INVALID, "prefix"),
-    ("DELETE", "items?prefix=a&state=dead", INVALID, "state"),
+    ("DELETE", "items?prefix=a&state=gone", INVALID, "state"),
     *(
         (method, url, error, mention)
         for method in ("GET", "PUT", "DELETE")

@@ -10,8 +10,8 @@ def q(stack, queue):
 
 
 def test_an_unused_queue_is_empty_and_stays_unused(q):
-    names = "ready delayed leased dead oldestAgeMs puts coalesced acked".split()
-    assert q.counts().json == dict.fromkeys(names, 0)
+    names = "ready delayed leased dead oldestAgeMs oldestLeaseMs puts coalesced acked".split()
+    assert q.counts().json == {**dict.fromkeys(names, 0), "paused": False}
     assert q.walk() == q.claim() == q.take() == q.claim(waitMs=10) == []
     q.item("a").problem(404, "not_found")
     q.post("redrive").expect(redriven=0, more=False)

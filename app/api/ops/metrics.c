@@ -1,9 +1,13 @@
-/* The whole pool's figures, in Prometheus's text format. Every label's values come from a table in
- * this program, so none can grow without bound. */
+/* The whole pool's figures, in Prometheus's text format, and those of the queues that the request
+ * names. Other labels' values come from tables in this program, so none can grow without bound. */
 #include "api/ops/handlers.h"
+#include "api/queues/operation.h"
+#include "base/memory.h"
 #include "base/version.h"
-#include "http/reply.h"
+#include "config/name.h"
+#include "http/query.h"
 #include "http/traffic.h"
+#include "queue/browse.h"
 #include "report/counters.h"
 #include "report/gauges.h"
 
@@ -102,11 +106,121 @@ static void add_traffic(buffer *out)
     buffer_free(&durations);
 }
 
-void ops_metrics(request *req)
+enum { MOST_QUEUES = 100 };
+
+typedef struct scrape scrape;
+
+typedef struct {
+    queue_counts counts;
+    scrape *scrape;
+    bool is_known;
+} queue_figures;
+
+struct scrape {
+    queue_figures *queues[MOST_QUEUES];
+    size_t count, unanswered;
+};
+
+static void add_keys(buffer *out, const queue_counts *counts)
+{
+    static const char *const states[] = {"ready", "delayed", "leased", "dead"};
+    const int64_t keys[] = {counts->ready, counts->delayed, counts->leased, counts->dead};
+    for (size_t i = 0; i < COUNT_OF(states); i++)
+        buffer_printf(out, "tidings_queue_keys{queue=\"%.*s\",state=\"%s\"} %lld\n",
+                      SLICE_ARGS(counts->call.queue.name), states[i], (long long)keys[i]);
+}
+
+enum { QUEUE_UP, QUEUE_AGE, QUEUE_LEASE_AGE, QUEUE_PAUSED, QUEUE_GAUGES };
+
+static const struct {
+    const char *name, *help;
+} queue_rows[QUEUE_GAUGES] = {
+    [QUEUE_UP] = {"queue_up", "Whether the queue could be read."},
+    [QUEUE_AGE] = {"queue_oldest_age_seconds", "The longest that a ready key has been ready."},
+    [QUEUE_LEASE_AGE] = {"queue_oldest_lease_seconds", "The longest that a lease has been held."},
+    [QUEUE_PAUSED] = {"queue_paused", "Whether the queue is paused."},
+};
+
+static void add_queue_gauge(buffer *out, size_t row, const queue_figures *figures)
+{
+    const queue_counts *counts = &figures->counts;
+    const double values[QUEUE_GAUGES] = {[QUEUE_UP] = figures->is_known,
+                                         [QUEUE_AGE] = (double)counts->oldest_age_ms / 1000,
+                                         [QUEUE_LEASE_AGE] = (double)counts->oldest_lease_ms / 1000,
+                                         [QUEUE_PAUSED] = counts->is_paused};
+    if (figures->is_known || row == QUEUE_UP)
+        buffer_printf(out, "tidings_%s{queue=\"%.*s\"} %.15g\n", queue_rows[row].name,
+                      SLICE_ARGS(counts->call.queue.name), values[row]);
+}
+
+/* A valid name needs no escapes in a label. */
+static void add_queues(buffer *out, const scrape *self)
+{
+    describe(out, "queue_keys", "gauge", "The keys of a queue in each state.");
+    for (size_t i = 0; i < self->count; i++)
+        if (self->queues[i]->is_known)
+            add_keys(out, &self->queues[i]->counts);
+    for (size_t row = 0; row < QUEUE_GAUGES; row++) {
+        describe(out, queue_rows[row].name, "gauge", queue_rows[row].help);
+        for (size_t i = 0; i < self->count; i++)
+            add_queue_gauge(out, row, self->queues[i]);
+    }
+}
+
+static void reply_metrics(request *req, const scrape *self)
 {
     buffer text = {0};
     add_traffic(&text);
     add_counters_and_gauges(&text);
+    if (self->count)
+        add_queues(&text, self);
     reply_text(req, 200, "text/plain; version=0.0.4; charset=utf-8", buffer_slice(&text));
     buffer_free(&text);
+}
+
+/* Also for a queue that cannot be read: the other figures matter most when Redis is away. */
+static void on_answered(void *operation, const fault *why)
+{
+    queue_figures *figures = operation;
+    figures->is_known = !why;
+    if (!--figures->scrape->unanswered)
+        reply_metrics(operation_request(figures), figures->scrape);
+}
+
+static void on_counts(void *operation)
+{
+    on_answered(operation, NULL);
+}
+
+static bool add_queue(scrape *self, request *req, slice name, fault *why)
+{
+    for (size_t i = 0; i < self->count; i++)
+        if (slice_equal(self->queues[i]->counts.call.queue.name, name))
+            return true;
+    if (self->count == MOST_QUEUES)
+        return FAIL(why, FAULT_INVALID_ARGUMENT, "queues names more than %d", MOST_QUEUES);
+    queue_figures *added = self->queues[self->count++] =
+        operation_new(req, sizeof *added, on_counts);
+    added->scrape = self;
+    added->counts.call.queue.name = name;
+    added->counts.call.on_fault = on_answered;
+    added->counts.is_one_of_many = true;
+    return name_check(name, why);
+}
+
+void ops_metrics(request *req)
+{
+    scrape *self = request_allocate(req, sizeof *self);
+    fault why;
+    for (slice names = query_text(req, "queues"); names.length;) {
+        if (!add_queue(self, req, slice_trim(slice_split(&names, ',')), &why)) {
+            reply_fault(req, &why);
+            return;
+        }
+    }
+    self->unanswered = self->count;
+    for (size_t i = 0; i < self->count; i++)
+        queue_start_counts(&self->queues[i]->counts);
+    if (!self->count)
+        reply_metrics(req, self);
 }

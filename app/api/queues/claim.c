@@ -1,227 +1,219 @@
 /* Handing out items: claim, which leases them and may wait for them, and take. */
 #include "api/queues/handlers.h"
+#include "api/queues/leases.h"
+#include "api/queues/operation.h"
 #include "base/memory.h"
 #include "config/limits.h"
 #include "hold/hold.h"
-#include "http/problem.h"
-#include "queue/lease.h"
-#include "queue/store.h"
+#include "report/counters.h"
+#include "report/log.h"
 
-enum { RECHECK_MS = 5000, REDIS_AWAY_RETRY_MS = 500 };
+enum { RECHECK_MS = 5000, OUTAGE_RETRY_MS = 500 };
 
-/* The elements of one delivery in a script's answer. */
-enum { AT_KEY, AT_VALUE, AT_IS_BYTES, AT_ATTEMPT, AT_WRITES, DELIVERY_SIZE };
-
-/* The elements of the claim script's answer. */
-enum { DELIVERIES, READY_IN_MS, PLACES };
-
-enum { MAX, LEASE_MS, WAIT_MS };
-static const char *const CLAIM_FIELDS[] = {"max", "leaseMs", "waitMs"};
+enum { MAX, LEASE_MS, WAIT_MS, HOLDER, ACK, OUTPUTS };
+static const char *const CLAIM_FIELDS[] = {"max", "leaseMs", "waitMs", "holder", "ack", "outputs"};
 
 typedef struct {
-    request *request;
-    int64_t max;
-    int64_t lease_ms;
+    queue_work work;
     int64_t wait_ms;
-    char *secrets; /* one for each item that may come */
+    bool has_acks;
+    slice acked; /* once Redis has had them */
     hold *hold;
     bool redis_was_away;
 } claim;
 
-static size_t delivery_count(const redis_value *deliveries)
+static void write_delivery(json_writer *json, const queue_work *work, size_t index)
 {
-    return redis_count(deliveries) / DELIVERY_SIZE;
+    delivery item = work_delivery(work, index);
+    json_open_object(json, NULL);
+    write_entry(json, &item.entry);
+    if (work->lease_ms)
+        json_put_string(json, "lease", lease_encode(work->secret, item.entry.key));
+    json_put_integer(json, "attempt", item.attempt);
+    json_put_integer(json, "writes", item.writes);
+    json_close_object(json);
 }
 
-static slice delivered_key(const redis_value *deliveries, size_t index)
+static void reply_deliveries(void *operation)
 {
-    return redis_bytes(redis_item(deliveries, index * DELIVERY_SIZE + AT_KEY));
-}
-
-/* Without `secrets`, the items have no leases. */
-static void reply_deliveries(request *req, const redis_value *deliveries, const char *secrets)
-{
-    buffer lease = {0};
+    const claim *self = operation;
+    const queue_work *work = &self->work;
+    request *req = operation_request(self);
     json_writer *json = reply_json(req, 200);
     json_open_array(json, "items");
-    for (size_t i = 0; i < delivery_count(deliveries); i++) {
-        size_t at = i * DELIVERY_SIZE;
-        json_open_object(json, NULL);
-        queue_write_key_and_value(json, deliveries, at);
-        if (secrets) {
-            lease_encode(&lease, secrets + i * LEASE_SECRET_BYTES, delivered_key(deliveries, i));
-            json_put_string(json, "lease", buffer_slice(&lease));
-        }
-        json_put_integer(json, "attempt", redis_integer(redis_item(deliveries, at + AT_ATTEMPT)));
-        json_put_integer(json, "writes", redis_integer(redis_item(deliveries, at + AT_WRITES)));
-        json_close_object(json);
-    }
+    for (size_t i = 0; i < work->delivered; i++)
+        write_delivery(json, work, i);
     json_close_array(json);
-    buffer_free(&lease);
-    counter_add(secrets ? COUNT_ITEMS_CLAIMED : COUNT_ITEMS_TAKEN,
-                (int64_t)delivery_count(deliveries));
+    if (self->has_acks)
+        write_results(json, "acked", self->acked);
+    counter_add(work->lease_ms ? COUNT_ITEMS_CLAIMED : COUNT_ITEMS_TAKEN, (int64_t)work->delivered);
     reply_send(req);
 }
 
-/* If the release fails, the leases expire. */
-static void on_released(void *context, const redis_value *results, const fault *why)
+/* An error would say that nothing was written. So a claim whose acks have been made ends with their
+ * results instead, and the client's next claim gets the error. */
+static void fail(claim *self, const fault *why)
 {
-    (void)results, (void)why;
-    reply_empty(context, 204);
+    if (self->acked.length && why->code != FAULT_OUTCOME_UNKNOWN)
+        reply_deliveries(self);
+    else
+        reply_fault(operation_request(self), why);
 }
 
-/* For a client that left while Redis was choosing its items. */
-static void release(const claim *self, const redis_value *deliveries, slice places)
+static void on_unclaimed(void *operation)
 {
-    size_t count = delivery_count(deliveries);
-    redis_call *call = queue_begin(self->request, &queue_unclaim_script);
-    redis_add_bytes(call, places);
-    redis_add_bytes(call, (slice){self->secrets, count * LEASE_SECRET_BYTES});
-    for (size_t i = 0; i < count; i++)
-        redis_add_bytes(call, delivered_key(deliveries, i));
-    redis_send(call, on_released, self->request);
+    reply_empty(operation_request(operation), 204);
 }
 
-static void finish(const claim *self, const redis_value *answer, const fault *why)
+static void free_leases(void *operation)
 {
-    const redis_value *deliveries = redis_item(answer, DELIVERIES);
+    lease_list_free(&((queue_settlement *)operation)->leases);
+}
+
+/* For a client that left while Redis was choosing its items. If this fails, the leases expire. */
+static void unclaim(const claim *self)
+{
+    request *req = operation_request(self);
+    queue_settlement *undo = operation_new(req, sizeof *undo, on_unclaimed);
+    buffer places = {0};
+    LOG_TRACE(&req->caller, "queue", "the client has left, so its items go back");
     hold_end(self->hold);
-    if (why)
-        reply_fault(self->request, why);
-    else if (delivery_count(deliveries) && request_client_left(self->request))
-        release(self, deliveries, redis_bytes(redis_item(answer, PLACES)));
-    else
-        reply_deliveries(self->request, deliveries, self->secrets);
-}
-
-static redis_callback on_claimed, on_peeked;
-
-/* The secrets serve every look, since only the last one uses any. */
-static void send_claim(claim *self)
-{
-    redis_call *call = queue_begin(self->request, &queue_claim_script);
-    redis_add_integer(call, self->max);
-    redis_add_integer(call, self->request->services->settings->max_attempts);
-    redis_add_integer(call, self->lease_ms);
-    redis_add_bytes(call, (slice){self->secrets, (size_t)self->max * LEASE_SECRET_BYTES});
-    redis_send(call, on_claimed, self);
-}
-
-/* A claim that Redis does not answer has to fail, since it may have leased items. So where there
- * is no reason to expect any, a read goes first, which can be repeated. */
-static void look(void *context)
-{
-    claim *self = context;
-    if (self->redis_was_away || hold_is_routine(self->hold))
-        redis_send(queue_begin(self->request, &queue_peek_script), on_peeked, self);
-    else
-        send_claim(self);
-}
-
-static void on_wait_over(void *context, hold_ending ending)
-{
-    claim *self = context;
-    if (!hold_answer_ending(self->request, ending))
-        reply_deliveries(self->request, NULL, self->secrets);
-}
-
-static void start_waiting(claim *self)
-{
-    static const hold_kind kind = {.mode = HOLD_WAKE_ONE, .check = look, .end = on_wait_over};
-    fault why;
-    self->hold = hold_start(self->request, &kind, self, self->wait_ms, &why);
-    if (self->hold)
-        hold_watch(self->hold, queue_subject(self->request), RECHECK_MS);
-    else
-        reply_fault(self->request, &why);
+    request_on_end(req, free_leases, undo);
+    for (size_t i = 0; i < self->work.delivered; i++) {
+        delivery item = work_delivery(&self->work, i);
+        lease_list_add(&undo->leases, self->work.secret, item.entry.key);
+        buffer_add(&places, item.place);
+    }
+    undo->text = request_keep(req, buffer_slice(&places));
+    undo->call.ticket.caller = NULL;
+    buffer_free(&places);
+    queue_start_unclaim(undo);
 }
 
 /* With a negative `wake_in_ms`, only a notification can bring work. */
-static void rest(const claim *self, int64_t wake_in_ms)
+static void wait_for(const claim *self, int64_t wake_in_ms)
 {
+    LOG_TRACE(self->work.call.ticket.caller, "queue", "nothing to claim; next try in %lld ms",
+              (long long)(wake_in_ms >= 0 && wake_in_ms < RECHECK_MS ? wake_in_ms : RECHECK_MS));
     if (wake_in_ms >= 0)
         hold_wake_in(self->hold, wake_in_ms);
     hold_wait(self->hold);
 }
 
-/* Redis is away, and nothing was written. */
-static bool is_outage(const fault *why)
+static void on_claimed(void *operation);
+
+static void send_claim(claim *self)
 {
-    return why->code == FAULT_UNAVAILABLE || why->code == FAULT_OVERLOADED;
+    self->work.call.on_done = on_claimed;
+    queue_start_work(&self->work);
 }
 
-static void sit_out(claim *self)
+static void on_peeked(void *operation)
 {
-    self->redis_was_away = true;
-    rest(self, REDIS_AWAY_RETRY_MS);
-}
-
-static void on_peeked(void *context, const redis_value *ready_in_ms, const fault *why)
-{
-    claim *self = context;
+    claim *self = operation;
     self->redis_was_away = false;
-    if (why && is_outage(why))
-        sit_out(self);
-    else if (why)
-        finish(self, NULL, why);
-    else if (redis_integer(ready_in_ms))
-        rest(self, redis_integer(ready_in_ms));
+    if (self->work.wait_ms)
+        wait_for(self, self->work.wait_ms);
     else
         send_claim(self);
 }
 
-static void on_claimed(void *context, const redis_value *answer, const fault *why)
+/* A claim that Redis does not answer has to fail, since it may have leased items. So where there
+ * is no reason to expect any, a read goes first, which can be repeated. */
+static void check(void *context)
 {
     claim *self = context;
-    const redis_value *deliveries = redis_item(answer, DELIVERIES);
-    if (why && self->hold && is_outage(why))
-        sit_out(self);
-    else if (why || delivery_count(deliveries) || !self->wait_ms)
-        finish(self, answer, why);
+    if (self->redis_was_away || hold_is_routine(self->hold)) {
+        self->work.call.on_done = on_peeked;
+        queue_start_peek(&self->work);
+    } else {
+        send_claim(self);
+    }
+}
+
+static void on_wait_over(void *context, hold_ending ending)
+{
+    claim *self = context;
+    if (self->acked.length || !hold_answer_ending(operation_request(self), ending))
+        reply_deliveries(self);
+}
+
+static void start_waiting(claim *self)
+{
+    static const hold_kind kind = {.mode = HOLD_WAKE_ONE, .check = check, .end = on_wait_over};
+    request *req = operation_request(self);
+    fault why;
+    self->hold = hold_start(req, &kind, self, self->wait_ms, &why);
+    if (self->hold)
+        hold_watch(self->hold, queue_subject(req->name), RECHECK_MS);
+    else
+        fail(self, &why);
+}
+
+/* Only the first call carries the acks. */
+static void keep_acked(claim *self)
+{
+    self->acked = request_keep(operation_request(self), self->work.acked);
+    counter_add(COUNT_ITEMS_ACKED, count_effective(self->acked));
+    lease_list_free(&self->work.acks);
+}
+
+static void on_claimed(void *operation)
+{
+    claim *self = operation;
+    if (self->work.acks.count)
+        keep_acked(self);
+    if (self->work.delivered && request_client_left(operation_request(self)))
+        unclaim(self);
+    else if (self->work.delivered || !self->wait_ms)
+        reply_deliveries(self);
     else if (self->hold)
-        rest(self, redis_integer(redis_item(answer, READY_IN_MS)));
+        wait_for(self, self->work.wait_ms);
     else
         start_waiting(self);
 }
 
-void queue_claim(request *req)
+static void on_claim_fault(void *operation, const fault *why)
 {
-    claim *self = request_allocate(req, sizeof *self);
-    *self = (claim){.request = req, .max = 1, .lease_ms = DEFAULT_LEASE_MS};
-    fields body;
-    fault why;
-    if (!fields_read_body(&body, req, CLAIM_FIELDS, COUNT_OF(CLAIM_FIELDS), &why) ||
-        !field_integer(&body, MAX, 1, MAX_BATCH, &self->max) ||
-        !field_integer(&body, LEASE_MS, 1, MAX_LEASE_MS, &self->lease_ms) ||
-        !field_integer(&body, WAIT_MS, 0, MAX_WAIT_MS, &self->wait_ms)) {
-        reply_fault(req, &why);
-        return;
-    }
-    self->secrets = request_allocate(req, (size_t)self->max * LEASE_SECRET_BYTES);
-    lease_draw_secrets(self->secrets, (size_t)self->max);
-    send_claim(self);
-}
-
-static void on_taken(void *context, const redis_value *deliveries, const fault *why)
-{
-    if (why)
-        reply_fault(context, why);
+    claim *self = operation;
+    self->redis_was_away = self->hold && is_outage(why);
+    if (self->redis_was_away)
+        wait_for(self, OUTAGE_RETRY_MS);
     else
-        reply_deliveries(context, deliveries, NULL);
+        fail(self, why);
 }
 
-void queue_take(request *req)
+void queues_claim(request *req)
 {
-    int64_t max = 1;
+    claim *self = operation_new(req, sizeof *self, on_claimed);
+    queue_work *work = &self->work;
     fields body;
     fault why;
-    if (!fields_read_body(&body, req, CLAIM_FIELDS, MAX + 1, &why) ||
-        !field_integer(&body, MAX, 1, MAX_BATCH, &max)) {
+    work->call.on_fault = on_claim_fault;
+    work->max = 1;
+    work->lease_ms = DEFAULT_LEASE_MS;
+    if (fields_read_body(&body, req, CLAIM_FIELDS, COUNT_OF(CLAIM_FIELDS), &why) &&
+        field_integer(&body, MAX, 1, MAX_BATCH, &work->max) &&
+        field_time(&body, LEASE_MS, 1, MAX_LEASE_MS, &work->lease_ms) &&
+        field_time(&body, WAIT_MS, 0, MAX_WAIT_MS, &self->wait_ms) &&
+        field_remark(&body, HOLDER, MAX_HOLDER_BYTES, &work->holder) &&
+        field_acks(&body, ACK, OUTPUTS, work)) {
+        self->has_acks = field_is_given(&body, ACK);
+        send_claim(self);
+    } else {
         reply_fault(req, &why);
-        return;
     }
-    redis_call *call = queue_begin(req, &queue_take_script);
-    redis_add_integer(call, max);
-    redis_add_integer(call, req->services->settings->max_attempts);
-    redis_send(call, on_taken, req);
+}
+
+void queues_take(request *req)
+{
+    claim *self = operation_new(req, sizeof *self, reply_deliveries);
+    fields body;
+    fault why;
+    self->work.max = 1;
+    if (fields_read_body(&body, req, CLAIM_FIELDS, MAX + 1, &why) &&
+        field_integer(&body, MAX, 1, MAX_BATCH, &self->work.max))
+        queue_start_work(&self->work);
+    else
+        reply_fault(req, &why);
 }

@@ -3,21 +3,27 @@
 
 #include "http/request.h"
 
-void queue_put_batch(request *);
-void queue_put_one(request *);
+void queues_put_batch(request *);
+void queues_put_one(request *);
 
-void queue_claim(request *);
-void queue_take(request *);
+void queues_claim(request *);
+void queues_take(request *);
 
-void queue_ack(request *);
-void queue_retry(request *);
-void queue_extend(request *);
+void queues_ack(request *);
+void queues_retry(request *);
+void queues_extend(request *);
 
-void queue_counts(request *);
-void queue_list(request *);
-void queue_get_item(request *);
+void queues_counts(request *);
+void queues_list(request *);
+void queues_count(request *);
+void queues_get_item(request *);
+void queues_get_output(request *);
 
-void queue_redrive(request *);
-void queue_delete_item(request *);
-void queue_delete_prefix(request *);
-void queue_delete(request *);
+void queues_redrive(request *);
+void queues_release(request *);
+void queues_delete_item(request *);
+void queues_delete_range(request *);
+void queues_delete(request *);
+
+void queues_get_settings(request *);
+void queues_change_settings(request *);

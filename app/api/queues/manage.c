@@ -1,129 +1,155 @@
-/* An operator's changes: redriving dead items, and deleting. */
+/* An operator's changes: redriving dead items, releasing leases, and deleting. */
+#include "queue/manage.h"
 #include "api/queues/fields.h"
 #include "api/queues/handlers.h"
+#include "api/queues/operation.h"
+#include "api/queues/range.h"
 #include "base/memory.h"
 #include "config/limits.h"
-#include "http/problem.h"
-#include "queue/store.h"
+#include "http/query.h"
+#include "report/counters.h"
 #include "json/walk.h"
 
-/* Answers for one bounded step, of which the script gives the count and whether there is more. */
-static void reply_step(request *req, const char *name, counter kind, const redis_value *step)
+enum { LONGEST_TAG = 64 };
+
+enum { KEYS, KEYS_BASE64, IF_TAG, BEFORE };
+static const char *const FIELDS[] = {"keys", "keysBase64", "ifTag", "before"};
+
+/* An empty tag, as an unset shell variable gives, must not turn the guard off. */
+static bool check_tag(const queue_change *self, fault *why)
 {
-    int64_t count = redis_integer(redis_item(step, 0));
-    counter_add(kind, count);
+    if (self->if_tag.data && (!self->if_tag.length || self->if_tag.length > LONGEST_TAG))
+        return FAIL(why, FAULT_INVALID_ARGUMENT, "ifTag must be an item's tag, or *");
+    return !self->if_tag.data || self->key_count == 1 ||
+           FAIL(why, FAULT_INVALID_ARGUMENT, "ifTag needs exactly one key, not %zu",
+                self->key_count);
+}
+
+static bool add_keys(const fields *body, size_t field, slice *keys, size_t *count)
+{
+    slice elements, element;
+    size_t more;
+    if (!field_array(body, field, &elements, &more))
+        return false;
+    if (*count + more > MAX_BATCH)
+        return FAIL(body->why, FAULT_TOO_LARGE, "the body names more than %d keys", MAX_BATCH);
+    for (; json_next_element(&elements, &element); ++*count)
+        if (!(field == KEYS ? field_key : field_base64)(body, field, element, &keys[*count]) ||
+            !check_key_size(keys[*count].length, body->names[field], body->why))
+            return false;
+    return true;
+}
+
+/* Leaves `keys` NULL if the body has no list. One that an encoder wrote as null is empty. */
+static bool read_keys(const fields *body, queue_change *self)
+{
+    slice *keys = request_allocate(body->request, MAX_BATCH * sizeof *keys);
+    self->keys = body->values[KEYS].data || body->values[KEYS_BASE64].data ? keys : NULL;
+    return add_keys(body, KEYS, keys, &self->key_count) &&
+           add_keys(body, KEYS_BASE64, keys, &self->key_count) &&
+           field_remark(body, IF_TAG, LONGEST_TAG, &self->if_tag) && check_tag(self, body->why);
+}
+
+static void on_redriven(void *operation)
+{
+    const queue_change *self = operation;
+    request *req = operation_request(self);
     json_writer *json = reply_json(req, 200);
-    json_put_integer(json, name, count);
-    json_put_boolean(json, "more", redis_integer(redis_item(step, 1)));
+    counter_add(COUNT_ITEMS_REDRIVEN, self->step.count);
+    json_put_integer(json, "redriven", self->step.count);
+    json_put_boolean(json, "more", self->step.has_more);
+    write_moment(json, self->step.moment);
     reply_send(req);
 }
 
-static void on_redriven(void *context, const redis_value *step, const fault *why)
+void queues_redrive(request *req)
 {
-    if (why)
-        reply_fault(context, why);
-    else
-        reply_step(context, "redriven", COUNT_ITEMS_REDRIVEN, step);
-}
-
-enum { KEYS, KEYS_BASE64 };
-
-typedef struct {
-    slice keys[MAX_BATCH];
-    size_t count;
-} key_list;
-
-static bool read_keys(request *req, const fields *body, size_t field, key_list *list)
-{
-    slice elements, string;
-    size_t count;
-    if (!field_strings(body, field, &elements, &count))
-        return false;
-    if (list->count + count > MAX_BATCH)
-        return FAIL(body->why, FAULT_TOO_LARGE, "the body names more than %d keys", MAX_BATCH);
-    buffer key = {0};
-    bool valid = true;
-    while (valid && json_next_element(&elements, &string)) {
-        buffer_clear(&key);
-        valid = (field == KEYS ? field_text : field_base64)(body, field, string, &key) &&
-                check_key_size(key.length, body->names[field], body->why);
-        list->keys[list->count++] = request_keep(req, buffer_slice(&key));
-    }
-    buffer_free(&key);
-    return valid;
-}
-
-void queue_redrive(request *req)
-{
-    static const char *const names[] = {"keys", "keysBase64"};
-    key_list *list = request_allocate(req, sizeof *list);
+    queue_change *self = operation_new(req, sizeof *self, on_redriven);
+    slice before = NO_SLICE;
     fields body;
     fault why;
-    if (!fields_read_body(&body, req, names, COUNT_OF(names), &why) ||
-        !read_keys(req, &body, KEYS, list) || !read_keys(req, &body, KEYS_BASE64, list)) {
-        reply_fault(req, &why);
-        return;
-    }
-    /* Not field_is_given: a list that an encoder wrote as null is empty, and must not mean all. */
-    bool all = !body.values[KEYS].data && !body.values[KEYS_BASE64].data;
-    redis_call *call = queue_begin(req, &queue_redrive_script);
-    redis_add_bytes(call, all ? SLICE("all") : SLICE("keys"));
-    for (size_t i = 0; i < list->count; i++)
-        redis_add_bytes(call, list->keys[i]);
-    redis_send(call, on_redriven, req);
-}
-
-static void send_delete(request *req, slice manner, slice key, redis_callback *done)
-{
-    redis_call *call = queue_begin(req, &queue_delete_script);
-    redis_add_bytes(call, manner);
-    redis_add_bytes(call, key);
-    redis_send(call, done, req);
-}
-
-static void on_deleted(void *context, const redis_value *step, const fault *why)
-{
-    counter_add(COUNT_ITEMS_DELETED, redis_integer(redis_item(step, 0)));
-    if (why)
-        reply_fault(context, why);
+    if (fields_read_body(&body, req, FIELDS, COUNT_OF(FIELDS), &why) && read_keys(&body, self) &&
+        field_remark(&body, BEFORE, LONGEST_TAG, &before) &&
+        read_moment(before, &self->range.before, &why))
+        queue_start_redrive(self);
     else
-        reply_empty(context, 204);
+        reply_fault(req, &why);
 }
 
-void queue_delete_item(request *req)
+static void on_released(void *operation)
 {
-    slice key;
+    const queue_change *self = operation;
+    request *req = operation_request(self);
+    json_put_integer(reply_json(req, 200), "released", self->step.count);
+    reply_send(req);
+}
+
+void queues_release(request *req)
+{
+    queue_change *self = operation_new(req, sizeof *self, on_released);
+    fields body;
     fault why;
-    if (query_key(req, &key, &why))
-        send_delete(req, SLICE("key"), key, on_deleted);
+    if (fields_read_body(&body, req, FIELDS, IF_TAG + 1, &why) && read_keys(&body, self))
+        queue_start_release(self);
     else
         reply_fault(req, &why);
 }
 
-static void on_prefix_deleted(void *context, const redis_value *step, const fault *why)
+static void on_deleted(void *operation)
 {
-    if (why)
-        reply_fault(context, why);
-    else
-        reply_step(context, "deleted", COUNT_ITEMS_DELETED, step);
+    const queue_change *self = operation;
+    counter_add(COUNT_ITEMS_DELETED, self->step.count);
+    reply_empty(operation_request(self), 204);
 }
 
-/* An empty prefix is refused too: it is what an unset shell variable gives. */
-void queue_delete_prefix(request *req)
+void queues_delete_item(request *req)
 {
-    slice prefix;
+    queue_change *self = operation_new(req, sizeof *self, on_deleted);
+    slice *key = request_allocate(req, sizeof *key);
     fault why;
-    if (!query_prefix(req, &prefix, &why))
-        reply_fault(req, &why);
-    else if (!prefix.length)
-        reply_problem(req, FAULT_INVALID_ARGUMENT,
-                      "prefix is required and cannot be empty; to remove everything, delete the "
-                      "queue");
+    self->keys = key;
+    self->key_count = 1;
+    self->if_tag = query_text(req, "ifTag");
+    if (query_key(req, key, &why) && check_tag(self, &why))
+        queue_start_delete_key(self);
     else
-        send_delete(req, SLICE("prefix"), prefix, on_prefix_deleted);
+        reply_fault(req, &why);
 }
 
-void queue_delete(request *req)
+static void on_range_deleted(void *operation)
 {
-    redis_send(queue_begin(req, &queue_drop_script), on_deleted, req);
+    const queue_change *self = operation;
+    request *req = operation_request(self);
+    json_writer *json = reply_json(req, 200);
+    counter_add(COUNT_ITEMS_DELETED, self->step.count);
+    json_put_integer(json, "deleted", self->step.count);
+    json_put_boolean(json, "more", self->step.has_more);
+    write_next(json, req, "items", &self->step);
+    reply_send(req);
+}
+
+/* An empty prefix or state is refused too: it is what an unset shell variable gives. */
+static bool check_narrow(const queue_range *range, fault *why)
+{
+    if (range->state.data && !range->state.length)
+        return FAIL(why, FAULT_INVALID_ARGUMENT, "state cannot be empty");
+    return range->prefix.length || (range->state.length && !range->prefix.data) ||
+           FAIL(why, FAULT_INVALID_ARGUMENT,
+                "prefix cannot be empty, and is required unless there is a state; to remove "
+                "everything, delete the queue");
+}
+
+void queues_delete_range(request *req)
+{
+    queue_change *self = operation_new(req, sizeof *self, on_range_deleted);
+    fault why;
+    if (query_range(req, &self->range, &why) && check_narrow(&self->range, &why))
+        queue_start_delete_range(self);
+    else
+        reply_fault(req, &why);
+}
+
+void queues_delete(request *req)
+{
+    queue_start_drop(operation_new(req, sizeof(queue_change), on_deleted));
 }

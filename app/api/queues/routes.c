@@ -2,22 +2,29 @@
 
 #include "api/queues/handlers.h"
 
-#define PUT_PARAMETERS "key keyBase64 delayMs maxDelayMs priority version ifAbsent"
+#define PUT_PARAMETERS "key keyBase64 delayMs maxDelayMs runAt priority version ifAbsent"
+#define RANGE_PARAMETERS "prefix state after before"
 
 const route queue_routes[] = {
-    {HTTP_POST, "/queues/{q}/items", SCOPE_PUT, "", queue_put_batch},
-    {HTTP_POST, "/queues/{q}/claim", SCOPE_WORK, "", queue_claim},
-    {HTTP_POST, "/queues/{q}/take", SCOPE_WORK, "", queue_take},
-    {HTTP_POST, "/queues/{q}/ack", SCOPE_WORK, "", queue_ack},
-    {HTTP_POST, "/queues/{q}/retry", SCOPE_WORK, "", queue_retry},
-    {HTTP_POST, "/queues/{q}/extend", SCOPE_WORK, "", queue_extend},
-    {HTTP_POST, "/queues/{q}/redrive", SCOPE_WORK, "", queue_redrive},
-    {HTTP_GET, "/queues/{q}/items", SCOPE_INSPECT, "prefix state limit after", queue_list},
-    {HTTP_DELETE, "/queues/{q}/items", SCOPE_PUT, "prefix", queue_delete_prefix},
-    {HTTP_PUT, "/queues/{q}/item", SCOPE_PUT, PUT_PARAMETERS, queue_put_one},
-    {HTTP_GET, "/queues/{q}/item", SCOPE_INSPECT, "key keyBase64", queue_get_item},
-    {HTTP_DELETE, "/queues/{q}/item", SCOPE_PUT, "key keyBase64", queue_delete_item},
-    {HTTP_GET, "/queues/{q}", SCOPE_INSPECT, "", queue_counts},
-    {HTTP_DELETE, "/queues/{q}", SCOPE_MANAGE, "", queue_delete},
+    {HTTP_POST, "/queues/{q}/items", SCOPE_PUT, "", queues_put_batch},
+    {HTTP_POST, "/queues/{q}/claim", SCOPE_WORK, "", queues_claim},
+    {HTTP_POST, "/queues/{q}/ack", SCOPE_WORK, "", queues_ack},
+    {HTTP_POST, "/queues/{q}/take", SCOPE_WORK, "", queues_take},
+    {HTTP_POST, "/queues/{q}/retry", SCOPE_WORK, "", queues_retry},
+    {HTTP_POST, "/queues/{q}/extend", SCOPE_WORK, "", queues_extend},
+    {HTTP_PUT, "/queues/{q}/item", SCOPE_PUT, PUT_PARAMETERS, queues_put_one},
+    {HTTP_GET, "/queues/{q}/output", SCOPE_PUT_OR_INSPECT, "key keyBase64 waitMs",
+     queues_get_output},
+    {HTTP_GET, "/queues/{q}", SCOPE_INSPECT, "", queues_counts},
+    {HTTP_GET, "/queues/{q}/item", SCOPE_INSPECT, "key keyBase64", queues_get_item},
+    {HTTP_GET, "/queues/{q}/items", SCOPE_INSPECT, "prefix state limit after", queues_list},
+    {HTTP_GET, "/queues/{q}/count", SCOPE_INSPECT, RANGE_PARAMETERS, queues_count},
+    {HTTP_GET, "/queues/{q}/settings", SCOPE_INSPECT, "", queues_get_settings},
+    {HTTP_PATCH, "/queues/{q}/settings", SCOPE_MANAGE, "", queues_change_settings},
+    {HTTP_POST, "/queues/{q}/redrive", SCOPE_WORK, "", queues_redrive},
+    {HTTP_POST, "/queues/{q}/release", SCOPE_MANAGE, "", queues_release},
+    {HTTP_DELETE, "/queues/{q}/item", SCOPE_PUT, "key keyBase64 ifTag", queues_delete_item},
+    {HTTP_DELETE, "/queues/{q}/items", SCOPE_PUT, RANGE_PARAMETERS, queues_delete_range},
+    {HTTP_DELETE, "/queues/{q}", SCOPE_MANAGE, "", queues_delete},
     {0},
 };

@@ -1,160 +1,116 @@
 /* What a consumer does with its leases: ack, retry and extend. */
 #include "api/queues/handlers.h"
+#include "api/queues/leases.h"
+#include "api/queues/operation.h"
 #include "base/memory.h"
-#include "config/limits.h"
-#include "http/problem.h"
-#include "queue/lease.h"
-#include "queue/store.h"
-#include "json/walk.h"
-
-enum { MAX_ERROR_BYTES = 4 * KIB, BACK_OFF = -1 };
-
-typedef struct {
-    slice elements;
-    size_t count;
-} lease_list;
+#include "report/counters.h"
 
 /* In each of these bodies, the first field is the leases. */
-static bool read_leases(fields *body, request *req, const char *const *names, size_t count,
-                        lease_list *leases, fault *why)
+enum { LEASES };
+
+static bool read_body(fields *body, request *req, const char *const *names, size_t count,
+                      fault *why)
 {
     if (!fields_read_body(body, req, names, count, why))
         return false;
     /* An empty body names no leases, but options without any are a mistake. */
-    for (size_t option = 1; option < count; option++)
-        if (!body->values[0].data && field_is_given(body, option))
+    for (size_t option = LEASES + 1; option < count; option++)
+        if (!body->values[LEASES].data && field_is_given(body, option))
             return FAIL(why, FAULT_INVALID_ARGUMENT, "the body needs leases, an array of strings");
-    return field_strings(body, 0, &leases->elements, &leases->count);
-}
-
-/* Ends the call's arguments with all the secrets in one, and then the keys. */
-static void add_leases(redis_call *call, request *req, lease_list leases)
-{
-    slice *keys = request_allocate(req, leases.count * sizeof *keys), string;
-    buffer secrets = {0}, text = {0}, lease = {0};
-    for (size_t i = 0; json_next_element(&leases.elements, &string); i++) {
-        buffer_clear(&text);
-        lease_decode(&lease, json_to_bytes(string, &text) ? buffer_slice(&text) : SLICE(""));
-        buffer_add(&secrets, (slice){lease.data, LEASE_SECRET_BYTES});
-        keys[i] = request_keep(
-            req, (slice){lease.data + LEASE_SECRET_BYTES, lease.length - LEASE_SECRET_BYTES});
-    }
-    redis_add_bytes(call, buffer_slice(&secrets));
-    for (size_t i = 0; i < leases.count; i++)
-        redis_add_bytes(call, keys[i]);
-    buffer_free(&secrets);
-    buffer_free(&text);
-    buffer_free(&lease);
-}
-
-static void on_acked(void *context, const redis_value *results, const fault *why)
-{
-    if (why)
-        reply_fault(context, why);
-    else
-        counter_add(COUNT_ITEMS_ACKED, queue_reply_results(context, results));
-}
-
-void queue_ack(request *req)
-{
-    static const char *const names[] = {"leases"};
-    lease_list leases;
-    fields body;
-    fault why;
-    if (!read_leases(&body, req, names, COUNT_OF(names), &leases, &why)) {
-        reply_fault(req, &why);
-        return;
-    }
-    redis_call *call = queue_begin(req, &queue_ack_script);
-    add_leases(call, req, leases);
-    redis_send(call, on_acked, req);
-}
-
-enum { RETRY_LEASES, RETRY_DELAY, RETRY_ERROR, RETRY_RELEASE, RETRY_DEAD };
-
-static bool read_manner(const fields *body, const char **manner, int64_t *delay_ms)
-{
-    bool release = false, dead = false;
-    if (!field_boolean(body, RETRY_RELEASE, &release) || !field_boolean(body, RETRY_DEAD, &dead))
-        return false;
-    if (release && dead)
-        return FAIL(body->why, FAULT_INVALID_ARGUMENT, "release and dead cannot both be true");
-    *manner = release ? "release" : dead ? "dead" : "retry";
-    *delay_ms = release ? 0 : BACK_OFF;
-    return field_integer(body, RETRY_DELAY, 0, MAX_DELAY_MS, delay_ms);
-}
-
-/* A failure must not go unrecorded because of its message. So a long one is cut, between
- * characters, and one with half a surrogate pair keeps its escapes. */
-static bool read_error(const fields *body, buffer *error)
-{
-    slice string = body->values[RETRY_ERROR];
-    if (field_is_given(body, RETRY_ERROR) && !field_text(body, RETRY_ERROR, string, error)) {
-        if (json_type_of(string) != JSON_STRING)
-            return false;
-        buffer_add(error, json_inside(string));
-    }
-    if (error->length > MAX_ERROR_BYTES) {
-        error->length = MAX_ERROR_BYTES;
-        while ((error->data[error->length] & 0xC0) == 0x80)
-            error->length--;
-    }
     return true;
 }
 
-static void on_retried(void *context, const redis_value *results, const fault *why)
+static void reply_results(request *req, slice results, counter kind)
 {
-    if (why)
-        reply_fault(context, why);
-    else
-        counter_add(COUNT_ITEMS_RETRIED, queue_reply_results(context, results));
+    counter_add(kind, count_effective(results));
+    write_results(reply_json(req, 200), "results", results);
+    reply_send(req);
 }
 
-void queue_retry(request *req)
+static void on_acked(void *operation)
+{
+    const queue_work *self = operation;
+    reply_results(operation_request(self), self->acked, COUNT_ITEMS_ACKED);
+}
+
+void queues_ack(request *req)
+{
+    enum { OUTPUTS = LEASES + 1 };
+    static const char *const names[] = {"leases", "outputs"};
+    queue_work *self = operation_new(req, sizeof *self, on_acked);
+    fields body;
+    fault why;
+    if (read_body(&body, req, names, COUNT_OF(names), &why) &&
+        field_acks(&body, LEASES, OUTPUTS, self))
+        queue_start_work(self);
+    else
+        reply_fault(req, &why);
+}
+
+enum { DELAY = LEASES + 1, ERROR, RELEASE, DEAD };
+
+static bool read_manner(const fields *body, queue_settlement *self)
+{
+    bool release = false, dead = false;
+    if (!field_boolean(body, RELEASE, &release) || !field_boolean(body, DEAD, &dead))
+        return false;
+    if (release && dead)
+        return FAIL(body->why, FAULT_INVALID_ARGUMENT, "release and dead cannot both be true");
+    self->manner = release ? RETRY_RELEASE : dead ? RETRY_DEAD : RETRY_AGAIN;
+    self->ms = release ? 0 : NOT_GIVEN;
+    return field_time(body, DELAY, 0, MAX_DELAY_MS, &self->ms);
+}
+
+static void on_retried(void *operation)
+{
+    const queue_settlement *self = operation;
+    reply_results(operation_request(self), self->results, COUNT_ITEMS_RETRIED);
+}
+
+void queues_retry(request *req)
 {
     static const char *const names[] = {"leases", "delayMs", "error", "release", "dead"};
-    lease_list leases;
-    const char *manner;
-    int64_t delay_ms;
-    buffer error = {0};
+    queue_settlement *self = operation_new(req, sizeof *self, on_retried);
     fields body;
     fault why;
-    if (read_leases(&body, req, names, COUNT_OF(names), &leases, &why) &&
-        read_manner(&body, &manner, &delay_ms) && read_error(&body, &error)) {
-        redis_call *call = queue_begin(req, &queue_retry_script);
-        redis_add_bytes(call, slice_of(manner));
-        redis_add_integer(call, delay_ms);
-        redis_add_bytes(call, buffer_slice(&error));
-        add_leases(call, req, leases);
-        redis_send(call, on_retried, req);
-    } else {
-        reply_fault(req, &why);
-    }
-    buffer_free(&error);
-}
-
-static void on_extended(void *context, const redis_value *results, const fault *why)
-{
-    if (why)
-        reply_fault(context, why);
+    if (read_body(&body, req, names, COUNT_OF(names), &why) &&
+        field_leases(&body, LEASES, &self->leases) && read_manner(&body, self) &&
+        field_remark(&body, ERROR, MAX_ERROR_BYTES, &self->text))
+        queue_start_retry(self);
     else
-        queue_reply_results(context, results);
+        reply_fault(req, &why);
 }
 
-void queue_extend(request *req)
+static void on_extended(void *operation)
 {
+    const queue_settlement *self = operation;
+    request *req = operation_request(self);
+    slice secrets = buffer_slice(&self->leases.secrets), keys = buffer_slice(&self->leases.keys);
+    json_writer *json = reply_json(req, 200);
+    write_results(json, "results", self->results);
+    json_open_array(json, "deleted");
+    for (size_t i = 0; i < self->results.length; i++) {
+        slice secret = {secrets.data + i * LEASE_SECRET_BYTES, LEASE_SECRET_BYTES};
+        slice key = lease_next_key(&keys);
+        if (self->results.data[i] == RESULT_EXTENDED_DELETED)
+            json_put_string(json, NULL, lease_encode(secret, key));
+    }
+    json_close_array(json);
+    reply_send(req);
+}
+
+void queues_extend(request *req)
+{
+    enum { LEASE_MS = LEASES + 1 };
     static const char *const names[] = {"leases", "leaseMs"};
-    lease_list leases;
-    int64_t lease_ms = DEFAULT_LEASE_MS;
+    queue_settlement *self = operation_new(req, sizeof *self, on_extended);
     fields body;
     fault why;
-    if (!read_leases(&body, req, names, COUNT_OF(names), &leases, &why) ||
-        !field_integer(&body, 1, 1, MAX_LEASE_MS, &lease_ms)) {
+    self->ms = DEFAULT_LEASE_MS;
+    if (read_body(&body, req, names, COUNT_OF(names), &why) &&
+        field_leases(&body, LEASES, &self->leases) &&
+        field_time(&body, LEASE_MS, 1, MAX_LEASE_MS, &self->ms))
+        queue_start_extend(self);
+    else
         reply_fault(req, &why);
-        return;
-    }
-    redis_call *call = queue_begin(req, &queue_extend_script);
-    redis_add_integer(call, lease_ms);
-    add_leases(call, req, leases);
-    redis_send(call, on_extended, req);
 }

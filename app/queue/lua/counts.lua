@@ -1,21 +1,37 @@
 #!lua flags=no-writes
 -- Returns ready, delayed, leased, dead, the ms for which the oldest ready item has been ready,
--- puts, coalesced, acked.
--- include queue/lua/lib/due.lua
+-- those for which the oldest lease has been held, puts, coalesced, acked, and 1 if it is paused.
+-- include queue/lua/lib/schedule.lua
+-- include queue/lua/lib/secret.lua
+-- include queue/lua/lib/step.lua
+
+local LIVE = '(' .. NOW_TEXT
+
+-- A set in order of age would cost every claim and ack, so this looks at one step's worth of
+-- leases: those that end soonest. A record that cannot be read is left to the routes that show it.
+local function oldest_lease_ms()
+    local oldest = 0
+    for_each_record(gather_scored(Key.leased, LIVE, '+inf'), function(_, key, record)
+        Item.open(key, record and decode(record) and record)
+        oldest = math.max(oldest, Secret.age_ms(item.secret) or 0)
+    end)
+    return oldest
+end
 
 local ready, oldest = 0, NOW
 for priority = 0, top_priority() do
-    local set = Key.due[priority]
-    local first = members_due(set, 1)[1]
-    if first then
-        ready = ready + redis.call('ZCOUNT', set, '-inf', NOW_TEXT)
-        oldest = math.min(oldest, tonumber(redis.call('ZSCORE', set, first)))
+    local _, first_time = first_after(Due[priority], -1)
+    if first_time <= NOW then
+        ready = ready + redis.call('ZCOUNT', Due[priority], '-inf', NOW_TEXT)
+        oldest = math.min(oldest, first_time)
     end
 end
-local leased = checked('ZCOUNT', Key.leased, '(' .. NOW_TEXT, '+inf')
-local dead = checked('ZCOUNT', Key.dead, '-inf', NOW_TEXT)
-local delayed = math.max(checked('ZCARD', Key.index) - ready - leased - dead, 0)
+local leased = read('ZCOUNT', Key.leased, LIVE, '+inf')
+afford(leased * 256, ALLOWANCE) -- not for the reply, but for the records that are read
+local dead = read('ZCOUNT', Key.dead, '-inf', NOW_TEXT)
+local delayed = math.max(read('ZCARD', Key.index) - ready - leased - dead, 0)
 return {
     ready, delayed, leased, dead, math.floor((NOW - oldest) / 1000),
-    Meta.puts, Meta.coalesced, Meta.acked,
+    leased > 0 and oldest_lease_ms() or 0, Meta.puts, Meta.coalesced, Meta.acked,
+    Settings.paused or 0,
 }

@@ -1,16 +1,18 @@
 #!lua flags=allow-oom
 -- Makes leases end at a new time.
--- ARGV: channel, ms from now, then the leases.
+-- ARGV from 3: ms from now, then the leases.
 -- Returns a result for each lease.
 -- include queue/lua/lib/leases.lua
 
-local lease_end = NOW + ARGV[2] * 1000
-
-return for_each_lease(3, function(item)
-    item.lease_end = lease_end
-    if item.fate ~= GONE then
-        Writes.zadd(Key.leased, lease_end, item.key)
-    end
-    Item.save(item)
-    return item.fate == PARKED and 'superseded' or 'extended'
+local extended = State.transition(function(state)
+    state.lease_end = NOW + ARGV[3] * 1000
 end)
+
+local results = for_each_lease(4, function(state)
+    item.state = extended[state]
+    Item.save()
+    return state.fate == PARKED and Result.SUPERSEDED
+        or state.fate == GONE and Result.EXTENDED_DELETED or Result.EXTENDED
+end)
+commit(keep_holders)
+return results

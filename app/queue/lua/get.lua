@@ -1,7 +1,12 @@
 #!lua flags=no-writes
--- ARGV: channel, key.
+-- ARGV from 3: key.
 -- Returns the item, or nothing.
+-- include redis/lua/lib/allowance.lua
 -- include queue/lua/lib/describe.lua
 
-local item = Item.load({ ARGV[2] })[1]
-return item.fate == GONE and {} or describe(item)
+local state = Item.open_one(ARGV[3])
+if state.fate == GONE then
+    return {}
+end
+afford(Item.value_size(), ALLOWANCE)
+return describe(state)

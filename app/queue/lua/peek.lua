@@ -1,5 +1,6 @@
 #!lua flags=no-writes
--- Returns the ms until an item is ready: 0 if one is, or -1 if none will be.
--- include queue/lua/lib/due.lua
+-- Returns the ms until a claim would get an item: 0 if it would now, or -1 if time will bring none.
+-- include queue/lua/lib/limits.lua
 
-return ms_until_ready()
+-- Only a script that writes can set the queue's clock going again.
+return Meta.has_stepped_back and 0 or Limits.ms_until_claimable()

@@ -1,172 +1,191 @@
 #!lua
--- Puts a batch, whole or not at all. Lacking allow-oom, it is refused when Redis is out of memory.
--- ARGV: channel, the most keys that the queue may have, the options, all keys, all values.
---       The options are 'IS_BYTES IF_ABSENT PRIORITY DELAY_MS MAX_DELAY_MS VERSION;', either for
---       each item or once for all.
--- Returns a result for each item, with spaces between; or 'full'.
+-- Puts the batches of any number of requests, all or none. Lacking allow-oom, it is refused when
+-- Redis is out of memory.
+-- ARGV from 3: the most keys that the queue may have; the requests, packed as REQUEST_LAYOUT; the
+--      items, packed as ITEM_LAYOUT; all keys; all values.
+-- Returns an answer for each request (see lib/replies.lua), or nothing if the queue would be full.
 -- include queue/lua/lib/commit.lua
+-- include queue/lua/lib/replies.lua
+-- include queue/lua/lib/results.lua
 
-local count = (#ARGV - 3) / 2
-local keys, values = { unpack(ARGV, 4, 3 + count) }, { unpack(ARGV, 4 + count) }
+-- The number of items, and the digests of the idempotency key and of the batch, or empty texts.
+local REQUEST_LAYOUT = '>I2Bc0Bc0'
 
-local function read_options()
-    local list = {}
-    for is_bytes, if_absent, priority, delay_ms, max_delay_ms, version in
-        string.gmatch(ARGV[3], '(%d) (%d) (%d) (%d+) (%d+) (%-?%d+);') do
-        list[#list + 1] = {
-            is_bytes = tonumber(is_bytes), if_absent = if_absent == '1',
-            priority = tonumber(priority), delay = delay_ms * 1000,
-            max_delay = max_delay_ms * 1000, version = tonumber(version),
-        }
+-- The options, the version, the error.
+local ITEM_LAYOUT = '>c27c7I2c0'
+
+-- is_bytes, if_absent, is_dead, priority, attempts, delay and most delay in ms, run at in µs or -1.
+local OPTIONS_LAYOUT = '>BBBBI4I6I6i7'
+
+local FIRST_KEY = 6
+local COUNT = (#ARGV - FIRST_KEY + 1) / 2
+
+local function set_ready_time(state, options)
+    if options.run_at >= 0 then
+        state.due, state.deadline = math.max(options.run_at + Meta.skew, NOW), 0
+        return
     end
-    return list
-end
-
-local function debounce(item, options)
     -- A claim clears the deadline, so an item that is backing off has none.
-    if item.deadline == 0 and options.delay > 0 then
-        item.deadline = NOW + options.max_delay
+    if state.deadline == 0 and options.delay > 0 then
+        state.deadline = NOW + options.max_delay
     end
     local due = NOW + options.delay
-    item.due = item.deadline > 0 and item.deadline < due and item.deadline or due
+    state.due = state.deadline > 0 and math.min(state.deadline, due) or due
 end
 
 -- Among the keys that become ready together, a key stands where the put that chose the moment does.
-local function debounce_again(item, options)
-    local before = math.max(item.due, NOW)
-    debounce(item, options)
-    if math.max(item.due, NOW) ~= before then
-        item.order = Record.order(Meta.puts)
+local function move_ready_time(state, options)
+    local before = state.due
+    set_ready_time(state, options)
+    state.takes_new_place = math.max(state.due, NOW) ~= math.max(before, NOW)
+    if not state.takes_new_place then
+        state.due = before
     end
 end
 
 -- The put takes a place of its own, at the back.
-local function line_up(item, options, fate)
-    item.fate, item.order, item.deadline = fate, Record.order(Meta.puts), 0
-    debounce(item, options)
+local function line_up(state, options, fate)
+    state.fate, state.deadline, state.takes_new_place = fate, 0, true
+    set_ready_time(state, options)
 end
 
-local function park(item, options)
-    if item.fate == PARKED then
-        Meta.coalesced = Meta.coalesced + 1
-        debounce_again(item, options)
+local function park(state, options)
+    if state.fate == PARKED then
+        state.coalesced = state.coalesced + 1
+        move_ready_time(state, options)
     else
-        item.held_writes, item.writes = item.fate == GONE and 0 or item.writes, 0
-        line_up(item, options, PARKED)
+        state.held_writes, state.writes = state.fate == GONE and 0 or state.writes, 0
+        line_up(state, options, PARKED)
     end
-    return 'parked'
+    return Result.PARKED
 end
 
-local function replace(item, options)
-    Meta.coalesced = Meta.coalesced + 1
-    if item.fate == DEAD then
-        line_up(item, options, WAITING)
-    elseif item.due > NOW then
-        debounce_again(item, options)
+local function replace(state, options)
+    state.coalesced = state.coalesced + 1
+    if state.fate == DEAD then
+        line_up(state, options, WAITING)
+    elseif options.run_at >= 0 or (state.due > NOW and not state.keeps_failure) then
+        move_ready_time(state, options)
     end
-    return 'replaced'
+    return Result.REPLACED
 end
 
-local function add(item, options)
-    item.writes = 0
-    line_up(item, options, WAITING)
-    return 'added'
+local function add(state, options)
+    state.writes = 0
+    line_up(state, options, WAITING)
+    return Result.ADDED
 end
 
-local function fill(item, value, options)
-    Item.set_value(item, value, options.is_bytes)
-    if options.priority > item.priority then
-        item.priority = options.priority
+local function apply(state, options)
+    local is_leased = state.lease_end > 0
+    state.keeps_failure = Settings.keepBackoff and state.fate <= PARKED and state.attempts > 0
+    state.result = (is_leased and park or state.fate == GONE and add or replace)(state, options)
+    state.priority = math.max(state.priority, options.priority)
+    state.is_bytes, state.writes, state.suspect = options.is_bytes, state.writes + 1, 0
+    if not state.keeps_failure then
+        state.attempts = is_leased and 0 or options.attempts
     end
-    item.writes, item.attempts, item.suspect, item.error = item.writes + 1, 0, 0, ''
+    if options.is_dead and not is_leased then
+        state.fate, state.due = DEAD, NOW
+    end
 end
 
-local function has_room(more)
-    return more == 0 or checked('ZCARD', Key.index) + more <= tonumber(ARGV[2])
+local options_of = memo(function(bytes)
+    local is_bytes, if_absent, is_dead, priority, attempts, delay_ms, max_delay_ms, run_at =
+        unpack_bytes(OPTIONS_LAYOUT, bytes)
+    local options = {
+        is_bytes = is_bytes, if_absent = if_absent == 1, is_dead = is_dead == 1,
+        priority = priority, attempts = attempts, delay = delay_ms * 1000,
+        max_delay = max_delay_ms * 1000, run_at = run_at,
+    }
+    options.transition = State.transition(function(state)
+        apply(state, options)
+    end)
+    return options
+end)
+
+local records = Item.fetch(ARGV, FIRST_KEY, COUNT)
+local finished_versions = read('HLEN', Key.versions) > 0
+    and read('HMGET', Key.versions, unpack(ARGV, FIRST_KEY, FIRST_KEY + COUNT - 1)) or {}
+local may_have_outputs = Meta.outputs_until > NOW
+
+local function recall_version(entry)
+    local version = Expiring.content(Versions, entry) or NO_VERSION
+    return #version == #NO_VERSION and version or damaged(Key.versions)
+end
+
+local function is_lower(version, than)
+    return than ~= NO_VERSION and unpack_bytes('>I7', version) < unpack_bytes('>I7', than)
 end
 
 local added = 0
 
-local function enlist(item)
-    added = added + 1
-    Writes.zadd(Key.index, 0, item.key)
-    if Item.is_leased(item) then
-        Writes.zadd(Key.leased, item.lease_end, item.key)
-    end
-    if item.recalled then
-        Versions.forget(item.key)
-    end
-end
-
-local function put(item, value, options)
-    local is_new = item.fate == GONE
+local function put(number, options, version, error_text)
+    local key, finished = ARGV[FIRST_KEY + number - 1], finished_versions[number]
+    local state = Item.open(key, records[number])
+    local is_new = state.fate == GONE
     if options.if_absent and not is_new then
-        return 'skipped'
+        return Result.SKIPPED
     end
-    if options.version ~= Record.NO_VERSION then
-        if options.version < item.version then
-            return 'stale'
+    if is_new and finished then
+        item.version = recall_version(finished)
+    end
+    if version ~= NO_VERSION then
+        if is_lower(version, item.version) then
+            return Result.STALE
         end
-        item.version = options.version
+        item.version = version
     end
-    Meta.puts = Meta.puts + 1
     if is_new then
-        enlist(item)
-    end
-    local result = (Item.is_leased(item) and park or is_new and add or replace)(item, options)
-    fill(item, value, options)
-    return result
-end
-
-local function put_all(options)
-    local items, results, changed = Item.load(keys), {}, {}
-    Versions.recall(keys, items)
-    for i, item in ipairs(items) do
-        results[i] = put(item, values[i], options[i] or options[1])
-        changed[item] = changed[item] or results[i] ~= 'skipped' and results[i] ~= 'stale'
-    end
-    if not has_room(added) then
-        return 'full'
-    end
-    for _, item in ipairs(items) do
-        if changed[item] then
-            changed[item] = false -- a key that the batch repeats is saved once
-            Item.save(item)
+        added = added + 1
+        if finished then
+            Expiring.forget(Versions, key)
+        end
+        if may_have_outputs then
+            Expiring.forget(Outputs, key)
         end
     end
-    commit()
-    return table.concat(results, ' ')
+    state = options.transition[state]
+    Meta.puts, item.state = Meta.puts + 1, state
+    if state.takes_new_place then
+        item.order = pack('>I7', Meta.puts)
+    end
+    Item.fill(ARGV[FIRST_KEY + COUNT + number - 1],
+        state.keeps_failure and Item.error() or error_text)
+    Item.save()
+    return state.result
 end
 
--- The shortcut (see lib/shortcut.lua) serves distinct new keys with small values and like options.
-local function put_plain(options)
-    if checked('HLEN', Key.versions) > 0 or not has_room(count) then
-        return nil
-    end
-    local model = Record.absent('')
-    add(model, options)
-    fill(model, '', options)
-    model.version = options.version
-    local start, score = Record.head(model) .. model.secret, text(model.due)
-    local records = checked('HMGET', Key.items, unpack(keys))
-    local items, index, due, seen = {}, {}, {}, {}
+local items_read, items_at = 0, 1
+
+-- Reads the request's items in any case, so that the next request finds its own.
+local function put_batch(count, is_repeat)
+    local results = {}
     for i = 1, count do
-        local key, value, order = keys[i], values[i], Record.order(Meta.puts + i)
-        if records[i] or seen[key] or #value > Record.INLINE_BYTES then
-            return nil
+        local options, version, error_text
+        options, version, error_text, items_at = unpack_bytes(ITEM_LAYOUT, ARGV[5], items_at)
+        if not is_repeat then
+            results[i] = put(items_read + i, options_of[options], version, error_text)
         end
-        seen[key] = true
-        items[2 * i - 1], items[2 * i] = key, start .. order .. value
-        index[2 * i - 1], index[2 * i] = '0', key
-        due[2 * i - 1], due[2 * i] = score, order .. key
     end
-    Writes.whole('HSET', Key.items, items)
-    Writes.whole('ZADD', Key.index, index)
-    Writes.whole('ZADD', Key.due[model.priority], due)
-    Meta.puts, Meta.wakes_claims = Meta.puts + count, true
-    commit()
-    return 'added' .. string.rep(' added', count - 1)
+    items_read = items_read + count
+    return table.concat(results)
 end
 
-local options = read_options()
-return #options == 1 and put_plain(options[1]) or put_all(options)
+local answers, at = {}, 1
+while at <= #ARGV[4] do
+    local count, key_digest, batch_digest
+    count, key_digest, batch_digest, at = unpack_bytes(REQUEST_LAYOUT, ARGV[4], at)
+    local earlier = key_digest ~= '' and earlier_answer(key_digest, batch_digest)
+    local results = put_batch(count, earlier)
+    if key_digest ~= '' and not earlier then
+        replies_of_this_call[key_digest] = batch_digest .. results
+        Expiring.remember(Replies, key_digest, batch_digest .. results)
+    end
+    answers[#answers + 1] = earlier or STORED .. results
+end
+if added > 0 and read('ZCARD', Key.index) + added > tonumber(ARGV[3]) then
+    return {}
+end
+commit()
+return answers

@@ -1,26 +1,44 @@
 #!lua flags=allow-oom
 -- Makes dead items ready, with their attempts afresh.
--- ARGV: channel, then 'all' for one step's worth of them, or 'keys' and the keys.
--- Returns how many were redriven, and 1 if there are more.
+-- ARGV from 3: the tag that the first key's item must have, or ''; a moment's two numbers; then
+--      'all' for one step's worth of those that were dead by then, or 'keys' and the keys.
+-- Returns a step's answer, as count.lua does, or why the tag forbids it.
 -- include queue/lua/lib/commit.lua
+-- include queue/lua/lib/guards.lua
+-- include queue/lua/lib/step.lua
 
-local STEP = 1000
+local FIRST_KEY = 7
 
-local items, more = Item.load({ unpack(ARGV, 3) }), false
-if ARGV[2] == 'all' then
-    local members = members_due(Key.dead, STEP + 1)
-    more = #members > STEP
-    members[STEP + 1] = nil
-    items = Item.load_members(Key.dead, members)
-end
+local moment, redriven = read_moment(ARGV[4], ARGV[5]), 0
 
-local redriven = 0
-for _, item in ipairs(items) do
-    if Item.state(item) == 'dead' then
-        item.fate, item.due, item.attempts, item.suspect, item.error = WAITING, NOW, 0, 0, ''
-        Item.save(item)
-        redriven = redriven + 1
+local revived = State.transition(function(state)
+    state.fate, state.due, state.attempts, state.suspect = WAITING, NOW, 0, 0
+end)
+
+local function redrive(state)
+    if state and State.name(state) == 'dead' and state.score <= moment[1] then
+        item.state, redriven = revived[state], redriven + 1
+        Item.set_error('')
+        Item.save()
     end
 end
+
+-- Returns whether there are more.
+local function redrive_step()
+    local members, more = gather_scored(Key.dead, '-inf', text(math.min(moment[1], NOW)))
+    local done = for_each_record(Item.keys_of(members), function(number, key, record)
+        redrive(Item.open_member(Key.dead, members[number], key, record))
+    end)
+    return more or done < #members
+end
+
+local refusal = refusal_by_tag(ARGV[FIRST_KEY], ARGV[3])
+if refusal then
+    return refusal
+end
+for i, record in ipairs(Item.fetch(ARGV, FIRST_KEY, #ARGV - FIRST_KEY + 1)) do
+    redrive(Item.open(ARGV[FIRST_KEY + i - 1], record))
+end
+local more = ARGV[6] == 'all' and redrive_step()
 commit()
-return { redriven, more and 1 or 0 }
+return { redriven, more and 1 or 0, false, unpack(moment) }

@@ -1,21 +1,21 @@
 #!lua flags=allow-oom
 -- Undoes a claim whose items reached nobody: they get back their attempt and their place.
--- ARGV: channel, the places that claim.lua gave, then the leases.
+-- ARGV from 3: the times at which the items had become ready, 7 bytes each, then the leases.
 -- include queue/lua/lib/leases.lua
 
-return for_each_lease(3, function(item, number)
-    local fate = item.fate
-    Item.end_lease(item)
-    if fate == GONE then
-        Item.erase(item)
-        return 'lost'
+local results = for_each_lease(4, function(state, number)
+    if state.fate == GONE then
+        Item.erase()
+        return Result.LOST
     end
-    if fate ~= PARKED then
-        item.fate, item.attempts = WAITING, item.attempts - 1
-    end
-    if item.due <= NOW then
-        item.due = Record.nth_place(ARGV[2], number)
-    end
-    Item.save(item)
-    return 'requeued'
+    item.state = State.after(state, function(restored)
+        refund(restored)
+        if restored.due <= NOW then
+            restored.due = unpack_bytes('>I7', ARGV[3], (number - 1) * 7 + 1)
+        end
+    end)
+    Item.save()
+    return Result.REQUEUED
 end)
+commit()
+return results

@@ -1,184 +1,153 @@
--- An item: a decoded record, and its entry in the schedule.
+-- Reading an item from its record. A record is the state, the version, the sizes of a value that is
+-- kept apart and of the error, the lease's secret, the order, and the content: the error and then
+-- the value. All but the state stay as bytes until someone needs more.
 --
--- Nothing runs when a delay or a lease ends. Instead each item is filed, in advance, in the sorted
--- set where it will then belong, scored by that moment. The passing of time alone therefore keeps
--- order, priority and the counts right, however many items it touches.
--- include queue/lua/lib/record.lua
+-- A script handles one item at a time, so there is one `item`, which Item.open fills anew: a table
+-- for each would cost more than the rest of the work.
+-- include queue/lua/lib/state.lua
 -- include queue/lua/lib/writes.lua
+
+local RECORD_LAYOUT, CONTENT_START, ORDER_BYTES = '>c36c7c5c16c7', 72, 7
+local SIZES_LAYOUT, NO_SIZES = '>I3I2', string.rep('\0', 5)
+local NO_VERSION, NO_SECRET = string.rep('\255', 7), string.rep('\0', 16)
+
+-- Larger values are kept apart, so that a script can read and rewrite a thousand records quickly
+-- whatever they hold.
+local INLINE_BYTES = 512
+
+-- Formats are numbered below the first printable byte, so text in a record's place is damage.
+local LAST_POSSIBLE_FORMAT = 31
 
 local Item = {}
 
-function Item.place(item)
-    local fate, due, lease_end = item.fate, item.due, item.lease_end
-    local set = fate == DEAD and Key.dead or fate == GONE and Key.gone or Key.due[item.priority]
-    return set, due > lease_end and due or lease_end
-end
+-- Scripts set the fields of the first line, and the content through Item.fill. The others say what
+-- Redis holds, so that only differences are written.
+local item = {
+    state = false, version = false, secret = false, order = false,
+    key = false, sizes = false, content = false, apart_value = false, record = false,
+    stored = false, stored_sizes = false, stored_secret = false, stored_order = false,
+}
 
-function Item.is_leased(item)
-    return item.lease_end > 0
-end
-
-function Item.end_lease(item)
-    Writes.remove(Key.leased, item.key)
-    item.secret, item.lease_end = Record.NO_SECRET, 0
-    if item.fate == PARKED then
-        -- Unless it was acknowledged, the old value is overwritten as if the put had come now.
-        item.fate, item.writes = WAITING, item.writes + item.held_writes
-        item.has_coalesced = item.held_writes > 0
-    end
-end
-
--- Not in end_lease, which sees the same expiry at each load until the item is written.
-local function count_coalesced(item)
-    if item.has_coalesced then
-        Meta.coalesced, item.has_coalesced = Meta.coalesced + 1, false
-    end
-end
-
--- This does not move the item in the schedule, so it need not be saved afterwards.
-local function expire_lease(item)
-    if item.fate ~= PARKED then
-        item.suspect = 1
-        item.error = item.error == '' and 'lease expired' or item.error
-    end
-    item.due = item.stored.score
-    Item.end_lease(item)
-end
+-- The records that this script has planned to write; false for one that it removes.
+local rewritten = {}
 
 -- Called with the key of a damaged record. If it returns, the key counts as absent.
 function Item.on_damage()
     damaged(Key.items)
 end
 
--- `stored` says what Redis holds now, so that only differences are written.
-local function read_item(key, record)
-    local item = Record.decode(key, record)
-    if not item then
-        return Item.on_damage(key)
+local function refuse(key, record)
+    local format = string.byte(record) or 0
+    if format > RECORD_FORMAT and format <= LAST_POSSIBLE_FORMAT then
+        newer(Key.items)
     end
-    local set, score = Item.place(item)
-    item.stored = { set = set, score = score, order = item.order, is_apart = not item.value }
-    if item.lease_end > 0 and item.lease_end <= NOW then
-        expire_lease(item)
-    end
-    return item
+    Item.on_damage(key)
 end
 
--- The items of these keys as they are now, in the same order. A repeated key gets the same table.
-function Item.load(keys)
-    if #keys == 0 then
-        return {}
+-- The size of the value if it is kept apart, or 0, and the size of the error.
+local function split_sizes(sizes)
+    if sizes == NO_SIZES then
+        return 0, 0
     end
-    local items, by_key = checked('HMGET', Key.items, unpack(keys)), {}
-    for i = 1, #keys do
-        local key = keys[i]
-        by_key[key] = by_key[key] or items[i] and read_item(key, items[i]) or Record.absent(key)
-        items[i] = by_key[key]
-    end
-    return items
+    return unpack_bytes(SIZES_LAYOUT, sizes)
 end
 
--- The same for members of one set of the schedule. A member whose record is lost is dropped, lest
--- it block the head of the queue for ever.
-function Item.load_members(set, members)
-    local keys, items = {}, {}
-    for i = 1, #members do
-        keys[i] = Record.key_of(members[i])
-    end
-    for i, item in ipairs(Item.load(keys)) do
-        if item.stored and item.stored.set == set and item.order .. item.key == members[i] then
-            items[#items + 1] = item
-        else
-            Writes.remove(set, members[i])
-        end
-    end
-    return items
-end
-
-function Item.state(item)
-    if Item.is_leased(item) then
-        return 'leased'
-    end
-    return item.fate == DEAD and 'dead' or item.due > NOW and 'delayed' or 'ready'
-end
-
-function Item.value(item)
-    if item.value then
-        return item.value
-    end
-    local value = checked('HGET', Key.values, item.key)
-    return value and #value == item.apart_size and value or damaged(Key.values)
-end
-
-function Item.value_size(item)
-    return item.value and #item.value or item.apart_size
-end
-
-function Item.set_value(item, value, is_bytes)
-    item.value, item.is_bytes = value, is_bytes
-    item.apart_size = #value > Record.INLINE_BYTES and #value or 0
-end
-
-local NOT_STORED = {}
-
-local function reschedule(item, stored)
-    local set, score = Item.place(item)
-    local moved = set ~= stored.set or item.order ~= stored.order
-    if moved and stored.set then
-        Writes.remove(stored.set, stored.order .. item.key)
-    end
-    if moved or score ~= stored.score then
-        Writes.zadd(set, score, item.order .. item.key)
-    end
-    -- Waiting claims sleep until the earliest moment that they know of.
-    if item.fate <= PARKED and (set ~= stored.set or score < stored.score) then
-        Meta.wakes_claims = true
-    end
-end
-
-function Item.save(item)
-    local stored = item.stored or NOT_STORED
-    count_coalesced(item)
-    Writes.hset(Key.items, item.key, Record.encode(item))
-    if item.apart_size > 0 and item.value then
-        Writes.hset(Key.values, item.key, item.value)
-    elseif item.apart_size == 0 and stored.is_apart then
-        Writes.remove(Key.values, item.key)
-    end
-    reschedule(item, stored)
-end
-
--- Ends a lease before its time, in favour of the parked value.
-function Item.requeue(item)
-    Item.end_lease(item)
-    item.due = math.max(item.due, NOW)
-    Item.save(item)
-    return 'requeued'
-end
-
--- Leaves no trace of a stored item that has no lease.
-function Item.erase(item)
-    local key, stored = item.key, item.stored
-    count_coalesced(item)
-    Writes.remove(Key.items, key)
-    Writes.remove(stored.set, stored.order .. key)
-    if item.fate ~= GONE then
-        Writes.remove(Key.index, key)
-    end
-    if stored.is_apart then
-        Writes.remove(Key.values, key)
-    end
-end
-
--- Drops all that is known of a key but its live lease, which a new put must still wait for.
-function Item.delete(item)
-    if not Item.is_leased(item) then
-        Item.erase(item)
+-- Gives nothing for a record that is damaged, or not of this format.
+local function decode(record)
+    if #record < CONTENT_START - 1 or string.byte(record) ~= RECORD_FORMAT then
         return
     end
-    Writes.remove(Key.index, item.key)
-    Writes.remove(Key.leased, item.key)
-    item.fate, item.priority, item.due, item.version, item.error = GONE, 0, 0, Record.NO_VERSION, ''
-    Item.set_value(item, '', 0)
-    Item.save(item)
+    local state, version, sizes, secret, order = unpack_bytes(RECORD_LAYOUT, record)
+    if sizes == NO_SIZES or CONTENT_START - 1 + select(2, split_sizes(sizes)) <= #record then
+        return State.stored[state], version, sizes, secret, order
+    end
+end
+
+function Item.content()
+    item.content = item.content or sub(item.record, CONTENT_START)
+    return item.content
+end
+
+function Item.error()
+    local _, error_size = split_sizes(item.sizes)
+    return error_size > 0 and sub(Item.content(), 1, error_size) or ''
+end
+
+function Item.value_size()
+    local apart_size, error_size = split_sizes(item.sizes)
+    return apart_size > 0 and apart_size or #Item.content() - error_size
+end
+
+function Item.value()
+    local apart_size, error_size = split_sizes(item.sizes)
+    if apart_size == 0 then
+        return error_size == 0 and Item.content() or sub(Item.content(), error_size + 1)
+    end
+    local value = read('HGET', Key.values, item.key)
+    return value and #value == apart_size and value or damaged(Key.values)
+end
+
+local function set_content(error_text, inline_value, apart_size)
+    local has_sizes = apart_size > 0 or error_text ~= ''
+    item.sizes = has_sizes and pack(SIZES_LAYOUT, apart_size, #error_text) or NO_SIZES
+    item.content = error_text .. inline_value
+end
+
+function Item.fill(value, error_text)
+    item.apart_value = #value > INLINE_BYTES and value
+    set_content(error_text, item.apart_value and '' or value, item.apart_value and #value or 0)
+end
+
+function Item.set_error(error_text)
+    local apart_size, error_size = split_sizes(item.sizes)
+    set_content(error_text, sub(Item.content(), error_size + 1), apart_size)
+end
+
+-- Makes `item` the key's item as it is now, and returns its state. `record` is from Item.fetch.
+function Item.open(key, record)
+    if rewritten[key] ~= nil then
+        record = rewritten[key]
+        Writes.follow_earlier()
+    end
+    local stored, version, sizes, secret, order
+    if record then
+        stored, version, sizes, secret, order = decode(record)
+        if not stored then
+            refuse(key, record)
+        end
+    end
+    if not stored then
+        stored, version, sizes, secret, order = State.ABSENT, NO_VERSION, NO_SIZES, NO_SECRET, ''
+    end
+    item.key, item.record, item.content, item.apart_value = key, record, false, false
+    item.stored, item.stored_sizes, item.stored_secret, item.stored_order =
+        stored, sizes, secret, order
+    item.state, item.version, item.sizes, item.secret, item.order =
+        stored, version, sizes, secret, order
+    if stored.expired then
+        item.state, item.secret = stored.expired, NO_SECRET
+        if stored.fate ~= PARKED and Item.error() == '' then
+            Item.set_error('lease expired')
+        end
+    end
+    return item.state
+end
+
+-- The records of `count` keys of a list, from `first` on.
+function Item.fetch(keys, first, count)
+    return count > 0 and read('HMGET', Key.items, unpack(keys, first, first + count - 1)) or {}
+end
+
+function Item.open_one(key)
+    return Item.open(key, read('HGET', Key.items, key))
+end
+
+-- The order is the number of the put that gave an item its place. Equal scores sort bytewise, so an
+-- item's member in the schedule is its order and then its key.
+function Item.keys_of(members)
+    local keys = {}
+    for i = 1, #members do
+        keys[i] = sub(members[i], ORDER_BYTES + 1)
+    end
+    return keys
 end

@@ -1,79 +1,58 @@
--- What claim and take share: choosing the next items, and the reply that delivers them.
--- include queue/lua/lib/commit.lua
+-- The ready items, one after the other, in the order in which claims get them.
+-- include queue/lua/lib/save.lua
 -- include queue/lua/lib/budget.lua
+-- include queue/lua/lib/limits.lua
 
--- Members are read this many at a time, which with the longest keys is about one reply's worth.
-local PAGE = 128
+local Ready = {}
 
--- Up to `max` ready members of a set, and what is left of `budget` after their keys. The member
--- that overdraws it is the last.
-local function members_within(set, max, budget)
-    local members, count = {}, 0
-    repeat
-        local page = members_due(set, math.min(PAGE, max - count), count)
-        for i = 1, #page do
-            count, budget = count + 1, budget - (#page[i] - ORDER_BYTES) * KEY_WEIGHT
-            members[count] = page[i]
-            if budget < 0 then
-                return members, budget
-            end
-        end
-    until #page < PAGE or count == max
-    return members, budget
+-- For each set, the members that this script has made ready, which Redis does not show yet.
+local latecomers = {}
+
+-- For the open item, once it has been saved. Those that become ready together go by their order.
+function Ready.add_latecomer()
+    local list, order = latecomers[item.state.set] or {}, unpack_bytes('>I7', item.order)
+    local at = #list + 1
+    while at > 1 and unpack_bytes('>I7', list[at - 1]) > order do
+        at = at - 1
+    end
+    table.insert(list, at, item.order .. item.key)
+    latecomers[item.state.set] = list
 end
 
--- Up to `max` members, as a list of { set, members } from the highest priority down. Those that
--- cannot fit in a reply, to judge by their keys alone, are left out.
-local function ready_members(max)
-    local groups, budget = {}, REPLY_BYTES
-    for priority = top_priority(), 0, -1 do
-        local members
-        members, budget = members_within(Key.due[priority], max, budget)
+local priority, read_in_set, is_set_read = nil, 0, false
+local set, members, keys, records, position = nil, {}, nil, nil, 0
+local lost = 0
+
+-- False when there are no more.
+local function read_chunk(wanted)
+    priority = priority or top_priority()
+    while priority >= 0 do
+        set = Due[priority]
+        if is_set_read then
+            members = latecomers[set] or {}
+            priority, read_in_set, is_set_read = priority - 1, 0, false
+        else
+            members = members_due(set, wanted, read_in_set)
+            read_in_set, is_set_read = read_in_set + #members, #members < wanted
+        end
         if #members > 0 then
-            groups[#groups + 1] = { set = Key.due[priority], members = members }
-            max = max - #members
-        end
-        if max == 0 or budget < 0 then
-            break
+            keys, position = Item.keys_of(members), 0
+            records = Item.fetch(keys, 1, #keys)
+            return true
         end
     end
-    return groups
+    return false
 end
 
-local function load_groups(groups)
-    local items = {}
-    for _, group in ipairs(groups) do
-        for _, item in ipairs(Item.load_members(group.set, group.members)) do
-            items[#items + 1] = item
+-- Opens the next item and returns its state, or nil. At most `wanted` will be asked for, this one
+-- among them.
+function Ready.open_next(wanted)
+    while lost < CHUNK and (members[position + 1] or read_chunk(math.min(wanted, CHUNK))) do
+        position = position + 1
+        local state = Item.open_member(set, members[position], keys[position], records[position])
+        if state then
+            return state
         end
+        lost = lost + 1
     end
-    return items
-end
-
-local function add_delivery(reply, number, key, value, item)
-    local at = number * 5
-    reply[at - 4], reply[at - 3], reply[at - 2], reply[at - 1], reply[at] =
-        key, value, item.is_bytes, item.attempts, item.writes
-end
-
--- Calls `act` with each item to deliver and its number. Returns five elements for each delivery:
--- key, value, is_bytes, attempt, writes.
-local function deliver(groups, max_attempts, act)
-    local reply, budget = {}, REPLY_BYTES
-    for i, item in ipairs(load_groups(groups)) do
-        -- The item may be what killed its earlier consumers, so its last try endangers no others.
-        local alone = item.suspect == 1 and item.attempts + 1 >= max_attempts
-        budget = budget - reply_size(item.key, Item.value_size(item), item.is_bytes)
-            - escapes_size(item.key)
-        if i > 1 and (alone or budget < 0) then
-            break
-        end
-        item.attempts = item.attempts + 1
-        add_delivery(reply, i, item.key, Item.value(item), item)
-        act(item, i)
-        if alone then
-            break
-        end
-    end
-    return reply
 end

@@ -1,73 +1,88 @@
--- Writes are collected here and made at the end, for two reasons. Redis does not roll back, so
--- every check must come before the first write; and one command with a hundred members costs far
--- less than a hundred commands. All removals are made before all additions.
+-- Writes are planned here and made at the end, for two reasons. Redis does not roll back, so every
+-- check must come before the first write; and one command with a hundred members costs far less
+-- than a hundred commands.
+--
+-- They are made in stages, and within a stage removals come before additions. There is only one
+-- stage unless a script changes a key twice.
 -- include queue/lua/lib/queue.lua
 
 local Writes = { planned = false }
 
-local IS_HASH = { [Key.items] = true, [Key.values] = true, [Key.versions] = true }
-
-local function lists_by_key()
-    return setmetatable({}, {
-        __index = function(lists, key)
-            Writes.planned = true
-            lists[key] = { length = 0 }
-            return lists[key]
-        end,
-    })
+local function new_lists()
+    return memo(function()
+        Writes.planned = true
+        return { length = 0 }
+    end)
 end
 
-local removals, additions, whole_commands = lists_by_key(), lists_by_key(), {}
+local stages = {}
+local removals, additions, must_follow
 
--- A batch mostly shares its scores.
-local score_text = setmetatable({}, {
-    __index = function(texts, score)
-        texts[score] = text(score)
-        return texts[score]
-    end,
-})
+local function begin_stage()
+    removals, additions, must_follow = new_lists(), new_lists(), false
+    stages[#stages + 1] = { removals = removals, additions = additions }
+end
+
+begin_stage()
+
+-- The next removal may undo an addition that is planned already.
+function Writes.follow_earlier()
+    must_follow = true
+end
 
 function Writes.remove(key, member)
+    if must_follow then
+        begin_stage()
+    end
     local list = removals[key]
     local length = list.length + 1
     list[length], list.length = member, length
 end
 
-function Writes.hset(key, field, value)
-    local list = additions[key]
-    local length = list.length + 2
-    list[length - 1], list[length], list.length = field, value, length
+-- For what was chosen by reading Redis: it gives way to any addition that this script plans.
+function Writes.remove_first(key, member)
+    local list = stages[1].removals[key]
+    list.length = list.length + 1
+    list[list.length] = member
 end
 
-function Writes.zadd(key, score, member)
+-- A field and its value, or a score's text and its member.
+function Writes.add(key, first, second)
     local list = additions[key]
     local length = list.length + 2
-    list[length - 1], list[length], list.length = score_text[score], member, length
+    list[length - 1], list[length], list.length = first, second, length
 end
 
--- One command with all its arguments, at most one for each key.
-function Writes.whole(command, key, arguments)
-    Writes.planned = true
-    whole_commands[key] = { command = command, arguments = arguments }
+local HASH = { size = 'HLEN', remove = 'HDEL', add = 'HSET' }
+local SORTED_SET = { size = 'ZCARD', remove = 'ZREM', add = 'ZADD' }
+local HASHES = { items = HASH, values = HASH, versions = HASH, outputs = HASH, replies = HASH,
+    holders = HASH }
+
+local function commands_for(key)
+    return HASHES[sub(key, #CHANNEL + 2)] or SORTED_SET
 end
 
 local function check_types(lists)
     for key in pairs(lists) do
-        checked(IS_HASH[key] and 'HLEN' or 'ZCARD', key)
+        if not has_right_type[key] then
+            read(commands_for(key).size, key)
+        end
+    end
+end
+
+local function send(lists, verb)
+    for key, list in pairs(lists) do
+        redis.call(commands_for(key)[verb], key, unpack(list, 1, list.length))
     end
 end
 
 function Writes.flush()
-    check_types(removals)
-    check_types(additions)
-    check_types(whole_commands)
-    for key, members in pairs(removals) do
-        redis.call(IS_HASH[key] and 'HDEL' or 'ZREM', key, unpack(members, 1, members.length))
+    for _, stage in ipairs(stages) do
+        check_types(stage.removals)
+        check_types(stage.additions)
     end
-    for key, arguments in pairs(additions) do
-        redis.call(IS_HASH[key] and 'HSET' or 'ZADD', key, unpack(arguments, 1, arguments.length))
-    end
-    for key, whole in pairs(whole_commands) do
-        redis.call(whole.command, key, unpack(whole.arguments))
+    for _, stage in ipairs(stages) do
+        send(stage.removals, 'remove')
+        send(stage.additions, 'add')
     end
 end

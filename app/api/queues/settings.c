@@ -1,0 +1,91 @@
+/* A queue's settings. In a change, null restores a default and what is left out stays. */
+#include "queue/settings.h"
+#include "api/queues/fields.h"
+#include "api/queues/handlers.h"
+#include "api/queues/operation.h"
+#include "base/memory.h"
+
+enum { MOST_IN_RATE = 1000000, MOST_LEASED = 1000000000 };
+
+enum { PAUSED, RATE, MAX_LEASED, ATTEMPTS, KEEP_BACKOFF };
+static const char *const NAMES[] = {"paused", "rate", "maxLeased", "maxAttempts", "keepBackoff"};
+
+enum { RATE_MAX, RATE_PER_MS };
+static const char *const RATE_NAMES[] = {"max", "perMs"};
+
+static void write_limit(json_writer *json, const char *name, int64_t value)
+{
+    if (value)
+        json_put_integer(json, name, value);
+    else
+        json_put_null(json, name);
+}
+
+static void on_settings(void *operation)
+{
+    const int64_t *values = ((queue_settings *)operation)->values;
+    request *req = operation_request(operation);
+    json_writer *json = reply_json(req, 200);
+    json_put_boolean(json, NAMES[PAUSED], values[SETTING_PAUSED]);
+    if (values[SETTING_RATE_MAX]) {
+        json_open_object(json, NAMES[RATE]);
+        json_put_integer(json, RATE_NAMES[RATE_MAX], values[SETTING_RATE_MAX]);
+        json_put_integer(json, RATE_NAMES[RATE_PER_MS], values[SETTING_RATE_PER_MS]);
+        json_close_object(json);
+    } else {
+        json_put_null(json, NAMES[RATE]);
+    }
+    write_limit(json, NAMES[MAX_LEASED], values[SETTING_MAX_LEASED]);
+    write_limit(json, NAMES[ATTEMPTS], values[SETTING_MAX_ATTEMPTS]);
+    json_put_boolean(json, NAMES[KEEP_BACKOFF], values[SETTING_KEEP_BACKOFF]);
+    reply_send(req);
+}
+
+void queues_get_settings(request *req)
+{
+    queue_start_reading_settings(operation_new(req, sizeof(queue_settings), on_settings));
+}
+
+static bool read_limit(const fields *body, size_t field, int64_t high, int64_t *value)
+{
+    *value = body->values[field].data ? 0 : NOT_GIVEN;
+    return field_integer(body, field, 1, high, value);
+}
+
+static bool read_switch(const fields *body, size_t field, int64_t *value)
+{
+    bool is_on = false, valid = field_boolean(body, field, &is_on);
+    *value = body->values[field].data ? is_on : NOT_GIVEN;
+    return valid;
+}
+
+static bool read_rate(const fields *body, int64_t *max, int64_t *per_ms)
+{
+    *max = *per_ms = body->values[RATE].data ? 0 : NOT_GIVEN;
+    if (!field_is_given(body, RATE))
+        return true;
+    fields rate;
+    return fields_read(&rate, body->request, body->values[RATE], RATE_NAMES, COUNT_OF(RATE_NAMES),
+                       "rate", body->why) &&
+           field_integer(&rate, RATE_MAX, 1, MOST_IN_RATE, max) &&
+           field_time(&rate, RATE_PER_MS, 1, MAX_DELAY_MS, per_ms) &&
+           ((*max && *per_ms) ||
+            FAIL(body->why, FAULT_INVALID_ARGUMENT, "rate needs both max and perMs"));
+}
+
+void queues_change_settings(request *req)
+{
+    queue_settings *self = operation_new(req, sizeof *self, on_settings);
+    int64_t *values = self->values;
+    fields body;
+    fault why;
+    if (fields_read_body(&body, req, NAMES, COUNT_OF(NAMES), &why) &&
+        read_switch(&body, PAUSED, &values[SETTING_PAUSED]) &&
+        read_rate(&body, &values[SETTING_RATE_MAX], &values[SETTING_RATE_PER_MS]) &&
+        read_limit(&body, MAX_LEASED, MOST_LEASED, &values[SETTING_MAX_LEASED]) &&
+        read_limit(&body, ATTEMPTS, MAX_ATTEMPTS, &values[SETTING_MAX_ATTEMPTS]) &&
+        read_switch(&body, KEEP_BACKOFF, &values[SETTING_KEEP_BACKOFF]))
+        queue_start_changing_settings(self);
+    else
+        reply_fault(req, &why);
+}

@@ -1,0 +1,180 @@
+#include "queue/browse.h"
+
+#include "base/memory.h"
+#include "config/limits.h"
+#include "queue/script.h"
+
+extern const redis_script queue_counts_script, queue_get_script, queue_list_script,
+    queue_count_script, queue_output_script;
+
+enum {
+    TAG_BYTES = 16,
+    ITEMS_IN_SMALL_PAGE = 200,
+    MOST_MERGED_OUTPUTS = 256,
+    MOST_ITEM_BYTES = MAX_VALUE_BYTES + MAX_KEY_BYTES + MAX_ERROR_BYTES,
+};
+
+static redis_call *build_counts(redis *store, gate_ticket *first, size_t allowance)
+{
+    return script_begin(store, &queue_counts_script, first, allowance);
+}
+
+static bool read_counts(queue_call *call, const redis_value *answer, fault *why)
+{
+    queue_counts *self = (queue_counts *)call;
+    int64_t *const numbers[] = {&self->ready, &self->delayed,       &self->leased,
+                                &self->dead,  &self->oldest_age_ms, &self->oldest_lease_ms,
+                                &self->puts,  &self->coalesced,     &self->acked};
+    (void)why;
+    for (size_t i = 0; i < COUNT_OF(numbers); i++)
+        *numbers[i] = redis_integer(redis_item(answer, i));
+    self->is_paused = redis_integer(redis_item(answer, COUNT_OF(numbers)));
+    return true;
+}
+
+/* The reply is tiny, but with many leases the script reads as much as for a large one. */
+void queue_start_counts(queue_counts *self)
+{
+    static const gate_kind kind = {"counts", GATE_SHARED, build_counts, script_answer};
+    gate_order order = {
+        .kind = &kind, .most_reply_bytes = MAX_REPLY_BYTES, .is_bulk = self->is_one_of_many};
+    self->call.ticket.items = 16;
+    script_enter(&self->call, order, read_counts);
+}
+
+/* As lua/lib/describe.lua gives it. */
+static queue_item read_item(const redis_value *described)
+{
+    queue_item item = {.entry.key = redis_bytes(redis_item(described, 0)),
+                       .entry.value = redis_bytes(redis_item(described, 1)),
+                       .error = redis_bytes(redis_item(described, 3)),
+                       .holder = redis_bytes(redis_item(described, 4))};
+    slice facts = redis_bytes(redis_item(described, 2));
+    item.entry.is_bytes = unpack_number(&facts, 1);
+    item.is_parked = unpack_number(&facts, 1);
+    item.priority = unpack_number(&facts, 1);
+    item.attempts = unpack_number(&facts, 4);
+    item.writes = unpack_number(&facts, 6);
+    item.ms_left = unpack_number(&facts, 7);
+    item.leased_for_ms = unpack_number(&facts, 7);
+    item.version = unpack_number(&facts, 7);
+    item.tag = unpack_bytes(&facts, TAG_BYTES);
+    item.state = facts;
+    return item;
+}
+
+static redis_call *build_lookup(redis *store, gate_ticket *first, size_t allowance)
+{
+    redis_call *call = script_begin(store, &queue_get_script, first, allowance);
+    redis_add_bytes(call, ((queue_lookup *)first)->key);
+    return call;
+}
+
+static bool read_lookup(queue_call *call, const redis_value *answer, fault *why)
+{
+    ((queue_lookup *)call)->item = read_item(answer);
+    return redis_count(answer) || FAIL(why, FAULT_NOT_FOUND, "queue %.*s has no item with that key",
+                                       SLICE_ARGS(call->queue.name));
+}
+
+void queue_start_lookup(queue_lookup *self)
+{
+    static const gate_kind kind = {"get item", GATE_SHARED, build_lookup, script_answer};
+    gate_order order = {.kind = &kind, .likeness = self->key, .most_reply_bytes = MOST_ITEM_BYTES};
+    self->call.ticket.bytes = (uint32_t)self->key.length;
+    self->call.ticket.items = 1;
+    script_enter(&self->call, order, read_lookup);
+}
+
+static redis_call *build_page(redis *store, gate_ticket *first, size_t allowance)
+{
+    const queue_page *self = (queue_page *)first;
+    redis_call *call = script_begin(store, &queue_list_script, first, allowance);
+    walk_add_range(call, &self->range);
+    redis_add_integer(call, self->limit);
+    return call;
+}
+
+static bool read_page(queue_call *call, const redis_value *answer, fault *why)
+{
+    queue_page *self = (queue_page *)call;
+    slice last_key = redis_bytes(redis_item(answer, 0));
+    (void)why;
+    self->items = redis_item(answer, 1);
+    self->step = (queue_step){.count = (int64_t)redis_count(self->items),
+                              .has_more = last_key.data != NULL,
+                              .last_key = last_key};
+    return true;
+}
+
+void queue_start_page(queue_page *self)
+{
+    static const gate_kind kind = {"list items", GATE_SHARED, build_page, script_answer};
+    gate_order order = {.kind = &kind,
+                        .likeness = walk_likeness(&self->range, self->limit),
+                        .most_reply_bytes = MAX_REPLY_BYTES,
+                        .expects_large = self->limit > ITEMS_IN_SMALL_PAGE};
+    self->call.ticket.bytes = (uint32_t)order.likeness.length;
+    self->call.ticket.items = self->range.state.length ? STEP_KEYS : (uint32_t)self->limit;
+    script_enter(&self->call, order, read_page);
+}
+
+queue_item page_item(const queue_page *self, size_t index)
+{
+    return read_item(redis_item(self->items, index));
+}
+
+static redis_call *build_count(redis *store, gate_ticket *first, size_t allowance)
+{
+    redis_call *call = script_begin(store, &queue_count_script, first, allowance);
+    walk_add_range(call, &((queue_page *)first)->range);
+    return call;
+}
+
+static bool read_count(queue_call *call, const redis_value *answer, fault *why)
+{
+    (void)why;
+    ((queue_page *)call)->step = walk_read_step(answer);
+    return true;
+}
+
+void queue_start_count(queue_page *self)
+{
+    static const gate_kind kind = {"count items", GATE_SHARED, build_count, script_answer};
+    gate_order order = {.kind = &kind, .likeness = walk_likeness(&self->range, 0)};
+    self->call.ticket.bytes = (uint32_t)order.likeness.length;
+    self->call.ticket.items = self->range.state.length || self->range.before.time ? STEP_KEYS : 1;
+    script_enter(&self->call, order, read_count);
+}
+
+static redis_call *build_output(redis *store, gate_ticket *first, size_t allowance)
+{
+    redis_call *call = script_begin(store, &queue_output_script, first, allowance);
+    for (gate_ticket *each = first; each; each = each->next)
+        redis_add_bytes(call, ((queue_output *)each)->key);
+    return call;
+}
+
+static bool read_output(queue_call *call, const redis_value *answer, fault *why)
+{
+    queue_output *self = (queue_output *)call;
+    slice state = redis_bytes(redis_item(answer, 0));
+    (void)why;
+    self->state = slice_is(state, "pending") ? OUTPUT_PENDING
+                  : slice_is(state, "done")  ? OUTPUT_DONE
+                  : slice_is(state, "dead")  ? OUTPUT_DEAD
+                                             : OUTPUT_UNKNOWN;
+    self->text = redis_bytes(redis_item(answer, 1));
+    return true;
+}
+
+/* Merged, since all who wait for a queue's outputs wake together, and each for another key. */
+void queue_start_output(queue_output *self)
+{
+    static const gate_kind kind = {"get output", GATE_MERGED, build_output, script_answer};
+    gate_order order = {
+        .kind = &kind, .most_reply_bytes = MAX_VALUE_BYTES, .most_items = MOST_MERGED_OUTPUTS};
+    self->call.ticket.bytes = (uint32_t)self->key.length;
+    self->call.ticket.items = 1;
+    script_enter(&self->call, order, read_output);
+}

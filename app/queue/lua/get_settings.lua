@@ -1,0 +1,4 @@
+#!lua flags=no-writes
+-- include queue/lua/lib/settings.lua
+
+return all_settings()

@@ -1,0 +1,26 @@
+#!lua flags=no-writes
+-- What has become of the latest values of keys.
+-- ARGV from 3: the keys.
+-- Returns for each 'done' and the output, 'dead' and the error, 'pending' or 'unknown'.
+-- include redis/lua/lib/allowance.lua
+-- include queue/lua/lib/item.lua
+-- include queue/lua/lib/expiring.lua
+
+local function outcome(key, record)
+    local name = State.name(Item.open(key, record))
+    if name == 'dead' then
+        return { 'dead', Item.error() }
+    elseif name then
+        return { 'pending', '' }
+    end
+    local output = Expiring.content(Outputs, read('HGET', Key.outputs, key))
+    return { output and 'done' or 'unknown', output or '' }
+end
+
+local answers, bytes = {}, 0
+for i, record in ipairs(Item.fetch(ARGV, 3, #ARGV - 2)) do
+    answers[i] = outcome(ARGV[2 + i], record)
+    bytes = bytes + #answers[i][2]
+    afford(bytes, ALLOWANCE)
+end
+return answers

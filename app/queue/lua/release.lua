@@ -1,0 +1,29 @@
+#!lua flags=allow-oom
+-- Ends the leases on keys, whoever holds them, and refunds the attempt.
+-- ARGV from 3: the tag that the first key's item must have, or ''; then the keys.
+-- Returns how many leases were ended, or why the tag forbids it.
+-- include queue/lua/lib/leases.lua
+-- include queue/lua/lib/guards.lua
+
+local FIRST_KEY = 4
+
+local released = State.transition(function(state)
+    refund(state)
+    state.due = math.max(state.due, NOW)
+end)
+
+local refusal = refusal_by_tag(ARGV[FIRST_KEY], ARGV[3])
+if refusal then
+    return refusal
+end
+for i, record in ipairs(Item.fetch(ARGV, FIRST_KEY, #ARGV - FIRST_KEY + 1)) do
+    local state = Item.open(ARGV[FIRST_KEY + i - 1], record)
+    if state.lease_end > 0 and state.fate == GONE then
+        Item.erase()
+    elseif state.lease_end > 0 then
+        item.state = released[state]
+        Item.save()
+    end
+end
+commit()
+return { News.leases_ended }

@@ -1,0 +1,152 @@
+#include "queue/put.h"
+
+#include "base/encoding.h"
+#include "base/invariant.h"
+#include "config/limits.h"
+#include "queue/script.h"
+
+extern const redis_script queue_put_script, queue_replay_script;
+
+enum { DEADLINE_IN_DELAYS = 10, PACKED_ITEM_BYTES = 36 };
+
+/* The first letter of a request's answer; see lua/lib/replies.lua. */
+enum { REPLAYED = 'R', MISMATCH = 'M' };
+
+static queue_put *put_of(gate_ticket *ticket)
+{
+    return (queue_put *)ticket;
+}
+
+/* As ITEM_LAYOUT in lua/put.lua. */
+static void pack_item(buffer *out, const put_item *item)
+{
+    bool has_deadline = item->max_delay_ms != NOT_GIVEN;
+    pack_number(out, item->entry.is_bytes, 1);
+    pack_number(out, item->if_absent, 1);
+    pack_number(out, item->is_dead, 1);
+    pack_number(out, item->priority, 1);
+    pack_number(out, item->attempts, 4);
+    pack_number(out, item->delay_ms, 6);
+    pack_number(out, has_deadline ? item->max_delay_ms : DEADLINE_IN_DELAYS * item->delay_ms, 6);
+    pack_number(out, item->run_at == NOT_GIVEN ? NOT_GIVEN : item->run_at * 1000, 7);
+    pack_number(out, item->version, 7);
+    pack_text(out, item->error, 2);
+}
+
+static redis_call *build_put(redis *store, gate_ticket *first, size_t allowance)
+{
+    redis_call *call = script_begin(store, &queue_put_script, first, allowance);
+    buffer requests = {0}, items = {0};
+    for (gate_ticket *each = first; each; each = each->next) {
+        const queue_put *self = put_of(each);
+        pack_number(&requests, (int64_t)self->count, 2);
+        pack_text(&requests, slice_of(self->key_digest), 1);
+        pack_text(&requests, slice_of(self->batch_digest), 1);
+        for (size_t i = 0; i < self->count; i++)
+            pack_item(&items, &self->items[i]);
+    }
+    redis_add_integer(call, call_of(first)->queue.settings->max_queue_items);
+    script_add_packed(call, &requests);
+    script_add_packed(call, &items);
+    for (gate_ticket *each = first; each; each = each->next)
+        for (size_t i = 0; i < put_of(each)->count; i++)
+            redis_add_bytes(call, put_of(each)->items[i].entry.key);
+    for (gate_ticket *each = first; each; each = each->next)
+        for (size_t i = 0; i < put_of(each)->count; i++)
+            redis_add_bytes(call, put_of(each)->items[i].entry.value);
+    return call;
+}
+
+static bool read_results(queue_call *call, const redis_value *answer, fault *why)
+{
+    queue_put *self = (queue_put *)call;
+    self->results = redis_bytes(answer);
+    int64_t outcome = unpack_number(&self->results, 1);
+    self->is_replay = outcome == REPLAYED;
+    if (!answer)
+        return FAIL(why, FAULT_FULL,
+                    "this would take queue %.*s past %lld keys (--max-queue-items)",
+                    SLICE_ARGS(call->queue.name), (long long)call->queue.settings->max_queue_items);
+    return outcome != MISMATCH ||
+           FAIL(why, FAULT_IDEMPOTENCY_MISMATCH,
+                "this Idempotency-Key was used on this queue for other items");
+}
+
+static redis_call *build_replay(redis *store, gate_ticket *first, size_t allowance)
+{
+    redis_call *call = script_begin(store, &queue_replay_script, first, allowance);
+    redis_add_bytes(call, slice_of(put_of(first)->key_digest));
+    redis_add_bytes(call, slice_of(put_of(first)->batch_digest));
+    return call;
+}
+
+static bool read_replay(queue_call *call, const redis_value *answer, fault *why)
+{
+    return redis_count(answer)
+               ? read_results(call, redis_item(answer, 0), why)
+               : FAIL(why, FAULT_FULL, "Redis is out of memory; nothing was written");
+}
+
+/* Out of memory, Redis refuses even a put that would only have repeated its earlier answer. */
+static void look_for_replays(gate_ticket *first, const fault *why)
+{
+    static const gate_kind kind = {"replay put", GATE_ALONE, build_replay, script_answer};
+    for (gate_ticket *each = first, *next; each; each = next) {
+        queue_put *self = put_of(each);
+        next = each->next;
+        each->bytes = each->items = 0;
+        if (self->idempotency_key.length)
+            script_enter(&self->call, (gate_order){.kind = &kind}, read_replay);
+        else
+            self->call.on_fault(self, why);
+    }
+}
+
+static void answer_puts(gate_ticket *first, const redis_value *answer, const fault *why)
+{
+    bool would_overflow = !why && !redis_count(answer);
+    if (why && why->code == FAULT_FULL)
+        look_for_replays(first, why);
+    else if (would_overflow && first->next)
+        script_separate(first);
+    else
+        script_answer(first, answer, why);
+}
+
+static void take_digest(char out[DIGEST_SPACE], slice bytes)
+{
+    buffer digest = {0};
+    digest_encode(&digest, bytes);
+    INVARIANT(digest.length < DIGEST_SPACE);
+    memcpy(out, digest.data, digest.length);
+    buffer_free(&digest);
+}
+
+/* The batch's digest covers what its items mean, so a repeat may be written in another way. */
+static void take_digests(queue_put *self)
+{
+    buffer batch = {0};
+    for (size_t i = 0; i < self->count; i++) {
+        pack_item(&batch, &self->items[i]);
+        pack_text(&batch, self->items[i].entry.key, 4);
+        pack_text(&batch, self->items[i].entry.value, 4);
+    }
+    take_digest(self->key_digest, self->idempotency_key);
+    take_digest(self->batch_digest, buffer_slice(&batch));
+    buffer_free(&batch);
+}
+
+void queue_start_put(queue_put *self)
+{
+    static const gate_kind kind = {"put", GATE_MERGED, build_put, answer_puts};
+    INVARIANT(self->count && self->count <= MAX_BATCH);
+    if (self->idempotency_key.length)
+        take_digests(self);
+    size_t bytes = 0;
+    for (const put_item *each = self->items; each < self->items + self->count; each++)
+        bytes += PACKED_ITEM_BYTES + each->entry.key.length + each->entry.value.length +
+                 each->error.length;
+    self->call.ticket.bytes = (uint32_t)bytes;
+    self->call.ticket.items = (uint32_t)self->count;
+    script_enter(&self->call, (gate_order){.kind = &kind}, read_results);
+}

@@ -1,0 +1,38 @@
+/* Putting items. The puts of requests that wait for Redis together go as one call. */
+#pragma once
+
+#include "queue/queue.h"
+
+/* Milliseconds since 1970: the year 2200, whose microseconds Lua still counts exactly. */
+#define MAX_RUN_AT INT64_C(7258118400000)
+
+typedef struct {
+    queue_entry entry;
+    bool if_absent;
+    int64_t priority;
+    int64_t delay_ms;
+    int64_t max_delay_ms, run_at, version; /* or NOT_GIVEN */
+
+    /* For an item that comes from another queue. */
+    int64_t attempts;
+    slice error;
+    bool is_dead;
+} put_item;
+
+enum { DIGEST_SPACE = 32 };
+
+typedef struct {
+    queue_call call;
+    const put_item *items;
+    size_t count;
+    slice idempotency_key; /* may be empty */
+
+    slice results; /* a queue_result for each item */
+    bool is_replay;
+
+    /* The rest belongs to put.c. */
+    char key_digest[DIGEST_SPACE], batch_digest[DIGEST_SPACE];
+} queue_put;
+
+/* Stores all the items or none. */
+void queue_start_put(queue_put *);

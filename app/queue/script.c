@@ -1,0 +1,116 @@
+#include "queue/script.h"
+
+#include "base/clock.h"
+#include "base/invariant.h"
+#include "report/log.h"
+
+void pack_number(buffer *out, int64_t number, size_t size)
+{
+    char *bytes = buffer_reserve(out, size);
+    for (size_t i = 0; i < size; i++)
+        bytes[i] = (char)((uint64_t)number >> (8 * (size - 1 - i)));
+    out->length += size;
+}
+
+void pack_text(buffer *out, slice text, size_t length_size)
+{
+    INVARIANT(text.length >> (8 * length_size) == 0);
+    pack_number(out, (int64_t)text.length, length_size);
+    buffer_add(out, text);
+}
+
+slice unpack_bytes(slice *rest, size_t size)
+{
+    slice bytes = slice_head(*rest, size);
+    if (bytes.length)
+        *rest = (slice){rest->data + bytes.length, rest->length - bytes.length};
+    return bytes;
+}
+
+int64_t unpack_number(slice *rest, size_t size)
+{
+    slice bytes = unpack_bytes(rest, size);
+    uint64_t number = bytes.length && (bytes.data[0] & 0x80) ? UINT64_MAX : 0;
+    for (size_t i = 0; i < bytes.length; i++)
+        number = number << 8 | (unsigned char)bytes.data[i];
+    return (int64_t)number;
+}
+
+void script_add_packed(redis_call *call, buffer *packed)
+{
+    redis_add_bytes(call, buffer_slice(packed));
+    buffer_free(packed);
+}
+
+void script_enter(queue_call *self, gate_order order, answer_reader *read)
+{
+    INVARIANT(self->on_done && self->on_fault);
+    order.subject = queue_subject(self->queue.name);
+    self->order = order;
+    self->read = read;
+    gate_enter(self->queue.gate, &order, &self->ticket);
+}
+
+redis_call *script_begin(redis *store, const redis_script *script, gate_ticket *first,
+                         size_t allowance)
+{
+    const queue *target = &call_of(first)->queue;
+    redis_call *call = redis_begin(store, script, queue_subject(target->name));
+    redis_add_key(call, "meta");
+    /* Never written. While Redis Cluster moves a slot, it holds back scripts that lack one of their
+     * keys; any other would find only a part of the queue. */
+    redis_add_key(call, "absent");
+
+    buffer text = {0};
+    pack_number(&text, clock_wall_ms() * 1000, 7);
+    pack_number(&text, (int64_t)allowance, 4);
+    pack_number(&text, settings_forget_ms(target->settings, target->name), 6);
+    pack_number(&text, target->settings->max_attempts, 4);
+    redis_add_bytes(call, buffer_slice(&text));
+
+    /* A subject's channel is what stands before the dash in the names of its keys. */
+    text.length = 0;
+    redis_key_name(store, queue_outputs_subject(target->name), "", &text);
+    text.length--;
+    script_add_packed(call, &text);
+    return call;
+}
+
+void script_separate(gate_ticket *first)
+{
+    for (gate_ticket *each = first, *next; each; each = next) {
+        queue_call *self = call_of(each);
+        gate_order alone = self->order;
+        uintptr_t identity = (uintptr_t)self;
+        next = each->next;
+        alone.likeness = (slice){(const char *)&identity, sizeof identity};
+        LOG_TRACE(each->caller, "queue", "the shared call was refused; going again alone");
+        gate_enter(self->queue.gate, &alone, each);
+    }
+}
+
+static bool concerns_one_record(const fault *why)
+{
+    return why && (why->code == FAULT_DAMAGED_DATA || why->code == FAULT_NEWER_DATA);
+}
+
+void script_answer(gate_ticket *first, const redis_value *answer, const fault *why)
+{
+    bool is_merged = call_of(first)->order.kind->joining == GATE_MERGED;
+    if (is_merged && first->next && concerns_one_record(why)) {
+        script_separate(first);
+        return;
+    }
+    size_t position = 0;
+    for (gate_ticket *each = first, *next; each; each = next, position++) {
+        queue_call *self = call_of(each);
+        fault refusal;
+        next = each->next;
+        if (why)
+            self->on_fault(self, why);
+        else if (self->read(self, is_merged ? redis_item(answer, position) : answer, &refusal))
+            self->on_done(self);
+        else
+            self->on_fault(self, &refusal);
+    }
+}

@@ -1,0 +1,30 @@
+/* Work on any number of keys, which is done in bounded steps. */
+#pragma once
+
+#include "queue/queue.h"
+
+/* A point in a queue's history: its clock and its count of puts. Zeroed, it means now. */
+typedef struct {
+    int64_t time, puts;
+} queue_moment;
+
+/* Which keys a step looks at, in byte order. Whatever is zeroed does not narrow it. */
+typedef struct {
+    slice prefix;
+    slice after;
+    slice state;         /* ready, delayed, leased or dead */
+    queue_moment before; /* not those that took their place or died later */
+} queue_range;
+
+typedef struct {
+    int64_t count;
+    bool has_more;
+    slice last_key; /* the next step's `after`; if absent, that step is like this one */
+    queue_moment moment;
+} queue_step;
+
+/* For app/queue alone. */
+enum { STEP_KEYS = 1000 };
+void walk_add_range(redis_call *, const queue_range *);
+slice walk_likeness(const queue_range *, int64_t limit); /* lasts until the next call */
+queue_step walk_read_step(const redis_value *answer);

@@ -1,0 +1,218 @@
+#include "queue/work.h"
+
+#include "base/invariant.h"
+#include "base/random.h"
+#include "config/limits.h"
+#include "queue/script.h"
+#include "report/log.h"
+
+extern const redis_script queue_work_script, queue_peek_script, queue_retry_script,
+    queue_extend_script, queue_unclaim_script;
+
+/* More items than this seldom fit in a small reply. */
+enum { ITEMS_IN_SMALL_REPLY = 200 };
+
+/* The elements of the answer of lua/work.lua, and those of one delivery in it. */
+enum { AT_ACKED, AT_WAIT_MS, AT_CLAIMS, AT_DELIVERIES };
+enum { AT_KEY, AT_FACTS, AT_VALUE, DELIVERY_SIZE };
+
+static queue_work *work_of(gate_ticket *ticket)
+{
+    return (queue_work *)ticket;
+}
+
+static void add_keys(redis_call *call, const lease_list *leases)
+{
+    for (slice rest = buffer_slice(&leases->keys); rest.length;)
+        redis_add_bytes(call, lease_next_key(&rest));
+}
+
+static void set_cost(queue_call *call, const lease_list *leases)
+{
+    INVARIANT(leases->count <= MAX_BATCH);
+    call->ticket.bytes = (uint32_t)(leases->secrets.length + leases->keys.length);
+    call->ticket.items = (uint32_t)leases->count;
+}
+
+/* As CLAIM_LAYOUT in lua/work.lua. */
+static void pack_claim(buffer *out, const queue_work *self)
+{
+    pack_number(out, self->max, 2);
+    pack_number(out, self->lease_ms, 4);
+    pack_number(out, (int64_t)random_bits(), 8);
+    pack_number(out, (int64_t)random_bits(), 1);
+    pack_text(out, self->holder, 1);
+}
+
+static void add_outputs(redis_call *call, gate_ticket *first)
+{
+    size_t earlier = 0;
+    for (gate_ticket *each = first; each; each = each->next) {
+        const queue_work *self = work_of(each);
+        for (size_t i = 0; self->outputs && i < self->acks.count; i++) {
+            redis_add_integer(call, (int64_t)(earlier + i + 1));
+            redis_add_bytes(call, self->outputs[i]);
+        }
+        earlier += self->acks.count;
+    }
+}
+
+static redis_call *build_work(redis *store, gate_ticket *first, size_t allowance)
+{
+    redis_call *call = script_begin(store, &queue_work_script, first, allowance);
+    buffer claims = {0}, secrets = {0};
+    for (gate_ticket *each = first; each; each = each->next) {
+        if (work_of(each)->max)
+            pack_claim(&claims, work_of(each));
+        buffer_add(&secrets, buffer_slice(&work_of(each)->acks.secrets));
+    }
+    script_add_packed(call, &claims);
+    script_add_packed(call, &secrets);
+    for (gate_ticket *each = first; each; each = each->next)
+        add_keys(call, &work_of(each)->acks);
+    add_outputs(call, first);
+    return call;
+}
+
+/* Hands each operation its share of the answer's lists. */
+static void answer_work(gate_ticket *first, const redis_value *answer, const fault *why)
+{
+    if (why) {
+        script_answer(first, NULL, why);
+        return;
+    }
+    const redis_value *claims = redis_item(answer, AT_CLAIMS);
+    slice acked = redis_bytes(redis_item(answer, AT_ACKED));
+    size_t claims_read = 0, delivered = 0;
+    for (gate_ticket *each = first, *next; each; each = next) {
+        queue_work *self = work_of(each);
+        next = each->next;
+        self->acked = unpack_bytes(&acked, self->acks.count);
+        if (self->max) {
+            self->delivered = (size_t)redis_integer(redis_item(claims, claims_read++));
+            self->secret = redis_bytes(redis_item(claims, claims_read++));
+            INVARIANT(self->delivered <= (size_t)self->max);
+        }
+        self->wait_ms = redis_integer(redis_item(answer, AT_WAIT_MS));
+        self->deliveries = redis_item(answer, AT_DELIVERIES);
+        self->first_delivery = delivered;
+        delivered += self->delivered;
+        LOG_TRACE(each->caller, "queue", "%zu leases to acknowledge, %zu of %lld items delivered",
+                  self->acks.count, self->delivered, (long long)self->max);
+        self->call.on_done(self);
+    }
+}
+
+void queue_start_work(queue_work *self)
+{
+    static const gate_kind kind = {"ack and claim", GATE_MERGED, build_work, answer_work};
+    INVARIANT(self->max >= 0 && self->max <= MAX_BATCH && self->lease_ms <= MAX_LEASE_MS);
+    self->delivered = 0;
+    set_cost(&self->call, &self->acks);
+    self->call.ticket.items += (uint32_t)self->max;
+    for (size_t i = 0; self->outputs && i < self->acks.count; i++)
+        self->call.ticket.bytes += (uint32_t)self->outputs[i].length;
+    gate_order order = {.kind = &kind,
+                        .most_reply_bytes = MAX_REPLY_BYTES,
+                        .expects_large = self->max > ITEMS_IN_SMALL_REPLY,
+                        .most_items = ITEMS_IN_SMALL_REPLY};
+    script_enter(&self->call, order, NULL);
+}
+
+delivery work_delivery(const queue_work *self, size_t index)
+{
+    INVARIANT(index < self->delivered);
+    size_t at = (self->first_delivery + index) * DELIVERY_SIZE;
+    slice facts = redis_bytes(redis_item(self->deliveries, at + AT_FACTS));
+    delivery found = {.entry.key = redis_bytes(redis_item(self->deliveries, at + AT_KEY)),
+                      .entry.value = redis_bytes(redis_item(self->deliveries, at + AT_VALUE))};
+    found.entry.is_bytes = unpack_number(&facts, 1);
+    found.attempt = unpack_number(&facts, 4);
+    found.writes = unpack_number(&facts, 6);
+    found.place = facts;
+    return found;
+}
+
+static redis_call *build_peek(redis *store, gate_ticket *first, size_t allowance)
+{
+    return script_begin(store, &queue_peek_script, first, allowance);
+}
+
+static bool read_wait(queue_call *call, const redis_value *answer, fault *why)
+{
+    (void)why;
+    ((queue_work *)call)->wait_ms = redis_integer(answer);
+    return true;
+}
+
+void queue_start_peek(queue_work *self)
+{
+    static const gate_kind kind = {"peek", GATE_SHARED, build_peek, script_answer};
+    self->delivered = self->call.ticket.bytes = self->call.ticket.items = 0;
+    script_enter(&self->call, (gate_order){.kind = &kind}, read_wait);
+}
+
+static redis_call *with_leases(redis_call *call, const queue_settlement *self)
+{
+    redis_add_bytes(call, buffer_slice(&self->leases.secrets));
+    add_keys(call, &self->leases);
+    return call;
+}
+
+static bool read_results(queue_call *call, const redis_value *answer, fault *why)
+{
+    (void)why;
+    ((queue_settlement *)call)->results = redis_bytes(answer);
+    return true;
+}
+
+static void settle(queue_settlement *self, const gate_kind *kind)
+{
+    set_cost(&self->call, &self->leases);
+    script_enter(&self->call, (gate_order){.kind = kind}, read_results);
+}
+
+static redis_call *build_retry(redis *store, gate_ticket *first, size_t allowance)
+{
+    static const char *const manners[] = {"retry", "release", "dead"};
+    const queue_settlement *self = (queue_settlement *)first;
+    redis_call *call = script_begin(store, &queue_retry_script, first, allowance);
+    redis_add_bytes(call, slice_of(manners[self->manner]));
+    redis_add_integer(call, self->ms);
+    redis_add_bytes(call, self->text);
+    return with_leases(call, self);
+}
+
+void queue_start_retry(queue_settlement *self)
+{
+    static const gate_kind kind = {"retry", GATE_ALONE, build_retry, script_answer};
+    settle(self, &kind);
+}
+
+static redis_call *build_extend(redis *store, gate_ticket *first, size_t allowance)
+{
+    const queue_settlement *self = (queue_settlement *)first;
+    redis_call *call = script_begin(store, &queue_extend_script, first, allowance);
+    redis_add_integer(call, self->ms);
+    return with_leases(call, self);
+}
+
+void queue_start_extend(queue_settlement *self)
+{
+    static const gate_kind kind = {"extend", GATE_ALONE, build_extend, script_answer};
+    settle(self, &kind);
+}
+
+static redis_call *build_unclaim(redis *store, gate_ticket *first, size_t allowance)
+{
+    const queue_settlement *self = (queue_settlement *)first;
+    redis_call *call = script_begin(store, &queue_unclaim_script, first, allowance);
+    redis_add_bytes(call, self->text);
+    return with_leases(call, self);
+}
+
+void queue_start_unclaim(queue_settlement *self)
+{
+    static const gate_kind kind = {"unclaim", GATE_ALONE, build_unclaim, script_answer};
+    settle(self, &kind);
+}
