@@ -17,7 +17,7 @@ static route routes[TRAFFIC_ROUTES];
 
 static void gather_routes(void)
 {
-    static const route *const tables[] = {board_routes, queue_routes, ops_routes};
+    static const route *const tables[] = {board_routes, queue_routes, stream_routes, ops_routes};
     size_t count = 0;
     for (size_t i = 0; i < COUNT_OF(tables); i++) {
         for (const route *row = tables[i]; row->path; row++) {
@@ -108,7 +108,7 @@ static bool take_name(request *req, slice encoded, fault *why)
 
 static bool check_input(request *req, const route *row, buffer *inflated, fault *why)
 {
-    if (!query_check_names(req, row->parameters, why))
+    if (row->parameters && !query_check_names(req, row->parameters, why))
         return false;
     if (req->refusal)
         *why = *req->refusal;
@@ -150,6 +150,8 @@ void dispatch(request *req)
                       SLICE_BRIEF(path), SLICE_ARGS(base_path));
         return;
     }
+    if (slice_equal(slice_head(path, strlen(STREAMS_PATH)), SLICE(STREAMS_PATH)))
+        stream_add_headers(req);
     path.length -= path.length > 1 && path.data[path.length - 1] == '/';
     const route *row = find_route(req->method, path, &name);
     if (!row) {

@@ -8,10 +8,15 @@ typedef struct {
     http_method method;
     const char *path; /* {b} and {q} stand for a name; so does {name}, last, slashes and all */
     scope scope;
-    const char *parameters; /* those allowed in the query, space-separated */
+    const char *parameters; /* those allowed in the query, space-separated; NULL for any */
     void (*handle)(request *);
 } route;
 
 /* Each folder has its table in routes.c. A table is searched in order, so the busiest rows come
  * first, and it ends with a row that has no path. */
-extern const route board_routes[], queue_routes[], ops_routes[];
+extern const route board_routes[], queue_routes[], stream_routes[], ops_routes[];
+
+#define STREAMS_PATH "/v1/stream/"
+
+/* What every reply under that path carries, even one that no handler makes. */
+void stream_add_headers(request *);

@@ -1,0 +1,31 @@
+/* The Durable Streams protocol, as another encoding of boards; see app/docs/durable-streams.md. */
+#pragma once
+
+#include "api/boards/reader.h"
+
+void stream_create(request *);
+void stream_append(request *);
+void stream_delete(request *);
+void stream_read(request *); /* in each of the three modes, and HEAD */
+
+/* The rest is what those share. */
+
+/* Answers 501, and is true, if the request is for a part of the protocol that Tidings lacks. */
+bool stream_refuse_unsupported(request *);
+
+void stream_reply_absent(request *);
+
+/* The headers that say where a reply leaves the client. */
+void stream_put_place(request *, const cursor *next, bool is_closed);
+
+bool stream_is_absent(const reader *);
+
+/* Ends the request, and is true, if the read failed, or found no stream or a lost offset. */
+bool stream_refuse_read(reader *);
+
+/* Takes the events that were read, and appends their content. */
+void stream_take_content(reader *, buffer *out);
+
+int64_t stream_cache_stamp(const reader *);
+
+void stream_follow_by_sse(reader *);

@@ -1,0 +1,98 @@
+"""The protocol's own client, unchanged, in Node and in Chromium from another origin."""
+
+import json
+import os
+import signal
+import subprocess
+from concurrent.futures import ThreadPoolExecutor
+
+import pytest
+from browser.chromium import Chromium
+from browser.website import SECRET, Site, token
+
+from harness import Stack, wait_until
+
+COUNT = 50_000
+
+
+@pytest.fixture(scope="module")
+def page_site(npm_folder):
+    """Serves only the page, so that each request to a stream goes to another origin."""
+    with Site() as site:
+        bundle = ["node_modules/.bin/rolldown", "uses.mjs", "--platform=browser", "--format=iife"]
+        bundle += ["--name=uses", f"--file={site.dir}/site/uses.js"]
+        subprocess.run(bundle, cwd=npm_folder, check=True)
+        (site.dir / "site/page.html").write_text('<script src="uses.js"></script>')
+        yield site
+
+
+@pytest.fixture(scope="module", params=["node", "chromium"])
+def use(request, npm_folder, page_site):
+    """use(name, **options) runs that function of uses.mjs, and returns its result."""
+
+    def in_node(name, **options):
+        command = ["node", "run.mjs", name, json.dumps(options)]
+        return json.loads(subprocess.check_output(command, cwd=npm_folder, timeout=120))
+
+    if request.param == "node":
+        yield in_node
+        return
+    with Chromium() as browser:
+        browser.driver.set_script_timeout(120)
+        window = browser.open("window").visit(f"{page_site.url}/no-csp/site/page.html")
+        yield lambda name, **options: window.run(f"return uses.{name}(arguments[0])", options)
+
+
+@pytest.fixture(scope="module")
+def locked(page_site):
+    with Stack("--allow-origin", page_site.url, secret=SECRET) as stack:
+        yield stack
+
+
+def test_a_stream_is_written_followed_closed_and_deleted(use, locked, board):
+    later = [{"text": " two\nlines, é😀"}, [3], 4]
+    result = use("converse", url=f"{locked.url}/v1/stream/a/{board}", token=token("own:a/*"))
+    assert result == {
+        "followed": [later, later],
+        "whole": ["first", *later],
+        "streamClosed": True,
+        "exists": False,
+    }
+
+
+def test_bytes_come_back_as_they_were(use, locked, board):
+    url = f"{locked.url}/v1/stream/{board}"
+    assert use("echoBytes", url=url, token=token(f"own:{board}")) == list(range(256))
+
+
+def read_whole(api, path):
+    messages, offset = [], "-1"
+    while True:
+        reply = api.get(path, offset=offset).expect(200)
+        messages, offset = messages + reply.json, reply.headers["Stream-Next-Offset"]
+        if reply.headers["Stream-Closed"]:
+            return messages
+
+
+def test_a_producer_stores_each_message_once_though_a_worker_dies(use, page_site, private_stack):
+    first = private_stack("--allow-origin", page_site.url, workers=1)
+    second = private_stack("--allow-origin", page_site.url, workers=1, redis=first.redis)
+    path = "/v1/stream/numbers"
+    first.api.put(path, headers={"Content-Type": "application/json"}).expect(201)
+    (worker,) = second.tidings.workers()
+
+    def stored():
+        return int(first.redis.client.get("kanbo:board-numbers-seq"))
+
+    with ThreadPoolExecutor() as pool:
+        urls = [first.url + path, second.url + path]
+        producing = pool.submit(use, "produce", urls=urls, count=COUNT)
+        wait_until(lambda: stored() > COUNT // 10, "the first messages")
+        os.kill(worker, signal.SIGSTOP)  # so that it dies with a batch in its hands
+        assert stored() < COUNT
+        second.tidings.kill_worker(worker)
+        result = producing.result()
+
+    assert result["errors"] == []
+    assert result["requests"] > result["batches"]
+    assert read_whole(first.api, path) == list(range(COUNT))
