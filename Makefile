@@ -117,12 +117,15 @@ test-apache: build/tidings ## the API, through Apache
 test-cluster: build/tidings ## the API, on a Redis Cluster
 	TEST_REDIS=cluster $(PYTEST) tests/api
 
-.PHONY: test-tls test-slow test-compat
+.PHONY: test-tls test-slow test-streams test-compat
 test-tls: build/tidings ## the API, Sentinel and Cluster, with TLS to Redis
 	TEST_TLS=1 $(PYTEST) tests/api
 
 test-slow: build/tidings ## crowds, caches and whatever else takes too long for `make test`
 	$(PYTHON) -m pytest -q $(PYTEST_ARGS) tests/slow
+
+test-streams: build/tidings ## the Durable Streams protocol's own suite and client; needs Node 20
+	$(PYTHON) -m pytest -q $(PYTEST_ARGS) tests/durable_streams
 
 test-compat: build/tidings ## that each release's data, clients and hosts work with this build
 	$(PYTHON) -m pytest -q -rs $(PYTEST_ARGS) tests/compat

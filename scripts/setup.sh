@@ -38,6 +38,7 @@ needs_of() {
     test-unit | test-sanitize) needs+=("${UNIT_TESTS[@]}" "${API_TESTS[@]}") ;;
     test-apache | test-compat) needs+=("${API_TESTS[@]}" apache2-bin=apache2) ;;
     test-browser) needs+=("${API_TESTS[@]}" "${BROWSER_TESTS[@]}") ;;
+    test-streams) needs+=("${API_TESTS[@]}" "${BROWSER_TESTS[@]}" "${NODE[@]}") ;;
     test-deploy) needs+=("${API_TESTS[@]}" "${DEPLOY_TESTS[@]}") ;;
     lint | format) needs+=("${LINT[@]}") ;;
     faults) needs+=("${HARNESS[@]}") ;;
