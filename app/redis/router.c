@@ -16,6 +16,7 @@ enum {
     PATIENCE_MS = 3700,
     DEADLINE_CHECK_MS = 250,
     POSTPONE_MS = 15,
+    LAST_TRY_MS = 100,
     EAGER_REDIRECTIONS = 3, /* past these, the nodes disagree and need a moment */
     MAX_LOSSES = 2,         /* a read that itself breaks the connection must not do so for ever */
     MAX_OPEN_CALLS = 65536,
@@ -223,21 +224,28 @@ static void on_dispatch(evutil_socket_t descriptor, short what, void *context)
     }
 }
 
+static const fault still_moving = {FAULT_UNAVAILABLE, "the cluster is still moving these keys"};
+
+/* A write that was on its way at its deadline would be in doubt, where now it is surely not done.
+ */
 static void on_retry(evutil_socket_t descriptor, short what, void *context)
 {
     (void)descriptor, (void)what;
     router *self = context;
-    while (!TAILQ_EMPTY(&self->postponed))
-        route_soon(TAILQ_FIRST(&self->postponed));
+    for (redis_call *call; (call = TAILQ_FIRST(&self->postponed));) {
+        if (call->redirections && call->deadline_ms - clock_ms() < LAST_TRY_MS)
+            give_up(call, &still_moving);
+        else
+            route_soon(call);
+    }
 }
 
 static void give_up_as_late(redis_call *call)
 {
-    static const fault moving = {FAULT_UNAVAILABLE, "the cluster is still moving these keys"};
     static const fault slow = {FAULT_OVERLOADED, "it is answering, but too slowly"};
     static const fault silent = {FAULT_UNAVAILABLE, "it did not answer in time"};
     if (call->redirections > 1) {
-        give_up(call, &moving);
+        give_up(call, &still_moving);
     } else if (call->server && connection_is_answering(call->server->connection)) {
         server_log_busy(call->server, slow.detail);
         give_up(call, &slow);
