@@ -1,6 +1,6 @@
 """Injects faults into the real stack, and judges what its clients saw.
 
-With no arguments, each fault happens once on each topology.
+With no arguments, each fault happens once on each of the usual setups.
 """
 
 import argparse
@@ -8,26 +8,36 @@ import signal
 import sys
 from pathlib import Path
 
+from harness.releases import is_in_history
+
 from . import history, sabotage, soak
 from .campaign import Plan, run_side_by_side
-from .catalogue import FAULTS
 from .check import check
 from .report import print_summary, print_violations
+from .rig import LAST_RELEASE
+from .setups import SETUPS, USUAL
 
-KINDS = sorted({fault.__name__ for faults in FAULTS.values() for fault in faults})
+KINDS = sorted({fault.__name__ for setup in SETUPS.values() for fault in setup.faults})
 
 
 def parse_arguments():
     parser = argparse.ArgumentParser(prog="make faults FAULTS_ARGS=", description=__doc__)
     add = parser.add_argument
     add("--seed", type=int, default=1, help="fixes the faults and each client's choices")
-    add("--topology", nargs="+", choices=FAULTS, default=list(FAULTS), help="run side by side")
+    add(
+        "--topology",
+        nargs="+",
+        choices=SETUPS,
+        default=USUAL,
+        metavar="SETUP",
+        help="a rig for each, side by side; one may be named twice: " + ", ".join(SETUPS),
+    )
     add("--only", nargs="+", choices=KINDS, metavar="FAULT", help=", ".join(KINDS))
     add("--faults", type=int, default=0, help="go on until there have been this many in all")
     add("--operations", type=int, default=0, help="and until this many requests were answered")
     add("--pause", type=float, default=30, metavar="MS", help="a client's mean rest (30)")
     instead = parser.add_mutually_exclusive_group().add_argument
-    instead("--sabotage", action="store_true", help="see the judge catch three broken builds")
+    instead("--sabotage", nargs="*", metavar="NAME", help="see the judge catch broken builds")
     instead("--soak", type=int, metavar="SECONDS", help="watch workers' memory and descriptors")
     instead("--check", type=Path, metavar="FILE", help="judge a saved history again")
     return parser.parse_args()
@@ -35,13 +45,14 @@ def parse_arguments():
 
 def run_campaign(options):
     plans = []
-    share = len(options.topology)
-    for index, topology in enumerate(options.topology):
-        faults = [f for f in FAULTS[topology] if f.__name__ in (options.only or KINDS)]
-        targets = options.faults / share, options.operations / share
-        if faults:
-            plans.append(Plan(f"{options.seed}.{index}", topology, faults, options.pause, *targets))
-    rounds = run_side_by_side(plans)
+    for index, name in enumerate(options.topology):
+        faults = [f for f in SETUPS[name].faults if f.__name__ in (options.only or KINDS)]
+        if SETUPS[name].upgrade and not is_in_history(LAST_RELEASE):
+            print(f"skipped {name}: the release is not in this copy's git history")
+        elif faults:
+            targets = options.faults, options.operations
+            plans.append(Plan(f"{options.seed}.{index}", name, faults, options.pause, *targets))
+    rounds = [verdict for verdicts in run_side_by_side(plans) for verdict in verdicts]
     print_summary(rounds)
     return [not verdict.violations for verdict in rounds]
 
@@ -55,8 +66,8 @@ def check_file(path):
 def main():
     options = parse_arguments()
     signal.signal(signal.SIGTERM, signal.default_int_handler)
-    if options.sabotage:
-        results = sabotage.run(options.seed, options.pause)
+    if options.sabotage is not None:
+        results = sabotage.run(options.seed, options.pause, options.sabotage)
     elif options.soak:
         results = soak.run(options.seed, options.pause, options.soak)
     elif options.check:

@@ -28,11 +28,14 @@ REDIS_FLAGS = (
 
 def move_behind_relay(node):
     """Leaves the node's port, the one that everybody else is told, to a relay."""
-    hidden_port = free_port()
-    node.flags += ["--port", hidden_port]
-    node.flags += ["--replica-announce-port", node.port, "--cluster-announce-port", node.port]
-    node.client.connection_pool.connection_kwargs["port"] = hidden_port
-    return node.port, hidden_port
+    hidden_port, kind = free_port(), "tls-port" if node.tls else "port"
+    node.flags += [f"--{kind}", hidden_port, "--replica-announce-port", node.url_port]
+    node.flags += [f"--cluster-announce-{kind}", node.url_port]
+    if node.tls:
+        node.flags += ["--cluster-announce-port", node.port]
+    else:
+        node.client.connection_pool.connection_kwargs["port"] = hidden_port
+    return node.url_port, hidden_port
 
 
 def until_accepted(command, what):
@@ -121,7 +124,7 @@ class Shard:
 class Backend(Server):
     def __init__(self, group, nodes):
         self.group = group
-        self.url = group.url
+        self.url = group.url.replace("127.0.0.1", "localhost") if nodes[0].tls else group.url
         self.network = Network([move_behind_relay(node) for node in nodes])
         self.shards = [Shard(nodes)]
         self.processes = list(nodes)
@@ -153,14 +156,14 @@ class Backend(Server):
 
 
 class SingleBackend(Backend):
-    def __init__(self):
-        node = Redis(*REDIS_FLAGS, persistent=True)
+    def __init__(self, tls):
+        node = Redis(*REDIS_FLAGS, persistent=True, tls=tls)
         super().__init__(node, [node])
 
 
 class SentinelBackend(Backend):
-    def __init__(self):
-        group = Sentinels(*REDIS_FLAGS, persistent=True)
+    def __init__(self, tls):
+        group = Sentinels(*REDIS_FLAGS, persistent=True, tls=tls)
         super().__init__(group, group.nodes)
         self.sentinels = group.sentinels
         self.processes += self.sentinels
@@ -191,7 +194,7 @@ class SentinelBackend(Backend):
         leader = self.sentinels[0].client
 
         def is_promoted():
-            if leader.sentinel_master(self.group.NAME)["port"] == replica.port:
+            if leader.sentinel_master(self.group.NAME)["port"] == replica.url_port:
                 return True
             with contextlib.suppress(redis.ResponseError):
                 leader.execute_command("sentinel", "failover", self.group.NAME)
@@ -207,14 +210,14 @@ class SentinelBackend(Backend):
 
 
 class ClusterBackend(Backend):
-    def __init__(self):
+    def __init__(self, tls):
         by_request = (
             "--cluster-replica-no-failover",
             "yes",
             "--cluster-allow-replica-migration",
             "no",
         )
-        group = Cluster(*REDIS_FLAGS, *by_request, replicas=True, persistent=True)
+        group = Cluster(*REDIS_FLAGS, *by_request, replicas=True, persistent=True, tls=tls)
         super().__init__(group, group.nodes)
         self.shards = [self._shard(pair) for pair in zip(group.masters, group.replicas)]
 

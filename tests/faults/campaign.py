@@ -1,40 +1,47 @@
-"""Deals faults into rounds, plays them on each topology in a process of its own, and judges."""
+"""Deals faults into rounds, plays them on each rig in a process of its own, and judges."""
 
 import itertools
 import multiprocessing
 import random
 import shutil
 import signal
+import traceback
 from collections import Counter
+from pathlib import Path
 from typing import NamedTuple
 
-from harness import ROOT
+from harness import PROGRAM, ROOT
 
 from . import history
 from .catalogue import LOSING_DATA
-from .check import Violation, check
+from .check import HARMLESS, Violation, check
 from .effort import count_cases, shortfalls
 from .report import print_round, total_tally
 from .rig import Rig
+from .setups import SETUPS
 
 EVIDENCE = ROOT / "build/faults"
 FAULTS_A_ROUND = 6
 MOST_EXTRA_ROUNDS = 20
 
+done_by_all = None  # in a process of the pool: the faults and the answered requests of the run
+
 
 class Plan(NamedTuple):
-    """Every one of `faults` happens at least once, and again until both targets are met.
+    """Every one of `faults` happens at least once, and again until both targets are met by all the
+    plans of a run together.
 
     The first violation ends the run, or with `ends_at` only a violation of that rule.
     """
 
     seed: str
-    topology: str
+    setup: str
     faults: list
     pause_ms: float
     target_faults: float = 0
     target_operations: float = 0
     ends_at: str = None
+    program: Path = PROGRAM
 
 
 class Verdict(NamedTuple):
@@ -48,14 +55,15 @@ class Verdict(NamedTuple):
 
 
 def deal(faults, chance):
-    """Each fault once. Losses share one round, so that in the others nothing is excused."""
+    """Each fault once. Losses share one round, so that in the others nothing is excused. Those that
+    must fail no request come first in their round."""
     keeping = [fault for fault in faults if fault not in LOSING_DATA]
     chance.shuffle(keeping)
     starts = range(0, len(keeping) or 1, FAULTS_A_ROUND)
     rounds = [keeping[start : start + FAULTS_A_ROUND] for start in starts]
     rounds[-1] += [fault for fault in faults if fault in LOSING_DATA]
     chance.shuffle(rounds[-1])
-    return rounds
+    return [sorted(faults, key=lambda fault: fault.__name__ not in HARMLESS) for faults in rounds]
 
 
 def rounds_of(plan, verdicts):
@@ -67,18 +75,31 @@ def rounds_of(plan, verdicts):
         yield next(deals)
     # A slow machine gets the time to do as much as a fast one.
     for faults in itertools.islice(deals, MOST_EXTRA_ROUNDS):
-        if shortfalls(total_tally(verdicts), plan.faults):
+        if shortfalls_of(plan, verdicts):
             yield faults
 
 
-def is_short_of_targets(plan, verdicts):
+def shortfalls_of(plan, verdicts):
+    return shortfalls(total_tally(verdicts), plan.faults, SETUPS[plan.setup].upgrade)
+
+
+def work_in(verdicts):
     faults = sum(len(verdict.recoveries) for verdict in verdicts)
-    operations = total_tally(verdicts)["requests answered"]
+    return faults, total_tally(verdicts)["requests answered"]
+
+
+def is_short_of_targets(plan, verdicts):
+    faults, operations = work_in(verdicts) if plan.ends_at or not done_by_all else done_by_all[:]
     return faults < plan.target_faults or operations < plan.target_operations
 
 
+def share_progress(verdict):
+    with done_by_all.get_lock():
+        done_by_all[:] = [a + b for a, b in zip(done_by_all[:], work_in([verdict]))]
+
+
 def judge(rig, name, faults):
-    played = rig.play(name, faults)
+    played = rig.play(name.replace("+", "."), faults)
     tally = played.tally + count_cases(played.records)
     verdict = Verdict(name, check(played.records), tally, played.recoveries)
     print_round(verdict)
@@ -96,24 +117,37 @@ def keep_evidence(rig, name, records):
     print(f"  the history and the logs are in {folder}", flush=True)
 
 
-def run_plan(plan):
+def play_rounds(plan, verdicts):
     """Stops at a round that fails, since that may have left the stack in any state."""
-    verdicts = []
     spacing = plan.target_operations / plan.target_faults if plan.target_faults else 0
-    with Rig(plan.topology, plan.pause_ms / 1000, spacing) as rig:
+    with Rig(SETUPS[plan.setup], plan.pause_ms / 1000, spacing, plan.program) as rig:
         for number, faults in enumerate(rounds_of(plan, verdicts), 1):
-            verdicts.append(judge(rig, f"{plan.topology}-{plan.seed}.{number}", faults))
+            verdicts.append(judge(rig, f"{plan.setup}-{plan.seed}.{number}", faults))
+            share_progress(verdicts[-1])
             if verdicts[-1].breaks(plan.ends_at):
-                return verdicts
+                return
             rig.backend.forget_everything()
-    if missing := shortfalls(total_tally(verdicts), plan.faults):
-        verdicts.append(Verdict(plan.topology, [Violation("too_little_done", missing)]))
+    if missing := shortfalls_of(plan, verdicts):
+        verdicts.append(Verdict(plan.setup, [Violation("too_little_done", missing)]))
+        print_round(verdicts[-1])
+
+
+def run_plan(plan):
+    """A rig that breaks down fails the run, but does not take the other rigs' results with it."""
+    verdicts = []
+    try:
+        play_rounds(plan, verdicts)
+    except Exception as error:
+        traceback.print_exc()
+        verdicts.append(Verdict(plan.setup, [Violation("rig_broke_down", (repr(error),))]))
         print_round(verdicts[-1])
     return verdicts
 
 
-def unwind_on_sigterm():
-    """So that a process whose pool is ended stops its servers first, and only once."""
+def join_pool(progress):
+    """A process whose pool is ended stops its servers first, and only once."""
+    global done_by_all
+    done_by_all = progress
     signal.signal(signal.SIGINT, lambda *_: None)
 
     def unwind(*_):
@@ -123,10 +157,12 @@ def unwind_on_sigterm():
     signal.signal(signal.SIGTERM, unwind)
 
 
-def run_side_by_side(plans):
+def run_side_by_side(plans, at_once=None):
+    """The verdicts of each plan."""
     # A spawned process imports the harness afresh, and removes its own folders when it exits.
-    with multiprocessing.get_context("spawn").Pool(len(plans) or 1, unwind_on_sigterm) as pool:
+    context = multiprocessing.get_context("spawn")
+    with context.Pool(at_once or len(plans) or 1, join_pool, [context.Array("q", 2)]) as pool:
         verdicts = pool.map(run_plan, plans, chunksize=1)
         pool.close()
         pool.join()
-    return list(itertools.chain.from_iterable(verdicts))
+    return verdicts

@@ -244,16 +244,29 @@ def hand_over_in_cluster(rig):
     unless the machine is so slow that the master gives up waiting and takes writes again."""
     shard = rig.any_shard()
     since = shard.replicated_until()
-    rig.backend.hand_over(shard)
+    with rig.harmless_unless_slow():
+        rig.backend.hand_over(shard)
     rig.backend.settle()
     if time.monotonic() - since > HANDOVER_SECONDS:
         rig.excuse(rig.names_on(shard), since, start=since)
 
 
 def reshard(rig):
-    name = rig.random.choice(rig.workload.names)
+    name = rig.any_name()
     others = [shard for shard in rig.backend.shards if not shard.holds(name)]
-    rig.backend.move(name, rig.random.choice(others))
+    with rig.harmless_unless_slow():
+        rig.backend.move(name, rig.random.choice(others))
+
+
+def roll_releases(rig):
+    """Host by host: back to the release, on to this build, and to a mixed pair again."""
+    first, second = rig.hosts
+    for host, program in zip(
+        [first, second] * 2, [rig.release, rig.program, rig.program, rig.release]
+    ):
+        host.tidings.program = program
+        host.tidings.restart()
+        rig.await_recovery("a change of release")
 
 
 CLIENT_FAULTS = (cut_clients, silence_clients)

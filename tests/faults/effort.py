@@ -3,9 +3,10 @@
 from collections import Counter
 
 from . import catalogue
-from .history import OK, REFUSED, UNKNOWN, Append, Claim, Full, LeaseUse, Put, Read, State
+from .history import EXPIRY, OK, REFUSED, UNKNOWN, Append, Claim, Clear, FiniteRead, FiniteWrite
+from .history import Full, KeyedPut, LeaseUse, Message, Output, Put, Read, Setting, State, Upkeep
 
-# The least that each topology must see, whatever its faults.
+# The least that each rig must see, whatever its faults.
 ALWAYS = {
     "requests answered": 1000,
     "appends stored": 200,
@@ -17,6 +18,22 @@ ALWAYS = {
     "puts parked": 1,
     "leases lost": 1,
     "reloads (expired)": 1,
+    "boards cleared": 1,
+    "items taken": 5,
+    "items dead": 1,
+    "upkeep (delete)": 5,
+    "upkeep (redrive)": 5,
+}
+# And what it must see of the features that the last release lacks.
+UNRELEASED = {
+    "finite boards read closed": 5,
+    "finite boards read gone": 1,
+    "finite appends refused": 1,
+    "expiries announced": 5,
+    "pauses": 1,
+    "outputs read": 5,
+    "puts replayed": 1,
+    "broadcasts repeated": 1,
 }
 # And what it must see when it has these.
 AFTER = {
@@ -42,16 +59,38 @@ def cases_in(record):
             yield "puts parked", result == "parked"
         case Read(reason=None, events=events):
             yield "events read", len(events)
+            yield "expiries announced", sum(event.write == EXPIRY for event in events)
+        case Read(name=name) if "cleared" in name:
+            pass  # its deletes cause reloads without any fault
         case Read(reason=reason):
             yield f"reloads ({reason})", 1
         case State():
             yield "states read", 1
-        case Claim():
-            yield "items claimed", 1
+        case Claim(seconds=seconds):
+            yield "items claimed" if seconds else "items taken", 1
+        case LeaseUse(result="dead"):
+            yield "items dead", 1
         case LeaseUse(result="lost"):
             yield "leases lost", 1
         case Full():
             yield "answers of full", 1
+        case Clear(outcome=outcome):
+            yield "boards cleared", outcome == OK
+        case Upkeep(action=action, outcome=outcome):
+            yield f"upkeep ({action})", outcome == OK
+        case FiniteRead(places=places, closed=closed):
+            yield "finite boards read closed", closed
+            yield "finite boards read gone", not places
+        case FiniteWrite(action="append", outcome=outcome):
+            yield "finite appends refused", outcome == REFUSED
+        case Message(result=str(result)):
+            yield f"messages ({result})", 1
+        case Setting(changes=changes, outcome=outcome):
+            yield "pauses", outcome == OK and bool(changes.get("paused"))
+        case Output():
+            yield "outputs read", 1
+        case KeyedPut(replayed=replayed):
+            yield "puts replayed", replayed
 
 
 def count_cases(records):
@@ -62,8 +101,9 @@ def count_cases(records):
     return tally
 
 
-def shortfalls(tally, faults):
-    needs = ALWAYS | {AFTER[fault]: 1 for fault in faults if fault in AFTER}
+def shortfalls(tally, faults, released_only=False):
+    needs = ALWAYS | ({} if released_only else UNRELEASED)
+    needs |= {AFTER[fault]: 1 for fault in faults if fault in AFTER}
     return [
         f"{tally[case]} of {least} {case}" for case, least in needs.items() if tally[case] < least
     ]

@@ -5,6 +5,7 @@ Times are seconds on one monotonic clock. An operation took effect between its `
 """
 
 import json
+import math
 from typing import NamedTuple
 
 OK = "ok"
@@ -13,6 +14,12 @@ UNKNOWN = "unknown"
 
 ORIGIN = "0"  # the cursor before a board's first event
 ANY_REASON = "several boards"  # a reload gives one reason, however many boards it names
+EXPIRY = "expiry"  # stands for the write of an event that announces a key's expiry
+
+
+def latest_effect(operation):
+    """When an operation that was not refused took effect at the latest."""
+    return math.inf if operation.outcome == UNKNOWN else operation.end
 
 
 def seq_of(cursor):
@@ -21,11 +28,15 @@ def seq_of(cursor):
 
 
 class Board(NamedTuple):
-    """A board's retention, where None means that the round cannot reach the limit."""
+    """A board's retention, where None means that the round cannot reach the limit.
+
+    `written_by` is "appends", or "presence" or "producers" for boards with records of their own.
+    """
 
     name: str
     max_events: int = None
     ttl: float = None
+    written_by: str = "appends"
 
 
 class Append(NamedTuple):
@@ -78,8 +89,72 @@ class State(NamedTuple):
     values: dict
 
 
+class Clear(NamedTuple):
+    """A delete of a board's events, or with `purge` of all that it has."""
+
+    name: str
+    start: float
+    end: float
+    outcome: str = OK
+    purge: bool = False
+
+
+class Presence(NamedTuple):
+    """A write of a state key that expires `seconds` later."""
+
+    name: str
+    start: float
+    end: float
+    key: str
+    seconds: float
+    outcome: str = OK
+
+
+class Message(NamedTuple):
+    """One attempt of a stream's producer. Attempts with one `write` have the same Producer-Seq.
+
+    `result` is "stored" or "duplicate", or "out of step" if its stream did not know the last one.
+    """
+
+    name: str
+    start: float
+    end: float
+    write: str
+    outcome: str = OK
+    result: str = "stored"
+
+
+class FiniteWrite(NamedTuple):
+    """A "create", "append", "close" or "delete" of one of the short-lived boards of `name`.
+
+    `length` is how many events the board has once it is done, and `seconds` a create's TTL.
+    """
+
+    name: str
+    start: float
+    end: float
+    board: str
+    action: str
+    length: int = 0
+    outcome: str = OK
+    seconds: float = None
+
+
+class FiniteRead(NamedTuple):
+    """A read of such a board from its beginning. Each event holds its own place, from 0."""
+
+    name: str
+    start: float
+    end: float
+    board: str
+    places: list
+    closed: bool = False
+    reason: str = None
+
+
 class Put(NamedTuple):
-    """Each key has one producer, whose values count up and are each sent once."""
+    """Each key has one producer, whose values count up. A value is sent once, or else under an
+    idempotency key, and then this record spans all its attempts."""
 
     name: str
     start: float
@@ -91,8 +166,18 @@ class Put(NamedTuple):
     versioned: bool = False
 
 
+class KeyedPut(NamedTuple):
+    """An answered attempt of a put that has an idempotency key."""
+
+    name: str
+    start: float
+    end: float
+    write: str
+    replayed: bool = False
+
+
 class Claim(NamedTuple):
-    """One delivered item."""
+    """One delivered item. A take is recorded as a lease of no length, and its ack."""
 
     name: str
     start: float
@@ -113,6 +198,47 @@ class LeaseUse(NamedTuple):
     action: str = "ack"
     outcome: str = OK
     result: str = "done"
+    has_output: bool = False
+
+
+class Upkeep(NamedTuple):
+    """A "delete" or "redrive" of the keys that start with `prefix`, or a "drop" of the queue."""
+
+    name: str
+    start: float
+    end: float
+    action: str
+    prefix: str = ""
+    outcome: str = OK
+
+
+class UnansweredTake(NamedTuple):
+    """It may remove up to `most` items, and nobody learns which."""
+
+    name: str
+    start: float
+    end: float
+    most: int
+
+
+class Output(NamedTuple):
+    """The answer that a key's work is done. Its output is the value that the work was on."""
+
+    name: str
+    start: float
+    end: float
+    key: str
+    value: int
+
+
+class Setting(NamedTuple):
+    """A change of a queue's settings, in the API's words; None restores a default."""
+
+    name: str
+    start: float
+    end: float
+    changes: dict
+    outcome: str = OK
 
 
 class Loss(NamedTuple):
@@ -130,6 +256,15 @@ class Fault(NamedTuple):
     end: float
 
 
+class Failure(NamedTuple):
+    """A request that got an error, or no answer."""
+
+    client: str
+    start: float
+    end: float
+    cause: str
+
+
 class Full(NamedTuple):
     """A request that was told that there is no room."""
 
@@ -143,7 +278,11 @@ class Surprise(NamedTuple):
     what: str
 
 
-KINDS = (Board, Append, Read, State, Put, Claim, LeaseUse, Loss, Fault, Full, Surprise)
+KINDS = (
+    *(Board, Append, Read, State, Clear, Presence, Message, FiniteWrite, FiniteRead),
+    *(Put, KeyedPut, Claim, LeaseUse, Upkeep, UnansweredTake, Output, Setting),
+    *(Loss, Fault, Failure, Full, Surprise),
+)
 
 
 def of_kind(kind, records):

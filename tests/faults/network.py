@@ -11,6 +11,8 @@ import sys
 
 from harness import ROOT, Process, Relay, scratch_dir
 
+TLS_HANDSHAKE = b"\x16\x03"
+
 
 class Network(Process):
     """`routes` has a pair for each relay: its own port, and its target's."""
@@ -53,6 +55,8 @@ class Network(Process):
 
 
 def is_from_tidings(link):
+    if link.sent.startswith(TLS_HANDSHAKE):
+        return b"localhost" in link.sent  # Redis's own peers ask for no host name
     is_in_use = b"EVAL" in link.sent or b"SUBSCRIBE" in link.sent
     return is_in_use and b"__sentinel__" not in link.sent
 

@@ -34,8 +34,8 @@ def print_summary(verdicts):
         median = statistics.median(seconds)
         print(f"{kind:30}{len(same):6}{median:8.2f}{max(seconds):8.2f}  {failed}")
     print()
-    for topology, own in grouped(verdicts, lambda verdict: verdict.name.split("-")[0]).items():
-        print_totals(topology, own)
+    for setup, own in grouped(verdicts, lambda verdict: verdict.name.split("-")[0]).items():
+        print_totals(setup, own)
     print_totals("in all", verdicts)
 
 

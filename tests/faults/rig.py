@@ -3,10 +3,15 @@
 import contextlib
 import random
 import time
+import traceback
 from collections import Counter
 from typing import NamedTuple
 
-from harness import Server, Stack, wait_until
+from redis import RedisError
+
+from harness import PROGRAM, Client, Server, Stack, Web, wait_until
+from harness.certificates import loopback_identity
+from harness.releases import RELEASES, built_release
 
 from .backends import BACKENDS
 from .clients import RETENTION_FLAGS, Workload
@@ -17,6 +22,8 @@ from .patience import await_none
 
 HOSTS = 2
 BEYOND_TIMEOUTS = 5  # seconds; Tidings gives up on Redis sooner
+CALL_PATIENCE = 3  # a move that takes longer may outlast a request, as the manual says
+LAST_RELEASE = list(RELEASES.values())[-1]
 
 
 class Recovery(NamedTuple):
@@ -34,8 +41,10 @@ class Played(NamedTuple):
 class Rig(Server):
     """`pause` is a client's mean rest, and `spacing` the least requests answered for each fault."""
 
-    def __init__(self, topology, pause, spacing=0):
-        self.backend = BACKENDS[topology]()
+    def __init__(self, setup, pause, spacing=0, program=PROGRAM):
+        self.setup = setup
+        self.program = program
+        self.backend = BACKENDS[setup.topology](setup.tls and loopback_identity())
         self.network = self.backend.network
         self.pause = pause
         self.spacing = spacing
@@ -44,9 +53,22 @@ class Rig(Server):
 
     def start(self):
         self._running.enter_context(self.backend)
-        for _ in range(HOSTS):
-            host = Stack(*RETENTION_FLAGS, redis=self.backend, web="nginx")
-            self.hosts.append(self._running.enter_context(host))
+        trust = ("--redis-ca", loopback_identity().authority) if self.setup.tls else ()
+        web = None if self.setup.upgrade else "nginx"
+        options = {"redis": self.backend, "web": web, "program": self.program}
+        self.hosts = [Stack(*RETENTION_FLAGS, *trust, **options) for _ in range(HOSTS)]
+        if self.setup.upgrade:
+            self._install_release()
+        for host in self.hosts:
+            self._running.enter_context(host)
+
+    def _install_release(self):
+        """The second host runs it, and both keep its configuration of nginx."""
+        tree = built_release(LAST_RELEASE)
+        self.release = self.hosts[1].tidings.program = tree / "build/tidings"
+        for host in self.hosts:
+            host.web = self._running.enter_context(Web(host.dir, "nginx", tree=tree))
+            host.api = Client(host.web.url)
 
     def stop(self):
         self._running.close()
@@ -57,24 +79,26 @@ class Rig(Server):
     def play(self, seed, faults):
         """Runs fresh clients on fresh boards and queues through these faults."""
         self.random = random.Random(seed)
-        self.workload = Workload(seed)
-        self.scene = scene = Scene(seed, [host.api for host in self.hosts], self.pause)
+        addresses = [("127.0.0.1", host.web.port) for host in self.hosts]
+        self.scene = scene = Scene(seed, addresses, self.pause)
+        self.workload = Workload(scene, released_only=self.setup.upgrade)
         scene.records += self.workload.boards
-        sources = self.workload.sources(scene)
-        readers = self.workload.readers(scene)
-        self.workload.consumers(scene)
         recoveries = []
         try:
             for client in scene.clients:
                 client.start()
-            self._await_recovery("the start")
+            self.await_recovery("the start")
             for fault in faults:
                 recoveries.append(self._inject(fault))
                 self._await_answers(len(recoveries) * self.spacing)
-            self._settle(sources, readers)
+            self._settle()
         except AssertionError as failure:
             scene.records.append(Surprise(str(failure)))
+        except (OSError, RedisError):
+            scene.records.append(Surprise(f"a fault went wrong: {traceback.format_exc()[-380:]}"))
         finally:
+            for client in scene.clients:
+                client.stopping.set()
             for client in scene.clients:
                 client.finish(interrupt=True)
         return Played(scene.records, sum((c.tally for c in scene.clients), Counter()), recoveries)
@@ -84,7 +108,7 @@ class Rig(Server):
         fault(self)
         self.scene.records.append(Fault(fault.__name__, start, time.monotonic()))
         self.backend.settle()
-        seconds = self._await_recovery(fault.__name__)
+        seconds = self.await_recovery(fault.__name__)
         return Recovery(fault.__name__, seconds, self._failures() - failed_before)
 
     def _failures(self):
@@ -98,18 +122,19 @@ class Rig(Server):
             await_none(lambda: self._answered() == so_far and "all", "got no answer")
             time.sleep(0.1)
 
-    def _await_recovery(self, cause):
+    def await_recovery(self, cause):
         """Every writer is answered again, and every reader gets an event written from now on."""
         start = time.monotonic()
-        duties = {client.duty for client in self.scene.clients if not client.nap}
+        duties = {client.duty for client in self.scene.clients} - {None}
         await_none(
             lambda: [duty for duty in duties if self.scene.progress.get(duty, 0) < start],
             f"made no progress after {cause}",
         )
         return time.monotonic() - start
 
-    def _settle(self, sources, readers):
+    def _settle(self):
         """Stops the writing, and waits for queues to empty and readers to reach the head."""
+        sources, readers = self.workload.sources, self.workload.readers
         self.scene.settling.set()
         for source in sources:
             source.stopping.set()
@@ -118,6 +143,9 @@ class Rig(Server):
         auditor = Poller(self.scene, [])
         await_none(lambda: self._undrained(auditor), "never emptied")
         await_none(lambda: self._behind(auditor, readers), "never reached the head")
+        if watcher := self.workload.presence_reader:
+            with contextlib.suppress(AssertionError):  # the judge says which keys never went
+                await_none(lambda: watcher.present, "never expired")
         for host in self.hosts:
             host.tidings.check_log()
 
@@ -147,8 +175,12 @@ class Rig(Server):
     def any_host(self):
         return self.random.choice(self.hosts)
 
+    def any_name(self):
+        names = self.workload.names + self.workload.shelf.boards[-1:]
+        return names[int(self.random.random() * len(names))]
+
     def any_shard(self):
-        name = self.random.choice(self.workload.names)
+        name = self.any_name()
         return next(shard for shard in self.backend.shards if shard.holds(name))
 
     def any_child(self, process):
@@ -170,7 +202,15 @@ class Rig(Server):
         self.linger()
 
     def names_on(self, shard):
-        return list(filter(shard.holds, self.workload.names))
+        """The finite boards come and go on every shard, and are excused together."""
+        return [*filter(shard.holds, self.workload.names), self.workload.shelf.name]
+
+    @contextlib.contextmanager
+    def harmless_unless_slow(self):
+        start = time.monotonic()
+        yield
+        if time.monotonic() - start > CALL_PATIENCE:
+            self.scene.records.append(Fault("stall", start, time.monotonic()))
 
     def excuse(self, names, since, start):
         self.scene.records += [Loss(name, start, time.monotonic(), since) for name in names]

@@ -8,77 +8,152 @@ from typing import NamedTuple
 from harness import ROOT, scratch_dir
 
 from .campaign import Plan, run_side_by_side
-from .catalogue import cut_clients, drop_redis_replies, flush_all, restore_snapshot
+from .catalogue import cut_clients, drop_redis_replies, flush_all, flush_scripts, restore_snapshot
 
 MOST_FAULTS = 240  # a broken build that survives this many has escaped
+AT_ONCE = 3
+LOST_REPLIES = [cut_clients, drop_redis_replies] * 3
 
 
 class Sabotage(NamedTuple):
-    """`edits` holds a path, a text that stands there once, and what takes its place."""
+    """The text `safeguard` stands once in the file at `path`, under app/, and becomes `instead`."""
 
     name: str
-    edits: list
-    faults: list
     rule: str
+    path: str
+    safeguard: str
+    instead: str = "false"
+    faults: list = LOST_REPLIES
 
 
 SABOTAGES = (
     Sabotage(
         "mark",
-        [("app/board/lua/read.lua", "marked and cursor ~= from", "false")],
-        [restore_snapshot, restore_snapshot, flush_all],
         "reload_not_told",
+        "board/lua/read.lua",
+        "marked and cursor ~= from",
+        faults=[restore_snapshot, restore_snapshot, flush_all],
     ),
     Sabotage(
-        "lease",
-        [
-            (
-                "app/queue/lua/lib/leases.lua",
-                " and item.secret == Record.nth_secret(secrets, i)",
-                "",
-            ),
-            ("app/queue/lua/ack.lua", "~= Record.nth_secret(secrets, i)", "== ''"),
-        ],
-        [cut_clients, drop_redis_replies] * 3,
-        "dead_lease_honoured",
-    ),
-    Sabotage(
-        "idempotency",
-        [("app/board/lua/lib/append.lua", "once ~= '' and earlier_answer(now)", "false")],
-        [cut_clients, drop_redis_replies],
+        "append_key",
         "stored_twice",
+        "board/lua/lib/append.lua",
+        "once ~= '' and earlier_answer(now)",
+    ),
+    Sabotage(
+        "broadcast_key",
+        "stored_twice",
+        "api/boards/broadcast.c",
+        "self->append = all->model;",
+        "self->append = all->model, self->append.idempotency_key = NO_SLICE;",
+    ),
+    Sabotage(
+        "board_delete",
+        "deleted_event_read",
+        "board/lua/delete.lua",
+        "redis.call('UNLINK', KEYS[2])",
+        "0",
+    ),
+    Sabotage(
+        "finite",
+        "finite_board_not_whole",
+        "board/lua/lib/writing.lua",
+        "if not log.terms and is_over_caps(length)",
+        "if is_over_caps(length)",
+    ),
+    Sabotage(
+        "closed",
+        "closed_board_changed",
+        "board/lua/lib/append.lua",
+        "elseif terms and terms.closed then",
+        "elseif false then",
+    ),
+    Sabotage(
+        "expiry_once",
+        "expiry_announced_twice",
+        "board/lua/lib/state.lua",
+        "append_own(texts)",
+        "append_own(texts) append_own(texts)",
+    ),
+    Sabotage(
+        "expiry_event", "expiry_not_announced", "board/lua/lib/state.lua", "append_own(texts)", ""
+    ),
+    Sabotage(
+        "lease", "dead_lease_honoured", "queue/lua/lib/leases.lua", " and item.secret == secret", ""
+    ),
+    Sabotage("take", "value_finished_twice", "queue/lua/work.lua", "return finish()", "return"),
+    Sabotage(
+        "item_delete",
+        "deleted_value_delivered",
+        "queue/lua/delete_key.lua",
+        "Delete.item(state)",
+        "",
+    ),
+    Sabotage(
+        "dead",
+        "dead_value_delivered",
+        "queue/lua/retry.lua",
+        "= DEAD, NOW, Result.DEAD",
+        "= WAITING, NOW, Result.DEAD",
+    ),
+    Sabotage(
+        "put_key",
+        "put_stored_twice",
+        "queue/lua/put.lua",
+        "key_digest ~= '' and earlier_answer(key_digest, batch_digest)",
+    ),
+    Sabotage(
+        "output",
+        "output_of_older_value",
+        "queue/lua/put.lua",
+        "if may_have_outputs then",
+        "if false then",
+    ),
+    Sabotage(
+        "pause", "claimed_while_paused", "queue/lua/work.lua", "Settings.paused and 0 or ", ""
+    ),
+    Sabotage("rate", "rate_exceeded", "queue/lua/work.lua", "Limits.deliveries()", "math.huge"),
+    Sabotage("max_leased", "too_many_leases", "queue/lua/work.lua", "Limits.leases()", "math.huge"),
+    Sabotage(
+        "script_resend",
+        "harmless_fault_failed_request",
+        "redis/router.c",
+        'call->script && resp_error_among(error, "NOSCRIPT")',
+        'call->script && resp_error_among(error, "NOSCRIPT") && clock_ms() % 4',
+        [flush_scripts],
     ),
 )
 
 
-def edited(path, old, new):
-    text = (ROOT / path).read_text()
-    assert text.count(old) == 1, f"{path} has changed: bring {__file__} up to date"
-    return text.replace(old, new)
+def edited(sabotage):
+    text = (ROOT / "app" / sabotage.path).read_text()
+    assert text.count(sabotage.safeguard) == 1, f"{sabotage.path} has changed: mend {__file__}"
+    return text.replace(sabotage.safeguard, sabotage.instead)
 
 
 def build(sabotage, tree):
-    """Every edit is to Lua, so one tree's objects serve all the builds."""
-    for folder in ("app", "scripts"):
-        shutil.copytree(ROOT / folder, tree / folder, dirs_exist_ok=True)
-    shutil.copy2(ROOT / "Makefile", tree)
-    for path, old, new in sabotage.edits:
-        (tree / path).write_text(edited(path, old, new))
+    """One tree serves all the builds, so that each compiles only what it has changed."""
+    (tree / "app" / sabotage.path).write_text(edited(sabotage))
     command = ["env", "-u", "MAKEFLAGS", "-u", "MAKELEVEL", "make", "-C", tree, "CFLAGS=-O1"]
     subprocess.run(command, check=True, stdout=subprocess.DEVNULL)
-    return tree / "build/tidings"
+    shutil.copyfile(ROOT / "app" / sabotage.path, tree / "app" / sabotage.path)
+    return (tree / "build/tidings").rename(tree / f"tidings-{sabotage.name}")
 
 
-def is_caught(sabotage, tree, seed, pause_ms):
-    print(f"Without the {sabotage.name} check, {sabotage.rule} must be found:", flush=True)
-    os.environ["TEST_PROGRAM"] = str(build(sabotage, tree))
+def plan_for(sabotage, tree, seed, pause_ms):
     plan = Plan(f"{seed}.{sabotage.name}", "single", sabotage.faults, pause_ms, MOST_FAULTS)
-    verdicts = run_side_by_side([plan._replace(ends_at=sabotage.rule)])
-    caught = verdicts[-1].breaks(sabotage.rule)
-    print("caught\n" if caught else "ESCAPED\n", flush=True)
-    return caught
+    return plan._replace(ends_at=sabotage.rule, program=build(sabotage, tree))
 
 
-def run(seed, pause_ms):
+def run(seed, pause_ms, names):
+    chosen = [each for each in SABOTAGES if each.name in names or not names]
     tree = scratch_dir()
-    return [is_caught(sabotage, tree, seed, pause_ms) for sabotage in SABOTAGES]
+    for folder in ("app", "scripts"):
+        shutil.copytree(ROOT / folder, tree / folder)
+    shutil.copy2(ROOT / "Makefile", tree)
+    runs = run_side_by_side([plan_for(each, tree, seed, pause_ms) for each in chosen], AT_ONCE)
+    caught = [verdicts[-1].breaks(each.rule) for each, verdicts in zip(chosen, runs)]
+    for each, verdicts, is_caught in zip(chosen, runs, caught):
+        result = "caught " if is_caught else "ESCAPED"
+        print(f"{result} {each.name:14} by {each.rule} in round {len(verdicts)}")
+    return caught

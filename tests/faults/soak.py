@@ -8,9 +8,10 @@ from .campaign import judge
 from .catalogue import CLIENT_FAULTS, cut_redis_connections, flush_scripts
 from .report import print_totals
 from .rig import Rig
+from .setups import SETUPS
 
 # Unhappy paths are where leaks hide. These faults leave the workers alive.
-FAULTS = (*CLIENT_FAULTS, cut_redis_connections, flush_scripts) * 12
+FAULTS = (flush_scripts, *CLIENT_FAULTS, cut_redis_connections) * 12
 SPARE_KIB = 512  # a worker's growth from the end of the first third to the end
 SPARE_DESCRIPTORS = 2  # connections to Redis come and go
 
@@ -34,7 +35,7 @@ def is_flat(samples, spare):
 
 def run(seed, pause_ms, seconds):
     verdicts, samples = [], []
-    with Rig("single", pause_ms / 1000) as rig:
+    with Rig(SETUPS["single"], pause_ms / 1000) as rig:
         workers = [psutil.Process(pid) for host in rig.hosts for pid in host.tidings.workers()]
         start = time.monotonic()
         while time.monotonic() < start + seconds or len(samples) < 3:

@@ -9,7 +9,9 @@ from faults.history import (
     UNKNOWN,
     Append,
     Board,
+    Clear,
     Event,
+    Failure,
     Fault,
     Full,
     Loss,
@@ -210,3 +212,22 @@ def test_a_reload_of_several_boards_needs_some_cause_on_each():
 def test_a_round_that_was_cut_short_is_not_blamed_for_what_it_left_unread():
     assert broken_rules(*THREE_APPENDS) == {"acknowledged_event_never_read"}
     assert broken_rules(*THREE_APPENDS, Surprise("no progress")) == {"surprise"}
+
+
+def test_deleted_events_are_not_read_again_and_explain_a_reload():
+    clear, again = Clear("b", 5, 5.5), read(7, "0", X, Y, Z)
+    assert broken_rules(*ALL_READ, clear, reload(7, "1-x", "3-z", "expired")) == set()
+    assert (
+        broken_rules(*ALL_READ, clear._replace(purge=True), reload(7, "1-x", "0", "ahead")) == set()
+    )
+    assert broken_rules(*ALL_READ, clear, again, loss(6, since=4.8)) == set()
+    assert broken_rules(*ALL_READ, clear, again) == {"deleted_event_read"}
+    assert broken_rules(*ALL_READ, clear._replace(purge=True), again) == {"deleted_event_read"}
+
+
+def test_a_harmless_fault_fails_no_request():
+    faults = Fault("reshard", 1, 2), Fault("kill_nginx", 4, 5)
+    during_reshard, later = Failure("c", 2, 3, "no_answer"), Failure("c", 3, 4.5, "no_answer")
+    assert broken_rules(*faults, later) == set()
+    assert broken_rules(*faults, during_reshard, Fault("stall", 1, 2)) == set()
+    assert broken_rules(*faults, during_reshard) == {"harmless_fault_failed_request"}

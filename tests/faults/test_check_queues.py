@@ -1,7 +1,19 @@
 """Each rule for queues, on a history that keeps it and on the nearest one that breaks it."""
 
 from faults.check import check
-from faults.history import REFUSED, UNKNOWN, Claim, LeaseUse, Loss, Put
+from faults.history import (
+    OK,
+    REFUSED,
+    UNKNOWN,
+    Claim,
+    KeyedPut,
+    LeaseUse,
+    Loss,
+    Output,
+    Put,
+    Setting,
+)
+from faults.history import UnansweredTake, Upkeep
 
 
 def put(time, value, **fields):
@@ -105,7 +117,7 @@ def test_an_unanswered_put_may_land_late_unless_it_has_a_version():
 
 
 def test_an_acknowledged_value_is_not_delivered_again():
-    history = *FINISHED, claim(20, 1, "B"), use(21, "B")
+    history = *FINISHED, claim(20, 1, "B")
     assert broken_rules(*history, loss(5, since=2.8)) == set()
     assert broken_rules(*history) == {"finished_value_delivered"}
 
@@ -117,3 +129,95 @@ def test_the_last_value_is_delivered():
 
 def test_a_value_whose_consumer_died_is_delivered_again():
     assert broken_rules(*LEASED) == {"last_value_not_delivered"}
+
+
+def take(time, value, name):
+    return claim(time, value, name)._replace(seconds=0), use(time, name)
+
+
+def upkeep(time, action, prefix="key", **fields):
+    return Upkeep("q", time, time + 0.5, action, prefix, **fields)
+
+
+def test_a_take_finishes_a_value_and_leaves_a_leased_one_alone():
+    assert broken_rules(put(1, 1), *take(2, 1, "T")) == set()
+    assert broken_rules(put(1, 1), *take(2, 1, "T"), *take(2, 1, "U")) == {"value_finished_twice"}
+    assert broken_rules(*LEASED, *take(4, 1, "T")) == {"two_live_leases"}
+
+
+def test_an_unanswered_take_excuses_only_as_many_items_as_it_asked_for():
+    two = put(1, 1), put(1, 2)._replace(key="other")
+    assert broken_rules(*two, UnansweredTake("q", 2, 3, most=2)) == set()
+    assert broken_rules(*two, UnansweredTake("q", 2, 3, most=1)) == {"last_value_not_delivered"}
+
+
+def test_a_deleted_value_is_not_delivered():
+    rest = claim(4, 1, "A"), use(5, "A")
+    assert broken_rules(put(1, 1), upkeep(2, "delete", "ke"), *rest) == {"deleted_value_delivered"}
+    assert broken_rules(put(1, 1), upkeep(2, "delete", "other"), *rest) == set()
+    assert broken_rules(put(1, 1), upkeep(2, "delete"), loss(3, since=1.8), *rest) == set()
+
+
+def test_only_a_later_delete_excuses_an_undelivered_value():
+    assert broken_rules(put(2, 1), upkeep(3, "delete")) == set()
+    assert broken_rules(put(2, 1), upkeep(1, "delete", outcome=UNKNOWN)) == set()
+    assert broken_rules(put(2, 1), upkeep(1, "delete")) == {"last_value_not_delivered"}
+
+
+def test_a_lease_outlasts_the_delete_of_its_key_but_not_of_its_queue():
+    rest = put(4, 2), claim(5, 2, "B"), use(6, "B")
+    assert broken_rules(*LEASED, upkeep(3, "delete"), *rest) == {"two_live_leases"}
+    assert broken_rules(*LEASED, upkeep(3, "drop", ""), *rest) == set()
+    lost = use(3.6, "A", "retry", result="lost")
+    assert broken_rules(*LEASED, upkeep(3, "delete"), lost, *rest) == set()
+
+
+def test_a_dead_value_needs_a_redrive():
+    history = *LEASED, use(4, "A", "retry", result="dead"), claim(6, 1, "B"), use(7, "B")
+    assert broken_rules(*history, upkeep(5, "redrive")) == set()
+    assert broken_rules(*history, upkeep(3, "redrive")) == {"dead_value_delivered"}
+
+
+def test_a_repeated_put_is_stored_once():
+    first, again = KeyedPut("q", 1, 2, "w"), KeyedPut("q", 4, 5, "w")
+    assert broken_rules(first, again._replace(replayed=True)) == set()
+    assert broken_rules(first, loss(3, since=0), again) == set()
+    assert broken_rules(first, again) == {"put_stored_twice"}
+
+
+def test_an_output_belongs_to_the_latest_value():
+    first = *LEASED, use(3, "A", has_output=True)
+    history = *first, put(5, 2), claim(6, 2, "B"), use(7, "B")
+    assert broken_rules(*history, Output("q", 4, 4.5, "key", 1)) == set()
+    assert broken_rules(*history, Output("q", 8, 9, "key", 1)) == {"output_of_older_value"}
+    assert broken_rules(*history, Output("q", 8, 9, "key", 2)) == {"output_without_ack"}
+
+
+def setting(time, outcome=OK, **changes):
+    return Setting("q", time, time + 0.5, changes, outcome)
+
+
+def job(key, claimed, acknowledged):
+    own = put(0, 1)._replace(key=key), claim(claimed, 1, key)._replace(key=key)
+    return *own, use(acknowledged, key)
+
+
+def test_a_paused_queue_delivers_nothing():
+    history = setting(1, paused=True), *job("a", 4, 5)
+    assert broken_rules(*history) == {"claimed_while_paused"}
+    assert broken_rules(*history, setting(3.9, paused=False)) == set()
+    assert broken_rules(*history, setting(0, UNKNOWN, paused=False)) == set()
+    assert broken_rules(*history, loss(2, since=0.8)) == set()
+
+
+def test_the_rate_holds_in_any_span():
+    history = setting(1, rate={"max": 2, "perMs": 5000}), *job("a", 2, 3), *job("b", 4, 5)
+    assert broken_rules(*history, *job("c", 6, 7)) == {"rate_exceeded"}
+    assert broken_rules(*history, *job("c", 6.6, 8)) == set()
+    assert broken_rules(*history, *job("c", 6, 7), setting(5, rate=None)) == set()
+
+
+def test_no_more_keys_are_leased_than_allowed():
+    history = setting(1, maxLeased=2), *job("a", 2, 6), *job("b", 3, 9)
+    assert broken_rules(*history, *job("c", 4, 9)) == {"too_many_leases"}
+    assert broken_rules(*history, *job("c", 5.8, 9)) == set()

@@ -4,25 +4,51 @@ A rule fails only when no order of the overlapping operations could explain what
 slow machine makes the verdict less sharp and never wrong.
 """
 
-from ..history import Board, Fault, Full, Loss, Surprise, of_kind
+import math
+
+from ..history import Board, Failure, Fault, FiniteWrite, Full, Loss, Surprise, of_kind
 from .boards import check_board
 from .common import Losses, Violation, grouped
+from .finite import check_finite_boards
 from .queues import check_queue
 
 # A round that a surprise has already failed may have been cut short.
-NEED_A_QUIET_END = ("acknowledged_event_never_read", "last_value_not_delivered")
+NEED_A_QUIET_END = (
+    "acknowledged_event_never_read",
+    "last_value_not_delivered",
+    "expiry_not_announced",
+    "message_never_read",
+)
+HARMLESS = ("reload_tidings", "flush_scripts", "reshard", "hand_over_in_cluster")
 
 
 def check(records):
     """Returns the violations in a history."""
     violations = [Violation("surprise", (record,)) for record in of_kind(Surprise, records)]
     violations += full_without_cause(records)
+    violations += harmless_fault_failed_request(records)
     for own in grouped((r for r in records if hasattr(r, "name")), lambda r: r.name).values():
-        losses = Losses(of_kind(Loss, own))
-        violations += check_board(own, losses) if of_kind(Board, own) else check_queue(own, losses)
+        violations += judge_of(own)(own, Losses(of_kind(Loss, own)))
     if of_kind(Surprise, records):
         return [violation for violation in violations if violation.rule not in NEED_A_QUIET_END]
     return violations
+
+
+def judge_of(records):
+    if of_kind(Board, records):
+        return check_board
+    return check_finite_boards if of_kind(FiniteWrite, records) else check_queue
+
+
+def harmless_fault_failed_request(records):
+    """A round has its harmless faults first, so that the aftermath of no other can be the cause."""
+    faults = of_kind(Fault, records)
+    first_start = min((fault.start for fault in faults), default=math.inf)
+    first_harm = min((f.start for f in faults if f.kind not in HARMLESS), default=math.inf)
+    for failure in of_kind(Failure, records):
+        if first_start < failure.end < first_harm:
+            begun = [fault for fault in faults if fault.start < failure.end]
+            yield Violation("harmless_fault_failed_request", (failure, begun[-1]))
 
 
 def full_without_cause(records):

@@ -8,8 +8,9 @@ import itertools
 import math
 from collections import defaultdict
 
-from ..history import OK, ORIGIN, REFUSED, UNKNOWN, Append, Board, Read, State, of_kind, seq_of
-from .common import CLOCK_SLACK, grouped
+from ..history import OK, ORIGIN, REFUSED, UNKNOWN, Append, Board, Clear, Loss, Read, State
+from ..history import latest_effect, of_kind, seq_of
+from .common import CLOCK_SLACK, Losses, grouped
 
 
 def steps(read):
@@ -29,7 +30,12 @@ def proven_cursors(read):
 class BoardFacts:
     def __init__(self, records, losses):
         (self.board,) = of_kind(Board, records)
-        self.losses = losses
+        self.records = records
+        self.clears = [clear for clear in of_kind(Clear, records) if clear.outcome != REFUSED]
+        self.accidents = losses
+        # To all but the rule on deletes, a purge is one more way of losing everything.
+        purges = [Loss(c.name, c.start, latest_effect(c), 0) for c in self.clears if c.purge]
+        self.losses = Losses([*losses, *purges])
         self.appends = of_kind(Append, records)
         self.reads = of_kind(Read, records)
         self.states = of_kind(State, records)
@@ -59,6 +65,13 @@ class BoardFacts:
             yield self.event[cursor]
             cursor = self.parent[cursor]
 
+    def copies_in_one_lineage(self):
+        """A loss takes an event and the memory of its write together, so it excuses no copy."""
+        for copies in grouped(self.event.values(), lambda e: (e.write, e.index)).values():
+            for a, b in itertools.permutations(copies, 2):
+                if a in self.lineage(b.cursor):
+                    yield a, b
+
     def written(self, cursor):
         """The earliest and the latest time when the event before a cursor can have been stored."""
         event = self.event.get(cursor)
@@ -85,12 +98,18 @@ class BoardFacts:
         return heads[bisect.bisect_left(ends, operation.start)]
 
     def may_have_expired(self, read):
-        """Could the event after the cursor of this read have been trimmed, or have expired?"""
+        """Could the event after the cursor of this read have been trimmed, deleted or expired?"""
         # The reload's own head serves as the measure: head_beyond_appends() keeps it honest.
         behind = seq_of(read.next) - seq_of(read.cursor)
         if self.board.max_events is not None and behind > self.board.max_events:
             return True
+        if behind > 0 and self._may_have_been_cleared(read):
+            return True
         return behind > 0 and self.board.ttl is not None and self._may_have_idled(read)
+
+    def _may_have_been_cleared(self, read):
+        since = self.written(read.cursor)[0]
+        return any(c.start < read.end and latest_effect(c) > since for c in self.clears)
 
     def _may_have_idled(self, read):
         """Was there a whole TTL without an append, between the cursor's event and this read?"""

@@ -1,10 +1,10 @@
 """The rules for a board. Each yields the evidence of its violations, and is named after them."""
 
-import itertools
 import math
 from typing import NamedTuple
 
-from ..history import ANY_REASON, ORIGIN, seq_of
+from ..history import ANY_REASON, OK, ORIGIN, seq_of
+from . import presence, producers
 from .board_facts import BoardFacts, steps
 from .common import grouped, violations_of
 
@@ -91,31 +91,19 @@ def placements(facts):
         yield Placement(event.seq, event.write, event.index, *facts.written(cursor))
 
 
-def coexisting(facts, groups):
-    """The pairs within each group that no loss of data can have kept apart."""
-    for group in groups.values():
-        for a, b in itertools.combinations(group, 2):
-            if not (facts.losses.may_separate(a, b) or facts.losses.may_separate(b, a)):
-                yield a, b
-
-
 def number_used_twice(facts):
-    for a, b in coexisting(facts, grouped(placements(facts), lambda p: p.seq)):
+    for a, b in facts.losses.coexisting(grouped(placements(facts), lambda p: p.seq)):
         if (a.write, a.index) != (b.write, b.index):
             yield a, b
 
 
 def stored_twice(facts):
-    for a, b in coexisting(facts, grouped(placements(facts), lambda p: (p.write, p.index))):
+    for a, b in facts.losses.coexisting(grouped(placements(facts), lambda p: (p.write, p.index))):
         if a.seq != b.seq:
             yield a, b
     firsts = grouped((ack for ack in facts.acks if not ack.replayed), lambda ack: ack.write)
-    yield from coexisting(facts, firsts)
-    # A loss takes the key and its events together, so it excuses no copy within one lineage.
-    for copies in grouped(facts.event.values(), lambda e: (e.write, e.index)).values():
-        for a, b in itertools.permutations(copies, 2):
-            if a in facts.lineage(b.cursor):
-                yield a, b
+    yield from facts.losses.coexisting(firsts)
+    yield from facts.copies_in_one_lineage()
 
 
 def guard_ignored(facts):
@@ -137,12 +125,21 @@ def acknowledged_event_missing(facts):
 
 
 def acknowledged_event_never_read(facts):
-    if facts.board.max_events is None and facts.board.ttl is None:
+    if facts.board.max_events is None and facts.board.ttl is None and not facts.clears:
         seen = {(event.seq, event.write) for event in facts.event.values()}
         for ack in facts.acks:
             kept = not facts.losses.may_undo(ack.start, ack.end, math.inf)
             if kept and any((ack.seq + n, ack.write) not in seen for n in range(ack.count)):
                 yield (ack,)
+
+
+def deleted_event_read(facts):
+    for read in facts.reads:
+        for clear in facts.clears if read.events else ():
+            is_over = clear.outcome == OK and clear.end < read.start
+            if is_over and facts.written(read.events[0].cursor)[1] < clear.start:
+                if not facts.accidents.may_separate(clear, read):
+                    yield read, clear
 
 
 def state_differs_from_events(facts):
@@ -159,10 +156,8 @@ def state_differs_from_events(facts):
             yield state, latest
 
 
-RULES = (
-    skip_or_repeat,
-    reload_not_told,
-    reload_without_cause,
+READING_RULES = (skip_or_repeat, reload_not_told, reload_without_cause)
+APPENDING_RULES = (
     head_beyond_appends,
     refused_write_stored,
     batch_torn,
@@ -171,9 +166,16 @@ RULES = (
     guard_ignored,
     acknowledged_event_missing,
     acknowledged_event_never_read,
+    deleted_event_read,
     state_differs_from_events,
 )
+RULES = {
+    "appends": READING_RULES + APPENDING_RULES,
+    "presence": READING_RULES + presence.RULES,
+    "producers": READING_RULES + producers.RULES,
+}
 
 
 def check_board(records, losses):
-    return violations_of(RULES, BoardFacts(records, losses))
+    facts = BoardFacts(records, losses)
+    return violations_of(RULES[facts.board.written_by], facts)

@@ -1,5 +1,6 @@
 """What the rules for boards and for queues share."""
 
+import itertools
 from collections import defaultdict
 from typing import NamedTuple
 
@@ -24,6 +25,13 @@ class Losses(list):
     def may_separate(self, earlier, later):
         """Could `later` have met a Redis that knew nothing of `earlier`?"""
         return self.may_undo(earlier.start, earlier.end, later.end)
+
+    def coexisting(self, groups):
+        """The pairs within each group that no loss of data can have kept apart."""
+        for group in groups.values():
+            for a, b in itertools.combinations(group, 2):
+                if not (self.may_separate(a, b) or self.may_separate(b, a)):
+                    yield a, b
 
 
 def grouped(records, key):

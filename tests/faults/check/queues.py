@@ -3,49 +3,10 @@
 import bisect
 import math
 
-from ..history import OK, REFUSED, UNKNOWN, Claim, LeaseUse, Put, of_kind
-from .common import CLOCK_SLACK, Violation, grouped, violations_of
-
-
-class Lease:
-    """A delivery, and all that its consumer then tried."""
-
-    def __init__(self, claim, uses):
-        self.claim = claim
-        self.uses = [use for use in uses if use.outcome != REFUSED]
-        self.honoured = [use for use in self.uses if use.outcome == OK and use.result != "lost"]
-        self.possible = [use for use in self.uses if use.outcome == UNKNOWN] + self.honoured
-        self.last_news = max(operation.end for operation in [claim, *self.honoured])
-
-    def earliest_end(self):
-        """The lease was live at least until then."""
-        renewals = [use for use in self.honoured if use.action == "extend"]
-        expiry = max(op.start for op in [self.claim, *renewals]) + self.claim.seconds - CLOCK_SLACK
-        releases = [use.start for use in self.possible if use.action != "extend"]
-        return max([min([expiry, *releases]), *(use.start for use in self.honoured)])
-
-    def latest_expiry(self, before):
-        """When it expired at the latest, given what was sent before that time."""
-        renewals = [use for use in self.possible if use.action == "extend" and use.start < before]
-        ends = [math.inf if use.outcome == UNKNOWN else use.end for use in renewals]
-        return max([self.claim.end, *ends]) + self.claim.seconds + CLOCK_SLACK
-
-
-class KeyFacts:
-    """The records of one key."""
-
-    def __init__(self, records, uses, losses):
-        self.losses = losses
-        self.puts = {put.value: put for put in of_kind(Put, records)}
-        accepted = (p for p in self.puts.values() if p.outcome == OK and p.result != "stale")
-        self.accepted = sorted(accepted, key=lambda put: put.value)
-        self.claims = sorted(of_kind(Claim, records), key=lambda claim: claim.start)
-        self.leases = [Lease(claim, uses[claim.lease]) for claim in self.claims]
-
-    def may_land_late(self, value):
-        """A put that got no answer can take effect after later ones, unless it has a version."""
-        put = self.puts.get(value)
-        return put is not None and put.outcome == UNKNOWN and not put.versioned
+from ..history import OK, REFUSED, KeyedPut, UnansweredTake, latest_effect, of_kind
+from . import limits
+from .common import grouped, violations_of
+from .queue_facts import QueueFacts
 
 
 def refused_put_delivered(facts):
@@ -121,13 +82,65 @@ def finished_value_delivered(facts):
                     yield ack, claim
 
 
+def value_finished_twice(facts):
+    """As when two takes get the same item, or a take gets one whose lease is then honoured."""
+    acks = [(x.claim.value, use) for x in facts.leases for use in x.honoured if use.action == "ack"]
+    by_value = grouped(acks, lambda pair: pair[0])
+    for a, b in facts.losses.coexisting({k: [use for _, use in v] for k, v in by_value.items()}):
+        if a.lease != b.lease:
+            yield a, b
+
+
+def deleted_value_delivered(facts):
+    for claim in facts.claims:
+        put = facts.puts.get(claim.value)
+        for removal in facts.removals if put else ():
+            is_between = latest_effect(put) < removal.start and removal.end < claim.start
+            if is_between and removal.outcome == OK:
+                if not facts.losses.may_separate(removal, claim):
+                    yield put, removal, claim
+
+
+def dead_value_delivered(facts):
+    """Only a redrive revives a value that was given up."""
+    deaths = [(x.claim, use) for x in facts.leases for use in x.honoured if use.result == "dead"]
+    for last_claim, death in deaths:
+        for claim in facts.claims:
+            if claim.value != last_claim.value or claim.start < death.end:
+                continue
+            revived = any(
+                redrive.start < claim.end and latest_effect(redrive) > death.start
+                for redrive in facts.redrives
+            )
+            if not revived and not facts.losses.may_separate(death, claim):
+                yield death, claim
+
+
+def output_of_older_value(facts):
+    for output in facts.outputs:
+        if facts.may_land_late(output.value):
+            continue
+        for put in facts.accepted:
+            if put.value > output.value and put.end < output.start:
+                if not facts.losses.may_separate(put, output):
+                    yield put, output
+                    break
+
+
+def output_without_ack(facts):
+    for output in facts.outputs:
+        uses = (use for x in facts.leases if x.claim.value == output.value for use in x.possible)
+        if not any(use.has_output and use.start < output.end for use in uses):
+            yield (output,)
+
+
 def last_value_not_delivered(facts):
     """The round ends with an empty queue, so the last put that Redis kept, or something that
-    replaced it, must have been delivered and acknowledged."""
+    replaced it, must have been delivered and acknowledged, or deleted."""
     kept = [
         put for put in facts.accepted if not facts.losses.may_undo(put.start, put.end, math.inf)
     ]
-    if not kept:
+    if not kept or any(latest_effect(each) > kept[-1].start for each in facts.removals):
         return
     for lease in facts.leases:
         claim = lease.claim
@@ -138,7 +151,18 @@ def last_value_not_delivered(facts):
     yield kept[-1], *facts.claims[-2:]
 
 
-RULES = (
+def lease_recurred(facts):
+    for same in grouped(facts.claims, lambda claim: claim.lease).values():
+        if len(same) > 1:
+            yield tuple(same)
+
+
+def put_stored_twice(facts):
+    firsts = (put for put in of_kind(KeyedPut, facts.records) if not put.replayed)
+    yield from facts.losses.coexisting(grouped(firsts, lambda put: put.write))
+
+
+KEY_RULES = (
     refused_put_delivered,
     newest_put_dropped,
     two_live_leases,
@@ -146,15 +170,22 @@ RULES = (
     live_lease_lost,
     older_value_after_newer,
     finished_value_delivered,
-    last_value_not_delivered,
+    value_finished_twice,
+    deleted_value_delivered,
+    dead_value_delivered,
+    output_of_older_value,
+    output_without_ack,
 )
+QUEUE_RULES = (lease_recurred, put_stored_twice)
 
 
 def check_queue(records, losses):
-    claims = of_kind(Claim, records)
-    uses = grouped(of_kind(LeaseUse, records), lambda use: use.lease)
-    same_lease = grouped(claims, lambda claim: claim.lease).values()
-    violations = [Violation("lease_recurred", tuple(same)) for same in same_lease if len(same) > 1]
-    for own in grouped(of_kind(Put, records) + claims, lambda record: record.key).values():
-        violations += violations_of(RULES, KeyFacts(own, uses, losses))
-    return violations
+    facts = QueueFacts(records, losses)
+    violations = violations_of(QUEUE_RULES + (limits.RULES if facts.settings else ()), facts)
+    undelivered = []
+    for key in facts.keys:
+        violations += violations_of(KEY_RULES, key)
+        undelivered += violations_of([last_value_not_delivered], key)
+    # A take whose reply is lost loses its items, but no more than it asked for.
+    taken_unseen = sum(take.most for take in of_kind(UnansweredTake, records))
+    return violations + (undelivered if len(undelivered) > taken_unseen else [])

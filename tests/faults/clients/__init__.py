@@ -1,9 +1,14 @@
 """The clients of one round. Each has a thread, and a random sequence that the seed fixes."""
 
 from ..history import Board
-from .queues import Consumer, Producer
+from .finite import Author, FiniteReader, Shelf
+from .outputs import OutputAsker, ReportingConsumer
+from .presence import PresenceReader, Visitor
+from .queues import Consumer, KeyedProducer, Producer
 from .readers import Poller, Revisitor, StateReader, Streamer
-from .writers import Writer
+from .streams import StreamProducer
+from .upkeep import CarelessConsumer, Keeper, Limiter, Taker
+from .writers import Broadcaster, Clearer, Writer
 
 SMALL_EVENTS = 40
 BRIEF_TTL = 1
@@ -13,26 +18,52 @@ RETENTION_FLAGS = (
     *("--retain", "whole-*=1h,1000000"),
     *("--retain", f"small-*=1h,{SMALL_EVENTS}"),
     *("--retain", f"brief-*={BRIEF_TTL}s"),
+    *("--retain", "finite-*=100ms,4"),  # which finite boards must ignore
     *("--max-attempts", "1000"),
 )
 
 
 class Workload:
-    """Two boards that keep everything, one that is trimmed, one that expires, and two queues."""
+    """`sources` are stopped when the round settles; `readers` must then reach their boards' heads,
+    and the other clients drain the queues. With `released_only`, nothing newer is used."""
 
-    def __init__(self, suffix):
-        self.boards = [
-            Board(f"whole-log-{suffix}"),
-            Board(f"whole-state-{suffix}"),
-            Board(f"small-{suffix}", max_events=SMALL_EVENTS),
-            Board(f"brief-{suffix}", ttl=BRIEF_TTL),
-        ]
-        self.queues = [f"queue-plain-{suffix}", f"queue-versioned-{suffix}"]
-        self.names = [board.name for board in self.boards] + self.queues
+    def __init__(self, scene, released_only=False):
+        self.scene = scene
+        self.boards, self.queues, self.sources, self.readers = [], [], [], []
+        self.shelf = Shelf(f"finite-{scene.seed}")
+        self.presence_reader = None
+        log, state, small, brief = self._add_boards()
+        self._add_readers(log, state, small, brief)
+        self._add_cleared_board()
+        versioned = self._add_queues(released_only)
+        self._add_kept_queue()
+        if not released_only:
+            self.sources.append(Broadcaster(scene, [log, small]))
+            self._add_outputs(versioned)
+            self._add_limited_queue()
+            self._add_presence()
+            self.sources += [Author(scene, self.shelf), FiniteReader(scene, self.shelf)]
 
-    def sources(self, scene):
-        log, state, small, brief, plain, versioned = self.names
-        return [
+    @property
+    def names(self):
+        """Of the boards and queues that last the whole round."""
+        return [board.name for board in self.boards] + self.queues
+
+    def _board(self, prefix, **facts):
+        self.boards.append(Board(f"{prefix}-{self.scene.seed}", **facts))
+        return self.boards[-1].name
+
+    def _queue(self, word):
+        self.queues.append(f"queue-{word}-{self.scene.seed}")
+        return self.queues[-1]
+
+    def _add_boards(self):
+        """Two that keep everything, one that is trimmed, and one that expires."""
+        scene = self.scene
+        log, state = self._board("whole-log"), self._board("whole-state")
+        small = self._board("small", max_events=SMALL_EVENTS)
+        brief = self._board("brief", ttl=BRIEF_TTL)
+        self.sources += [
             Writer(scene, log, keyed=True),
             Writer(scene, log),
             Writer(scene, state, route="state", keyed=True),
@@ -40,15 +71,14 @@ class Workload:
             Writer(scene, small, keyed=True),
             Writer(scene, small),
             Writer(scene, brief, keyed=True, nap=1.5 * BRIEF_TTL),
-            *(Producer(scene, plain) for _ in range(2)),
-            *(Producer(scene, versioned, versioned=True) for _ in range(2)),
             StateReader(scene, state),
             *(Revisitor(scene, board) for board in (log, state, small, brief)),
         ]
+        return log, state, small, brief
 
-    def readers(self, scene):
-        log, state, small, brief = self.names[:4]
-        return [
+    def _add_readers(self, log, state, small, brief):
+        scene = self.scene
+        self.readers += [
             Poller(scene, [log]),
             Poller(scene, [log], rewinds=True),
             Poller(scene, [log], nap=2),
@@ -62,5 +92,47 @@ class Workload:
             Streamer(scene, [state, small, brief]),
         ]
 
-    def consumers(self, scene):
-        return [Consumer(scene, queue, held) for queue in self.queues for held in (True, False)]
+    def _add_cleared_board(self):
+        scene, board = self.scene, self._board("whole-cleared")
+        self.sources += [Writer(scene, board, keyed=True), Clearer(scene, board)]
+        self.sources.append(Revisitor(scene, board))
+
+    def _add_queues(self, released_only):
+        scene, plain, versioned = self.scene, self._queue("plain"), self._queue("versioned")
+        self.sources += [Producer(scene, plain), Producer(scene, plain)]
+        for kind in (Producer, Producer if released_only else KeyedProducer):
+            self.sources.append(kind(scene, versioned, versioned=True))
+        for held in (True, False):
+            Consumer(scene, plain, held)
+            (Consumer if released_only else ReportingConsumer)(scene, versioned, held)
+        return versioned
+
+    def _add_kept_queue(self):
+        """Takes and deletes excuse much, so they have a queue of their own."""
+        scene, queue = self.scene, self._queue("kept")
+        producer = Producer(scene, queue)
+        self.sources += [producer, Taker(scene, queue)]
+        CarelessConsumer(scene, queue, held=False)
+        Keeper(scene, queue, producer)
+
+    def _add_outputs(self, queue):
+        producers = [each for each in self.sources if getattr(each, "queue", None) == queue]
+        self.sources.append(OutputAsker(self.scene, queue, producers))
+
+    def _add_limited_queue(self):
+        scene, queue = self.scene, self._queue("limited")
+        self.sources.append(Producer(scene, queue))
+        Limiter(scene, queue)
+        for held in (True, False):
+            Consumer(scene, queue, held).duty = None  # it may be paused
+
+    def _add_presence(self):
+        scene, board = self.scene, self._board("whole-presence", written_by="presence")
+        self.sources += [Visitor(scene, board), StateReader(scene, board)]
+        self.presence_reader = PresenceReader(scene, board)
+        self.readers.append(self.presence_reader)
+
+    def _add_stream(self):
+        scene, board = self.scene, self._board("stream", written_by="producers")
+        self.sources.append(StreamProducer(scene, board))
+        self.readers.append(Poller(scene, [board], held=True, rewinds=True))

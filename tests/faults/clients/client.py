@@ -1,8 +1,8 @@
 """What all clients share: a thread, kept-alive connections, and the reading of an answer."""
 
 import contextlib
-import http.client
 import itertools
+import os
 import random
 import socket
 import threading
@@ -14,16 +14,20 @@ from typing import NamedTuple
 from harness import strict_json
 from harness.client import encode_body, with_query
 
-from ..history import OK, REFUSED, UNKNOWN, Full, Surprise
+from ..history import OK, REFUSED, UNKNOWN, Failure, Full, Surprise
+from .connection import Connection
 
 LONGEST_WAIT_MS = 55000  # longer than the judge's patience, so that a missed wake-up shows
 BACK_OFF = 0.03  # far less than pleaseWait asks, so that requests meet every phase of a fault
 
-NOT_DONE = {(503, "unavailable"), (503, "overloaded"), (507, "full"), (409, "seq_conflict")}
+TIMEOUT = LONGEST_WAIT_MS / 1000 + 15
+NICENESS = 5  # on a busy machine the clients wait for a core, and the servers do not
+
+NOT_DONE = {(503, "unavailable"), (503, "overloaded"), (507, "full")}
 
 
 class Scene:
-    """What the clients of one round have in common."""
+    """What the clients of one round have in common. `hosts` are the web servers' addresses."""
 
     def __init__(self, seed, hosts, pause):
         self.seed = seed
@@ -39,22 +43,27 @@ class Answer(NamedTuple):
     start: float
     end: float
     outcome: str
+    status: int = None
     json: dict = {}
-    headers: object = {}
+    headers: dict = {}
 
 
 class Client(threading.Thread):
     """Repeats step() until it is stopped. One with a `nap` now and then rests that long.
 
+    After a fault, the rig waits until each `duty` has made progress; None is no duty.
+
     Setting `mishap` to "cut" or "silence" breaks the connection of its next request.
     """
+
+    slowness = 1  # how many times longer than others it rests between steps
 
     def __init__(self, scene, nap=0):
         super().__init__(name=f"{type(self).__name__}{len(scene.clients)}", daemon=True)
         scene.clients.append(self)
         self.scene = scene
         self.nap = nap
-        self.duty = self.name
+        self.duty = None if nap else self.name
         self.random = random.Random(f"{scene.seed} {self.name}")
         self.record = scene.records.append
         self.serials = itertools.count(1)
@@ -66,13 +75,18 @@ class Client(threading.Thread):
         self._sockets = set()
 
     def run(self):
+        os.setpriority(os.PRIO_PROCESS, self.native_id, os.nice(0) + NICENESS)
         try:
-            while not self.stopping.wait(self.random.uniform(0, 2 * self.scene.pause)):
+            while self.rests():
                 self.step()
                 if self.nap and self.random.random() < 0.05:
                     self.scene.settling.wait(self.random.uniform(0, self.nap))
         except Exception:
             self.record(Surprise(f"{self.name} failed: {traceback.format_exc()[-380:]}"))
+
+    def rests(self):
+        """False when it is time to stop."""
+        return not self.stopping.wait(self.random.uniform(0, 2 * self.scene.pause * self.slowness))
 
     def finish(self, interrupt=False):
         """Ends the thread: after its request, or in the middle of it."""
@@ -92,14 +106,14 @@ class Client(threading.Thread):
     def made_progress(self, since):
         self.scene.progress[self.duty] = max(since, self.scene.progress.get(self.duty, 0))
 
-    def count_failure(self, cause):
-        self.tally["requests failed"] += 1
-        self.failures.append(cause)
+    def count_failure(self, start, cause):
+        if not self.stopping.is_set():
+            self.tally["requests failed"] += 1
+            self.failures.append(cause.partition(":")[0])
+            self.record(Failure(self.name, start, time.monotonic(), cause))
 
-    def connect(self, host):
-        connection = host.connect()
-        connection.timeout = LONGEST_WAIT_MS / 1000 + 15
-        connection.connect()
+    def own(self, connection):
+        """So that cut() and finish() reach it."""
         self._sockets = {sock for sock in self._sockets if sock.fileno() >= 0} | {connection.sock}
         return connection
 
@@ -111,47 +125,66 @@ class Client(threading.Thread):
             connection.close()
         return mishap is not None
 
-    def call(self, method, path, body=None, headers=None, **query):
-        """Sends one request to either host."""
-        start = time.monotonic()
-        outcome, *reply = self._exchange(method, with_query(path, query), body, headers or {})
-        answer = Answer(start, time.monotonic(), outcome, *reply)
-        if answer.json.get("code") == "full":
-            self.record(Full(start, answer.end))
-        if outcome == OK or answer.json.get("code") == "seq_conflict":
-            self.tally["requests answered"] += 1
-        elif not self.stopping.is_set():
-            self.count_failure(answer.json.get("code", "no_answer"))
-            self.stopping.wait(BACK_OFF)
+    def call(self, method, path, body=None, headers=None, refusals=(), **query):
+        """Sends one request to either host. `refusals` are statuses that need no fault."""
+        start, url = time.monotonic(), with_query(path, query)
+        reply = self._exchange(method, url, encode_body(body) or b"", headers or {})
+        if reply in (REFUSED, UNKNOWN):
+            answer = Answer(start, time.monotonic(), reply)
+        else:
+            status, reply_headers, text = reply
+            json = strict_json(text) if text else {}
+            outcome = REFUSED if status in refusals else self.outcome_of(status, json, method, url)
+            answer = Answer(start, time.monotonic(), outcome, status, json, reply_headers)
+        self._count(answer, is_expected=answer.outcome == OK or answer.status in refusals)
         return answer
 
+    def call_until_answered(self, attempt):
+        """Repeats attempt() while a fault keeps it from an answer, and returns its last Answer."""
+        while (answer := attempt()).status in (None, 503, 507) and not self.stopping.is_set():
+            pass
+        return answer
+
+    def _count(self, answer, is_expected):
+        if answer.json.get("code") == "full":
+            self.record(Full(answer.start, answer.end))
+        if is_expected:
+            self.tally["requests answered"] += 1
+        else:
+            cause = answer.json.get("code", "no_answer")
+            self.count_failure(answer.start, f"{cause}: {answer.json.get('detail', '')}")
+            self.stopping.wait(max(BACK_OFF, self.scene.pause))
+
+    def _connection_to(self, host):
+        if kept := self._connections.pop(host, None):
+            if kept.is_reusable():
+                return kept
+            kept.close()
+        return self.own(Connection(host, TIMEOUT))
+
     def _exchange(self, method, url, body, headers):
+        """The reply, or else the outcome."""
         host = self.random.choice(self.scene.hosts)
         try:
-            connection = self._connections.pop(host, None) or self.connect(host)
+            connection = self._connection_to(host)
         except OSError:
-            return (REFUSED,)
+            return REFUSED
         try:
-            connection.request(method, url, encode_body(body), headers)
+            connection.send(method, url, body, headers)
             if self.suffers_mishap(connection):
-                return (UNKNOWN,)
-            response = connection.getresponse()
-            text = response.read()
-        except (OSError, http.client.HTTPException):
+                return UNKNOWN
+            reply = connection.receive()
+        except OSError:
             connection.close()
-            return (UNKNOWN,)
-        if connection.sock:
-            self._connections[host] = connection
-        if not response.headers.get("Content-Type"):
-            return (UNKNOWN,)  # http.client takes a head that was cut short for a whole one
-        json = strict_json(text)
-        return self._outcome(response.status, json, f"{method} {url}"), json, response.headers
+            return UNKNOWN
+        self._connections[host] = connection
+        return reply
 
-    def _outcome(self, status, json, request):
-        if status in (200, 201):
+    def outcome_of(self, status, json, method, url):
+        if status in (200, 201, 204):
             return OK
         if (status, json.get("code")) in NOT_DONE:
             return REFUSED
-        if (status, json.get("code")) != (503, "outcome_unknown") or request.startswith("GET"):
-            self.record(Surprise(f"{request}: {status} {json}"))
+        if (status, json.get("code")) != (503, "outcome_unknown") or method == "GET":
+            self.record(Surprise(f"{method} {url}: {status} {json}"))
         return UNKNOWN

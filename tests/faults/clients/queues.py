@@ -2,7 +2,7 @@
 
 import time
 
-from ..history import OK, Claim, LeaseUse, Put
+from ..history import OK, REFUSED, UNKNOWN, Claim, KeyedPut, LeaseUse, Put
 from .client import LONGEST_WAIT_MS, Client
 
 HOT_KEYS = 6
@@ -30,7 +30,7 @@ class Producer(Client):
 
     def step(self):
         items = [self.item() for _ in range(self.random.choice((1, 1, 1, 3)))]
-        answer = self.call("POST", f"/queues/{self.queue}/items", items)
+        answer = self.put(items)
         results = answer.json["results"] if answer.outcome == OK else [None] * len(items)
         for item, result in zip(items, results, strict=True):
             facts = item["key"], item["value"], answer.outcome, result, self.versioned
@@ -38,16 +38,44 @@ class Producer(Client):
         if answer.outcome == OK:
             self.made_progress(answer.start)
 
+    def put(self, items, headers=None):
+        return self.call("POST", f"/queues/{self.queue}/items", items, headers)
+
+
+class KeyedProducer(Producer):
+    """Repeats a put under its idempotency key until it is answered, and sometimes once more."""
+
+    def put(self, items, headers=None):
+        write, attempts = f"{self.name}.{items[0]['value']}", []
+
+        def attempt():
+            answer = Producer.put(self, items, {"Idempotency-Key": write})
+            attempts.append(answer)
+            if answer.outcome == OK:
+                replayed = answer.headers.get("idempotent-replayed") == "true"
+                self.record(KeyedPut(self.queue, answer.start, answer.end, write, replayed))
+            return answer
+
+        if self.call_until_answered(attempt).outcome == OK and self.random.random() < 0.1:
+            self.rests()
+            attempt()
+        by_outcome = {answer.outcome: answer for answer in attempts}
+        best = by_outcome.get(OK) or by_outcome.get(UNKNOWN) or by_outcome[REFUSED]
+        return best._replace(start=attempts[0].start, end=attempts[-1].end)
+
 
 class Consumer(Client):
     """Mostly acknowledges. It also extends, retries, acknowledges twice, and stalls: it keeps
     a lease, and uses it about when it expires or after."""
+
+    retries = {"delayMs": 10}, {"release": True}
 
     def __init__(self, scene, queue, held):
         super().__init__(scene)
         self.queue = self.duty = queue  # one consumer may take all the work
         self.wait_ms = LONGEST_WAIT_MS if held else 0
         self.stalled = []
+        self.values = {}  # of the last claim, by lease
 
     def step(self):
         settling = self.scene.settling.is_set()
@@ -63,13 +91,17 @@ class Consumer(Client):
     def claim(self, lease_ms):
         most = 100 if self.scene.settling.is_set() else self.random.choice((1, 5, 30))
         options = {"max": most, "leaseMs": lease_ms, "waitMs": self.wait_ms}
-        answer = self.call("POST", f"/queues/{self.queue}/claim", options)
+        answer = self.ask(options)
         items = answer.json["items"] if answer.outcome == OK else []
         for item in items:
             facts = item["key"], item["value"], item["lease"], lease_ms / 1000
             self.record(Claim(self.queue, answer.start, answer.end, *facts))
             self.made_progress(answer.end)
-        return [item["lease"] for item in items]
+        self.values = {item["lease"]: item["value"] for item in items}
+        return list(self.values)
+
+    def ask(self, options):
+        return self.call("POST", f"/queues/{self.queue}/claim", options)
 
     def work(self, leases, lease_ms):
         chance = self.random.random()
@@ -79,7 +111,7 @@ class Consumer(Client):
             due = time.monotonic() + self.random.uniform(0.5, 2) * lease_ms / 1000
             self.stalled.append((due, leases))
         elif chance > 0.9:
-            self.use("retry", leases, **self.random.choice(({"delayMs": 10}, {"release": True})))
+            self.use("retry", leases, **self.random.choice(self.retries))
         elif self.use("ack", leases) != OK or self.random.random() < 0.05:
             self.use("ack", leases)
 
@@ -87,8 +119,11 @@ class Consumer(Client):
         if action == "retry" and not options:
             options = {"delayMs": 0}  # the default grows to minutes
         answer = self.call("POST", f"/queues/{self.queue}/{action}", {"leases": leases, **options})
-        results = answer.json["results"] if answer.outcome == OK else [None] * len(leases)
-        for lease, result in zip(leases, results, strict=True):
-            facts = lease, action, answer.outcome, result
-            self.record(LeaseUse(self.queue, answer.start, answer.end, *facts))
+        self.note(action, leases, answer, "results", "outputs" in options)
         return answer.outcome
+
+    def note(self, action, leases, answer, field, has_output=False):
+        results = answer.json[field] if answer.outcome == OK else [None] * len(leases)
+        for lease, result in zip(leases, results, strict=True):
+            facts = lease, action, answer.outcome, result, has_output
+            self.record(LeaseUse(self.queue, answer.start, answer.end, *facts))

@@ -1,6 +1,5 @@
 """Clients that follow boards."""
 
-import contextlib
 import http.client
 import time
 from collections import deque
@@ -9,8 +8,8 @@ from urllib.parse import parse_qs, urlsplit
 from harness.client import with_query
 from harness.sse import parse_messages
 
-from ..history import ANY_REASON, OK, ORIGIN, Event, Read, State, Surprise
-from .client import BACK_OFF, LONGEST_WAIT_MS, Client
+from ..history import ANY_REASON, EXPIRY, OK, ORIGIN, Event, Read, State, Surprise
+from .client import BACK_OFF, LONGEST_WAIT_MS, TIMEOUT, Client
 
 BOOKMARKS = 50
 
@@ -39,7 +38,7 @@ class Reader(Client):
         cursors = dict(zip(self.boards, position.split(","), strict=True))
         arrived = {board: [] for board in self.boards}
         for event in events:
-            write, index, sent = event["data"]["value"]
+            write, index, sent = event["data"]["value"] or (EXPIRY, 0, 0)
             seen = Event(event["seq"], event["cursor"], write, index, event["data"]["key"])
             arrived[event.get("board", self.boards[0])].append(seen)
             self.made_progress(sent)
@@ -103,11 +102,13 @@ class Streamer(Reader):
     """Reconnects with Last-Event-ID, as a browser does."""
 
     def step(self):
-        with contextlib.suppress(OSError, http.client.HTTPException):
-            start = time.monotonic()
-            connection = self.connect(self.random.choice(self.scene.hosts))
+        start = time.monotonic()
+        connection = http.client.HTTPConnection(*self.random.choice(self.scene.hosts), TIMEOUT)
+        try:
             connection.request("GET", self.url("stream"), headers={"Last-Event-ID": self.position})
-            self.follow(start, connection, connection.getresponse())
+            self.follow(start, connection, self.own(connection).getresponse())
+        except (OSError, http.client.HTTPException):
+            self.count_failure(time.monotonic(), "stream_cut")
         self.stopping.wait(BACK_OFF)
 
     def follow(self, start, connection, response):
@@ -117,7 +118,7 @@ class Streamer(Reader):
         if response.status == 200:
             self.tally["requests answered"] += 1
         else:
-            self.count_failure("stream_refused")
+            self.count_failure(start, "stream_refused")
         for message in parse_messages(response if response.status == 200 else ()):
             if self.suffers_mishap(connection):
                 return

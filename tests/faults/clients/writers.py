@@ -2,14 +2,22 @@
 
 import time
 
-from ..history import OK, Append
+from ..history import OK, REFUSED, Append, Clear
 from .client import Client
 
 STATE_KEYS = "abcdef"
 
 
+def make_batch(chance, write):
+    """A few events, whose values name their write, their place in it and their time."""
+    return [
+        {"key": chance.choice(STATE_KEYS), "value": [write, index, time.monotonic()]}
+        for index in range(chance.choice((1, 1, 1, 2, 4)))
+    ]
+
+
 class Writer(Client):
-    """Appends small batches, whose values name their write, their place in it and their time.
+    """Appends small batches.
 
     A `keyed` writer repeats an append under its idempotency key until it is answered, and
     sometimes once more. Others never repeat one. A `guarded` writer uses ifSeq.
@@ -24,10 +32,7 @@ class Writer(Client):
 
     def step(self):
         write = f"{self.name}.{next(self.serials)}"
-        batch = [
-            {"key": self.random.choice(STATE_KEYS), "value": [write, index, time.monotonic()]}
-            for index in range(self.random.choice((1, 1, 1, 2, 4)))
-        ]
+        batch = make_batch(self.random, write)
         repeats = self.random.random() < 0.05
         while self.attempt(write, batch) != OK and self.keyed:
             if self.stopping.is_set():
@@ -37,9 +42,10 @@ class Writer(Client):
 
     def attempt(self, write, batch):
         headers = {"Idempotency-Key": write} if self.keyed else {}
-        answer = self.call("POST", self.path, batch, headers, ifSeq=self.if_seq)
+        conflict = () if self.if_seq is None else (409,)
+        answer = self.call("POST", self.path, batch, headers, conflict, ifSeq=self.if_seq)
         seq = answer.json["seq"] if answer.outcome == OK else None
-        replayed = answer.headers.get("Idempotent-Replayed") == "true"
+        replayed = answer.headers.get("idempotent-replayed") == "true"
         facts = write, len(batch), answer.outcome, seq, replayed, self.if_seq
         self.record(Append(self.board, answer.start, answer.end, *facts))
         if answer.outcome == OK:
@@ -49,3 +55,56 @@ class Writer(Client):
             if self.if_seq is not None:
                 self.if_seq = answer.json["nextSeq"]
         return answer.outcome
+
+
+class Broadcaster(Writer):
+    """Appends each batch to several boards at once, and repeats that until all have it."""
+
+    slowness = 2
+
+    def __init__(self, scene, boards):
+        super().__init__(scene, None, keyed=True)
+        self.boards = boards
+        self.maybe_stored = {}  # for each board, the last write that it may have
+
+    def attempt(self, write, batch):
+        body = {"boards": self.boards, "events": batch}
+        answer = self.call("POST", "/events", body, {"Idempotency-Key": write})
+        results = answer.json["results"] if answer.outcome == OK else [{}] * len(self.boards)
+        outcomes = [
+            self.note(board, write, len(batch), answer, result)
+            for board, result in zip(self.boards, results, strict=True)
+        ]
+        if set(outcomes) == {OK}:
+            self.made_progress(answer.start)
+            return OK
+        self.rests()
+        return REFUSED
+
+    def note(self, board, write, count, answer, result):
+        outcome = answer.outcome
+        if "code" in result:
+            outcome = self.outcome_of(result["status"], result, "POST", "/events")
+            self.count_failure(answer.start, result["code"])
+        is_repeat = outcome == OK and self.maybe_stored.get(board) == write
+        self.tally["broadcasts repeated"] += is_repeat
+        facts = write, count, outcome, result.get("seq"), is_repeat
+        self.record(Append(board, answer.start, answer.end, *facts))
+        if outcome != REFUSED:
+            self.maybe_stored[board] = write
+        return outcome
+
+
+class Clearer(Client):
+    """Now and then deletes a board's events, or all that it has."""
+
+    def __init__(self, scene, board):
+        super().__init__(scene)
+        self.board = board
+        self.duty = None
+
+    def step(self):
+        if not self.stopping.wait(self.random.uniform(0.3, 1.5)):
+            purge = self.random.random() < 0.3
+            answer = self.call("DELETE", f"/boards/{self.board}", purge=purge or None)
+            self.record(Clear(self.board, answer.start, answer.end, answer.outcome, purge))

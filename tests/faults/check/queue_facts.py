@@ -1,0 +1,75 @@
+"""What the records of one queue prove about it, and about each of its keys."""
+
+import math
+
+from ..history import OK, REFUSED, UNKNOWN, Claim, LeaseUse, Output, Put, Setting, Upkeep
+from ..history import latest_effect, of_kind
+from .common import CLOCK_SLACK, grouped
+
+
+class Lease:
+    """A delivery, and all that its consumer then tried."""
+
+    def __init__(self, claim, uses, removals):
+        self.claim = claim
+        self.uses = [use for use in uses if use.outcome != REFUSED]
+        self.honoured = [use for use in self.uses if use.outcome == OK and use.result != "lost"]
+        self.possible = [use for use in self.uses if use.outcome == UNKNOWN] + self.honoured
+        self.last_news = max(operation.end for operation in [claim, *self.honoured])
+        # Dropping the queue ends a lease. Deleting its key lets a retry end it and say "lost".
+        removals = [each for each in removals if latest_effect(each) > claim.start]
+        self.endings = [use for use in self.possible if use.action != "extend"]
+        self.endings += [each for each in removals if each.action == "drop"]
+        self.endings += [
+            use
+            for use in self.uses
+            if use.action == "retry" and any(each.start < use.end for each in removals)
+        ]
+
+    def earliest_end(self):
+        """The lease was live at least until then."""
+        renewals = [use for use in self.honoured if use.action == "extend"]
+        expiry = max(op.start for op in [self.claim, *renewals]) + self.claim.seconds - CLOCK_SLACK
+        releases = [ending.start for ending in self.endings]
+        return max([min([expiry, *releases]), *(use.start for use in self.honoured)])
+
+    def latest_expiry(self, before):
+        """When it expired at the latest, given what was sent before that time."""
+        renewals = [use for use in self.possible if use.action == "extend" and use.start < before]
+        ends = [math.inf if use.outcome == UNKNOWN else use.end for use in renewals]
+        return max([self.claim.end, *ends]) + self.claim.seconds + CLOCK_SLACK
+
+
+class KeyFacts:
+    """The records of one key."""
+
+    def __init__(self, records, uses, upkeep, losses):
+        self.losses = losses
+        self.removals = [each for each in upkeep if each.action != "redrive"]
+        self.redrives = [each for each in upkeep if each.action == "redrive"]
+        self.outputs = of_kind(Output, records)
+        self.puts = {put.value: put for put in of_kind(Put, records)}
+        accepted = (p for p in self.puts.values() if p.outcome == OK and p.result != "stale")
+        self.accepted = sorted(accepted, key=lambda put: put.value)
+        self.claims = sorted(of_kind(Claim, records), key=lambda claim: claim.start)
+        self.leases = [Lease(claim, uses[claim.lease], self.removals) for claim in self.claims]
+
+    def may_land_late(self, value):
+        """A put that got no answer can take effect after later ones, unless it has a version."""
+        put = self.puts.get(value)
+        return put is not None and put.outcome == UNKNOWN and not put.versioned
+
+
+class QueueFacts:
+    def __init__(self, records, losses):
+        self.records = records
+        self.losses = losses
+        self.claims = of_kind(Claim, records)
+        self.settings = sorted(of_kind(Setting, records), key=lambda setting: setting.start)
+        uses = grouped(of_kind(LeaseUse, records), lambda use: use.lease)
+        upkeep = [each for each in of_kind(Upkeep, records) if each.outcome != REFUSED]
+        self.keys = [
+            KeyFacts(own, uses, [each for each in upkeep if key.startswith(each.prefix)], losses)
+            for key, own in grouped(of_kind((Put, Claim, Output), records), lambda r: r.key).items()
+        ]
+        self.leases = [lease for key in self.keys for lease in key.leases]
