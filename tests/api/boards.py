@@ -148,3 +148,21 @@ def at_once(count, action):
     """Runs action(0) to action(count - 1) side by side, and returns their results."""
     with ThreadPoolExecutor(count) as pool:
         return list(pool.map(action, range(count)))
+
+
+def set_state(api, board, changes, **fields):
+    """Posts a dict of changes as one batch, each with these further fields."""
+    batch = [{"key": name, "value": value, **fields} for name, value in changes.items()]
+    return api.post(f"/boards/{board}/state", batch)
+
+
+def state_of(api, board):
+    return api.get(f"/boards/{board}/state").expect(200)["state"]
+
+
+def create(api, board, **terms):
+    return api.put(f"/boards/{board}", terms).expect(201)
+
+
+def close(api, board, body=None):
+    return append(api, board, body, close=True)

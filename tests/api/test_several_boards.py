@@ -1,8 +1,10 @@
 """Several boards on one poll or one stream."""
 
+from urllib.parse import quote
+
 import pytest
 from boards import KIB, LONG_WAIT, MIB, append, expect_reload, expire, follow, head, numbered
-from boards import poll, seqs, sized, wait_until_watched
+from boards import key, poll, seqs, sized, wait_until_watched
 
 
 @pytest.fixture
@@ -159,3 +161,64 @@ def test_catching_up_reads_little_more_than_it_delivers(private_stack):
     reply = stack.api.get("/events", boards=",".join(boards))
     assert len(reply["events"]) == 1000
     assert stack.redis.client.info("stats")["total_net_output_bytes"] - before < len(reply.text) * 2
+
+
+def bytes_read_for(stack, action):
+    before = stack.redis.client.info("stats")["total_net_output_bytes"]
+    result = action()
+    return result, stack.redis.client.info("stats")["total_net_output_bytes"] - before
+
+
+@pytest.mark.parametrize("size, count", [(256 * KIB, 1), (10 * KIB, 8)])
+def test_large_events_on_64_boards_are_read_once(private_stack, size, count):
+    stack, boards = private_stack(), [f"b{n}" for n in range(64)]
+    for board in boards:
+        append(stack.api, board, sized(size) * count)
+    names, total = ",".join(boards), 64 * count
+
+    def by_stream():
+        with stack.api.stream("/stream", boards=names) as stream:
+            return stream.events(total)
+
+    for read in (by_stream, lambda: follow(stack.api, f"/events?boards={names}", total)):
+        events, cost = bytes_read_for(stack, read)
+        assert sorted(places(events)) == sorted((name, n) for name in boards for n in range(count))
+        assert cost < 1.2 * total * size
+    _, cost = bytes_read_for(stack, lambda: stack.api.get("/events", boards=names, limit=1))
+    assert cost < 2 * size + 64 * 200
+
+
+def test_busy_boards_cannot_keep_out_a_large_event(api, board):
+    busy = [f"{board}.{n}" for n in range(7)]
+    for name in busy:
+        append(api, name, sized(KIB) * 300)
+    append(api, board, sized(256 * KIB))
+    assert of(board, api.get("/events", boards=",".join([*busy, board]))["events"])
+
+
+def test_oldest_stands_for_no_cursor_in_a_list(api, a, b):
+    for board in (a, b):
+        append(api, board, {})
+    assert places(api.get("/events", boards=f"{a},{b}", from_="now,oldest")["events"]) == [(b, 0)]
+    assert len(api.get("/events", boards=f"{a},{b}", from_="oldest")["events"]) == 2
+
+
+@pytest.mark.parametrize("route", ["/events", "/stream"])
+def test_damage_names_its_board(stack, api, a, b, route):
+    stack.redis.client.set(key(stack, b, "seq"), "not ours")
+    api.get(route, boards=f"{a},{b}").problem(500, "damaged_data").expect(500, boards=[b])
+
+
+def test_any_name_survives_in_every_url(api, board):
+    name = f"_{board}+x|y/z"
+    path = "/boards/" + quote(name, safe="")
+    urls = [
+        api.get(f"{path}/events")["next"],
+        api.get(f"{path}/state", waitMs=0.4)["next"],
+        api.get(f"{path}/poll-url").text,
+        api.get("/events", boards=f"{board},{name}", waitMs=1.5)["next"],
+    ]
+    api.post(f"{path}/events", {}).expect(201)
+    assert [len(api.get(url)["events"]) for url in urls] == [1] * 4
+    assert places(api.get(urls[-1])["events"]) == [(name, 0)]
+    api.get(path).expect(board=name)

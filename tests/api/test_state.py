@@ -150,3 +150,31 @@ def test_a_key_is_at_most_4_kib_and_a_value_256(api, board):
     put(api, board, {"a": largest + "x"}).problem(413, "too_large", "value")
     put(api, board, {longest: largest}).expect(201)
     read(api, board).expect(state={longest: largest})
+
+
+def test_a_large_state_and_its_cursor_are_of_one_instant(api, board):
+    put(api, board, {f"filler {n}": "x" * KIB for n in range(100)})
+
+    def write_and_read(_):
+        return [put(api, board, {"n": random.random()}) and read(api, board) for _ in range(15)]
+
+    reads = sum(at_once(6, write_and_read), [])
+    events = poll(api, board)["events"]
+    for reply in reads:
+        assert reply["state"] == applied({}, events[: int(reply["cursor"].split("-")[0])])
+
+
+@pytest.mark.parametrize("field, text", [(".0", '"0":oops'), (".0", ""), ("other", '"a":1')])
+def test_damage_in_a_large_state_is_named(stack, api, board, field, text):
+    put(api, board, {f"{n}": "x" * KIB for n in range(100)})
+    read(api, board)
+    stack.redis.client.hset(key(stack, board, "state"), field, text)
+    api.get(f"/boards/{board}/state").problem(500, "damaged_data", key(stack, board, "state"))
+
+
+def test_a_large_state_is_read_without_the_marks_too(stack, api, board):
+    values = {f"{n}": "x" * KIB for n in range(100)}
+    put(api, board, values)
+    cursor = head(api, board)
+    stack.redis.client.delete(key(stack, board, "marks"))
+    read(api, board).expect(state=values, cursor=cursor)

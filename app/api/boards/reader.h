@@ -49,9 +49,9 @@ struct reader {
     followed_board boards[];
 };
 
-#define FOR_EACH_BOARD(board, self)                             \
-    for (__typeof__(&(self)->boards[0]) board = (self)->boards; \
-         board < (self)->boards + (self)->count; board++)
+#define FOR_EACH_BOARD(board, self)                               \
+    for (__typeof__ (&(self)->boards[0])(board) = (self)->boards; \
+         (board) < (self)->boards + (self)->count; (board)++)
 
 /* For the board in the path, or those in `boards`. The request owns the memory. */
 reader *reader_new(request *, slice from, fault *why);
