@@ -9,7 +9,6 @@ import { button, element, randomKey } from "./ui.js";
  * @property {boolean} [danger]
  * @property {boolean} [aside] Appear in a corner, and leave the keyboard where it is.
  * @property {AbortSignal} [signal] Withdraws the question.
- * @property {(agree: HTMLButtonElement) => unknown} [prepare] Runs while the question is open.
  */
 
 /**
@@ -17,7 +16,7 @@ import { button, element, randomKey } from "./ui.js";
  * A question is about what is on the screen, so Back, Forward or a link withdraws it.
  * @param {Question} question @param {Node[]} content @returns {Promise<boolean>}
  */
-export function ask({ title, action, danger, aside, signal, prepare }, content) {
+export function ask({ title, action, danger, aside, signal }, content) {
   const cancel = () => dialog.close();
   const heading = element("h2", { id: randomKey() }, title);
   const className = danger ? "primary danger" : "primary";
@@ -36,7 +35,6 @@ export function ask({ title, action, danger, aside, signal, prepare }, content) 
     form.role = "alert";
     addEventListener("keydown", (press) => isEscape(press) && cancel(), whileOpen);
   } else dialog.showModal();
-  prepare?.(agree);
 
   return new Promise((resolve) => {
     dialog.onclose = () => {

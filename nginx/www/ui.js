@@ -2,7 +2,7 @@
 
 import { TidingsError } from "./tidings.js";
 
-const EVENTS_SHOWN = 200;
+export const EVENTS_SHOWN = 200;
 const OUTAGE = "No connection to the board. Keep this page open: it will catch up by itself.";
 const STATUS_LABELS = {
   connecting: "Connecting",
@@ -65,6 +65,7 @@ export function keepDigits(_key, value, context) {
 
 /** @param {HTMLElement} badge @param {import("./tidings.js").Status} status */
 export function showStatus(badge, status) {
+  if (badge.dataset.status === status) return; // A screen reader would say it again.
   badge.dataset.status = status;
   badge.textContent = STATUS_LABELS[status];
 }
@@ -118,18 +119,16 @@ export const quote = (text) => quoteWhole(shorten(text));
 
 /**
  * JSON in which each string reads in its own direction, and leaves the punctuation in place.
- * @param {unknown} value @param {number} [indent]
+ * @param {string} json
  */
-export function jsonText(value, indent) {
-  const json = JSON.stringify(value, null, indent);
+export function jsonCode(json) {
   const code = element("code", {});
-  if (!mayRunBackwards(json)) code.append(json);
-  else {
-    json.split(/"([^"\\]*(?:\\.[^"\\]*)*)"/).forEach((part, index) => {
-      if (index % 2) code.append('"', element("bdi", {}, part), '"');
-      else code.append(part);
-    });
-  }
+  // The odd parts are the strings. Firefox garbles them if other text has a line break inside it.
+  const parts = mayRunBackwards(json) ? json.split(/("[^"\\]*(?:\\.[^"\\]*)*"|\n)/) : [json];
+  parts.forEach((part, index) => {
+    const isolate = index % 2 && mayRunBackwards(part);
+    code.append(...(isolate ? ['"', element("bdi", {}, part.slice(1, -1)), '"'] : [part]));
+  });
   return code;
 }
 
@@ -162,14 +161,15 @@ export function addRow(list, row) {
   list.children[EVENTS_SHOWN]?.remove();
 }
 
-/** @param {import("./tidings.js").BoardEvent} event */
-export function eventRow({ seq, time, data }) {
+/** @param {number} seq @param {number} time */
+export function eventHeading(seq, time) {
   const date = new Date(time);
-  return element(
-    "li",
-    {},
+  return [
     element("span", { className: "seq" }, `#${seq}`),
     element("time", { dateTime: date.toISOString() }, date.toLocaleTimeString()),
-    jsonText(data),
-  );
+  ];
 }
+
+/** @param {import("./tidings.js").BoardEvent} event */
+export const eventRow = ({ seq, time, data }) =>
+  element("li", {}, ...eventHeading(seq, time), jsonCode(JSON.stringify(data)));

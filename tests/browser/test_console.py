@@ -1,29 +1,24 @@
-"""The operator's console."""
+"""The console as a whole: finding things, keeping one's place, tokens and outages."""
 
-import base64
+import pytest
+from selenium.webdriver import Keys
 
+from .console import KEYS, STATES, confirm, kill, put
+from .website import token
 
-from .website import MARKUP, token
+NAMES = "#boards .names a > :first-child"
 
-KEYS = "#items .key"
-
-
-def put(site, queue, *keys, **options):
-    items = [{"key": key, **options} for key in keys]
-    site.api.post(f"/queues/{queue}/items", items).expect()
-
-
-def claim(site, queue, count):
-    items = site.api.post(f"/queues/{queue}/claim", {"max": count, "leaseMs": 600_000})["items"]
-    return [item["lease"] for item in items]
-
-
-def kill(site, queue, count, error="it broke"):
-    body = {"leases": claim(site, queue, count), "dead": True, "error": error}
-    site.api.post(f"/queues/{queue}/retry", body).expect()
+# How long a notice takes to come, by the page's own timer ticks, so that a busy machine counts less.
+TICKS_UNTIL_A_PROBLEM = """
+    return new Promise((resolve) => {
+      let ticks = 0;
+      const look = () => document.querySelector("#problem").hidden
+        ? setTimeout(look, 100, ticks++) : resolve(ticks);
+      look();
+    })"""
 
 
-def test_it_opens_on_the_boards_and_queues(private_site, visit):
+def test_it_opens_on_the_boards_and_queues_and_their_counts_follow(private_site, visit):
     site = private_site()
     page = visit(f"{site.url}/console/")
     page.shows(".empty strong", "No boards yet", "No queues yet")
@@ -31,127 +26,139 @@ def test_it_opens_on_the_boards_and_queues(private_site, visit):
     for board in ("room-10", "room-9", "team:ops@hq"):
         site.api.post(f"/boards/{board}/events", {}).expect(201)
     put(site, "mail", "a", "b")
-    kill(site, "mail", 1)
     page.driver.refresh()
-    page.shows("#boards a > :first-child", "room-9", "room-10", "team:ops@hq")
+    page.shows(NAMES, "room-9", "room-10", "team:ops@hq")
+    page.shows("#queues .summary", "2 items")
+    kill(site, "mail", 1)
     page.says("#queues .summary", "1 dead")
     page.type("#boards input", "OPS")
-    page.shows("#boards a > :first-child", "team:ops@hq")
+    page.shows(NAMES, "team:ops@hq")
     page.click("#boards a")
     page.shows("#events code", "{}")
+    page.click("#back")
+    page.shows(NAMES, "team:ops@hq")
+    assert page.value("#boards input") == "OPS"
 
 
-def test_it_tails_a_board_and_sends_a_test_event(site, visit, board):
-    site.api.post(f"/boards/{board}/events", {"text": MARKUP}).expect(201)
-    page = visit(f"{site.url}/console/#/boards/{board}")
-    page.click("#send button")
-    page.shows("#events code", '{"hello":"world"}', f'{{"text":"{MARKUP}"}}')
-    page.shows("#outcome", "Sent as #1.")
-    page.shows("#count", "2")
-    page.fill("#send textarea", "{oops")
-    page.click("#send button")
-    page.says("#outcome:not(.calm)", "line 1, column 2")
+def test_enter_opens_the_one_match_and_not_what_was_typed(site, visit, board):
+    for name in (f"room-{board}-217", f"room-{board}-218"):
+        site.api.post(f"/boards/{name}/events", {}).expect(201)
+    page = visit(f"{site.url}/console/")
+    page.fill("#boards input", f"{board}-21")
+    page.expect(lambda: len(page.texts(NAMES)), 2)
+    page.press(Keys.ENTER)
+    assert page.run("return document.activeElement.hash") == f"#/boards/room-{board}-217"
+    page.submit("#boards input", f"{board}-218")
+    page.shows("#title", f"room-{board}-218")
+    page.driver.back()
+    page.click(".unlisted")
+    page.shows("#title", f"{board}-218")
 
 
-def test_a_queues_counts_age_and_chart_are_live(site, visit, queue):
-    page = visit(f"{site.url}/console/#/queues/{queue}")
-    page.says("#no-items", "The queue is empty")
-    put(site, queue, *"abcdefgh")
-    put(site, queue, "later", delayMs=600_000)
-    kill(site, queue, 2)
-    claim(site, queue, 1)
-    page.shows("#ready, #delayed, #leased, #dead", "5", "1", "1", "2")
-    page.says("#oldest", " s")
-    assert page.find("#chart svg").get_attribute("aria-label").endswith("now 7")
-    assert page.run("return document.querySelector('#chart .line').getBBox().height") > 50
-    page.shows(KEYS, *"abcdefgh", "later")
+def test_a_name_may_be_percent_encoded_or_not(site, visit, board):
+    site.api.post(f"/boards/_{board}:a@b%2Fc%2Bd%7Ce/events", {}).expect(201)
+    page = visit(f"{site.url}/console/")
+    page.submit("#boards input", f"_{board}:a@b/c+d|e")
+    page.shows("#events code", "{}")
+    for name in (f"_{board}%3Aa%40b%2Fc%2Bd%7Ce", f"_{board}:a@b/c+d|e"):
+        page.visit(f"{site.url}/console/#/boards/%").says("#view", "not a board name")
+        page.visit(f"{site.url}/console/#/boards/{name}").shows("#events code", "{}")
 
 
-def test_items_are_browsed_by_prefix_and_state(site, visit, queue):
-    keys = [f"user+{n:02} &" for n in range(60)]
-    put(site, queue, *keys, "zebra")
-    claim(site, queue, 2)
-    page = visit(f"{site.url}/console/#/queues/{queue}")
-    page.shows(KEYS, *keys[:50])
-    page.click("#more")
-    page.shows(KEYS, *keys, "zebra")
-    page.submit("#filter input", "user+0")
-    page.shows(KEYS, *keys[:10])
-    page.choose("#filter select", "Leased")
-    page.shows(KEYS, *keys[:2])
+def test_the_filter_page_open_item_and_scroll_survive(private_site, visit):
+    site = private_site(persistent=True)
+    keys = [f"img/{n:03}" for n in range(120)]
+    put(site, "mail", *keys, "other")
+    kill(site, "mail", 121)
+    page = visit(f"{site.url}/console/#/queues/mail")
+    page.fill("#filter input", "img/")
     page.choose("#filter select", "Dead")
-    page.says("#no-items", "No item matches")
+    page.click("#more")
+    page.shows(KEYS, *keys[:100])
+    page.click(KEYS, "img/070")
+    page.run("document.querySelector('#items [open]').scrollIntoView({block: 'center'})")
+    scroll = page.run("return Math.round(scrollY)")
+    page.expect(lambda: page.run("return location.hash"), lambda hash: f"y={scroll}" in hash)
 
+    def is_in_place():
+        page.shows("#items [open] .key", "img/070")
+        page.expect(lambda: page.texts(KEYS)[:100], keys[:100])
+        page.shows("#problem")
+        page.expect(lambda: page.run("return Math.round(scrollY)"), scroll)
+        assert (page.value("#filter input"), page.value("#filter select")) == ("img/", "dead")
 
-def test_a_dead_item_shows_its_error_and_is_redriven_once_confirmed(site, visit, queue):
-    put(site, queue, MARKUP, "other", value=MARKUP)
-    kill(site, queue, 2, error=MARKUP)
-    page = visit(f"{site.url}/console/#/queues/{queue}")
-    page.shows("#items .error", MARKUP, MARKUP)
-    page.click(KEYS, MARKUP)
-    page.says("#items [open] dl", f'"{MARKUP}"')
+    page.driver.refresh()
+    is_in_place()
+    page.run("location.hash = '#/'")
+    page.find("#queues a")
+    page.driver.back()
+    is_in_place()
+    with site.without("redis"):
+        page.says("#problem", "Redis")
+    is_in_place()
     page.click("#items button", "Redrive")
-    page.says("dialog", MARKUP)
-    page.click("dialog button", "Redrive")
-    page.shows("#items .status", "ready", "dead")
-    page.click("#redrive-all:enabled")
-    page.click("dialog button", "Redrive")
-    page.shows("#items .status", "ready", "ready")
+    confirm(page, "Redrive")
+    page.shows("#items [open] summary .status", "ready")
+    page.shows("#items .changed")
+    is_in_place()
 
 
-def test_deleting_needs_confirmation(site, visit, queue):
-    put(site, queue, "a/1", "a/2", "b")
-    binary = {"keyBase64": base64.b64encode(b"\xff +").decode()}
-    site.api.post(f"/queues/{queue}/items", binary).expect()
-    page = visit(f"{site.url}/console/#/queues/{queue}")
-    page.click("#delete-all", "Delete queue")
-    page.click("dialog button", "Cancel")
-    page.click(KEYS, "\ufffd +")
-    page.click("#items button", "Delete")
-    page.click("dialog button", "Delete")
-    page.shows(KEYS, "a/1", "a/2", "b")
-    page.submit("#filter input", "a/")
-    page.click("#delete-all", "Delete by prefix")
-    page.click("dialog button", "Delete")
-    page.shows("#outcome", "Deleted 2 items.")
-    site.api.get(f"/queues/{queue}").expect(ready=1)
-
-
-def test_it_asks_for_a_token_and_makes_do_with_a_narrow_one(locked_site, visit, queue):
+def test_it_asks_for_a_token_and_names_what_waits_for_another(locked_site, visit, queue):
     put(locked_site, queue, "a")
     page = visit(f"{locked_site.url}/console/")
     page.submit("dialog input", "not.a.token")
     page.says("dialog", "That token was refused")
     page.submit("dialog input", token(f"inspect:{queue}"))
     page.says("#queues .notice", "This token cannot list queues")
+    page.shows("#problem")
     page.submit("#queues input", queue)
     page.shows(KEYS, "a")
-    page.click("#delete-all")
-    page.click("dialog button", "Delete")
+    page.click("#delete-queue")
+    confirm(page, "Delete")
+    page.says("#outcome", f"The queue {queue} was not deleted")
     page.click("#outcome button", "Use another token")
+    page.says("dialog", f"The queue {queue} is gone for good")
+    page.shows("dialog button", "Cancel", "Delete")
     page.submit("dialog input", token("admin"))
-    page.shows("#outcome", "Deleted the queue.")
+    page.shows("#outcome", f"Deleted the queue {queue}.")
     page.click("#forget")
     page.says("dialog", "This server needs a token")
 
 
-def test_it_reports_an_outage_and_recovers(private_site, visit, queue):
-    site = private_site()
-    page = visit(f"{site.url}/console/#/queues/{queue}")
-    page.shows("#ready", "0")
+def test_every_screen_reports_an_outage_and_recovers(private_site, visit):
+    site = private_site(persistent=True)
+    put(site, "mail", "a")
+    listing, board, queue = (
+        visit(f"{site.url}/console/#/{path}") for path in ("", "boards/news", "queues/mail")
+    )
+    listing.shows("#queues .summary", "1 item")
+    board.says("#no-events", "No recent events")
+    queue.shows(STATES, "ready")
     with site.without("redis"):
-        page.says("#problem", "Redis")
-        listing = visit(f"{site.url}/console/")
-        listing.says("#queues .notice", "Redis")
+        assert board.run(TICKS_UNTIL_A_PROBLEM) <= 20
+        late = visit(f"{site.url}/console/#/boards/news")
+        for page in (listing, board, queue, late):
+            page.says("#problem", "Redis")
+            page.shows("#status", "Reconnecting")
+            assert "No recent events" not in page.run("return document.body.innerText")
+        listing.shows("#queues .summary", "1 item")
     site.await_health()
-    put(site, queue, "a")
-    listing.says("#queues .names", queue)
-    page.shows(KEYS, "a")
+    put(site, "mail", "b")
+    site.api.post("/boards/news/events", {}).expect(201)
+    listing.shows(".summary", "1 event", "2 items")
+    queue.shows(KEYS, "a", "b")
+    for page in (board, late):
+        page.shows("#events code", "{}")
+    for page in (listing, board, queue, late):
+        page.shows("#problem")
+        page.shows("#status", "Live")
+
+
+@pytest.mark.parametrize("path", ["", "queues/mail"])
+def test_a_redis_that_hangs_is_reported_as_soon(private_site, visit, path):
+    site = private_site()
+    page = visit(f"{site.url}/console/#/{path}")
+    page.shows("#status", "Live")
+    with site.redis.paused():
+        assert page.run(TICKS_UNTIL_A_PROBLEM) <= 20
     page.shows("#problem")
-
-
-def test_a_link_may_percent_encode_the_name(site, visit, board):
-    site.api.post(f"/boards/{board}:ops@hq/events", {}).expect(201)
-    page = visit(f"{site.url}/console/#/boards/{board}%3Aops%40hq")
-    page.shows("#events code", "{}")
-    page.visit(f"{site.url}/console/#/boards/%").says("#view", "not a board name")

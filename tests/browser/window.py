@@ -85,7 +85,7 @@ class Window:
         try:
             wait_until(matches)
         except AssertionError:
-            page = self.run("return document.body.innerText")[:2000]
+            page = self.run("return document.body.innerText")[:2000].replace("\n", " | ")
             raise AssertionError(f"wanted {wanted!r}, saw {seen!r} in:\n{page}") from None
         return seen
 

@@ -1,80 +1,72 @@
-// The console's view of one board: its numbers, its latest events, and a form to send one.
+// The console's view of one board: its numbers, events and state, and a form to send an event.
 
-import { append, follow } from "../tidings.js";
-import { currentToken, renewToken, tokenRemedy, withToken } from "../token.js";
 import * as ui from "../ui.js";
-import { call, everySecond } from "./api.js";
+import { call, pathOf } from "./api.js";
 import { counted, duration, number } from "./format.js";
+import { perform } from "./job.js";
+import { setText } from "./rows.js";
+import { State } from "./state.js";
+import { Tail } from "./tail.js";
 
-const FIRST_EVENTS = 50;
-
-/** @param {import("./api.js").View} view @param {string} name */
-export function showBoard({ root, signal }, name) {
+/** @param {import("./api.js").View} view */
+export function showBoard(view) {
+  const { root, place, watch } = view;
   const page = ui.fromTemplate("board");
   root.replaceChildren(page);
-  const eventsUrl = ui.apiUrl(`boards/${name}/events`);
-  tail(page, eventsUrl, `-${FIRST_EVENTS}`, signal);
-  ui.find("#send", page).onsubmit = (/** @type {Event} */ submit) => {
-    submit.preventDefault();
-    send(page, eventsUrl, signal);
-  };
-  // The tail reports failures, so here they only blank the numbers.
-  everySecond(signal, async () => {
-    drawNumbers(page, await call(`boards/${name}`, { signal }).catch(() => undefined));
+  const path = pathOf("boards", place.name);
+  const onLoad = () => tail.loaded && state.loaded && place.keepScroll();
+  /** @type {Tail} */
+  const tail = new Tail(page, view, path, onLoad);
+  /** @type {State} */
+  const state = new State(page, view, path, onLoad);
+  prepareSending(ui.find("#send", page), place.name, path);
+  watch.pulse(async ({ signal }) => {
+    const info = await call(path, { signal });
+    drawInfo(page, info);
+    tail.hear(info);
+    state.hear(info);
   });
 }
 
 /** @param {HTMLElement} page @param {any} info */
-function drawNumbers(page, info) {
+function drawInfo(page, info) {
   for (const field of ["count", "firstSeq", "nextSeq"]) {
-    ui.find(`#${field}`, page).textContent = info ? number(info[field]) : "–";
+    setText(ui.find(`#${field}`, page), number(info[field]));
   }
-  ui.find("#expires", page).textContent = info?.count ? duration(info.expiresInMs) : "–";
+  const { expiresInMs, finite, closed } = info;
+  const otherwise = finite ? "never" : "–";
+  setText(ui.find("#expires", page), expiresInMs === null ? otherwise : duration(expiresInMs));
+  setText(ui.find("#kind"), `${closed ? "closed " : finite ? "finite " : ""}board`);
+  ui.find("#closed", page).hidden = !closed;
+  ui.find("#send button", page).disabled = !!closed;
 }
 
-/** @param {HTMLElement} page @param {URL} url @param {string} from @param {AbortSignal} signal */
-function tail(page, url, from, signal) {
-  const list = ui.find("#events", page);
-  const token = currentToken();
-  const resume = () => tail(page, url, from, signal);
-  follow(`${url}?from=${from}`, {
-    token,
-    signal,
-    reviver: ui.keepDigits,
-    onEvent(event) {
-      from = event.cursor;
-      ui.addRow(list, ui.eventRow(event));
-    },
-    onReload({ reason }) {
-      ui.addRow(list, ui.element("li", { className: "gap" }, `Events were missed (${reason}).`));
-    },
-    async onStatus(status, error) {
-      ui.showStatus(ui.find("#status", page), status);
-      const message = error && ui.explain(error);
-      ui.showNotice(ui.find("#problem", page), message, ...tokenRemedy(error, resume));
-      if (await renewToken(error, token)) resume();
-    },
-  });
-}
-
-/** @param {HTMLElement} page @param {URL} url @param {AbortSignal} signal */
-async function send(page, url, signal) {
-  const [body, button] = ui.find("#send", page).elements;
-  const outcome = ui.find("#outcome", page);
-  if (button.ariaBusy) return;
-  button.ariaBusy = "true";
-  outcome.classList.add("calm");
-  ui.showNotice(outcome, "Sending…");
-  const options = { signal, idempotencyKey: ui.randomKey() };
-  try {
-    const { seq, count } = await withToken((token) =>
-      append(url, body.value, { ...options, token }),
-    );
-    const sent = count === 1 ? "as" : `${counted(count, "event")} from`;
-    ui.showNotice(outcome, `Sent ${sent} #${seq}.`);
-  } catch (error) {
-    outcome.classList.remove("calm");
-    ui.showNotice(outcome, ui.explain(error), ...tokenRemedy(error, () => send(page, url, signal)));
-  }
-  button.ariaBusy = null;
+/** @param {HTMLFormElement} form @param {string} name @param {string} path */
+function prepareSending(form, name, path) {
+  let sending = false;
+  /** The same text keeps its key until it is known to be stored, so it is never stored twice. */
+  let unconfirmed = { body: "", key: "" };
+  /** @param {{body: string, key: string}} message */
+  const send = async (message) => {
+    const headers = { "Idempotency-Key": message.key };
+    const post = { method: "POST", body: message.body, headers };
+    const { seq, count } = await call(`${path}/events`, post);
+    if (unconfirmed === message) unconfirmed = { body: "", key: "" };
+    return `Sent ${count === 1 ? "as" : `${counted(count, "event")} from`} #${seq}.`;
+  };
+  form.onsubmit = async (submit) => {
+    submit.preventDefault();
+    if (sending) return;
+    sending = true;
+    const body = ui.find("textarea", form).value;
+    if (body !== unconfirmed.body) unconfirmed = { body, key: ui.randomKey() };
+    const message = unconfirmed;
+    await perform({
+      action: "Send",
+      effect: `${ui.quote(body)} is sent to the board ${name}.`,
+      run: () => send(message),
+      failed: (unsure) => (unsure ? "It may have been sent; trying again is safe." : "Not sent."),
+    });
+    sending = false;
+  };
 }

@@ -3,33 +3,58 @@
 import { currentToken, setToken } from "../token.js";
 import * as ui from "../ui.js";
 import { showBoard } from "./board.js";
+import { dismissOutcomes } from "./job.js";
 import { showListings } from "./listing.js";
+import { Place } from "./place.js";
 import { showQueue } from "./queue.js";
+import { Watch } from "./watch.js";
 
 let leaving = new AbortController();
 
 function route() {
   leaving.abort();
-  leaving = new AbortController();
-  // Of a name's characters, links percent-encode only these two.
-  const fragment = location.hash.replace(/%3A|%40/gi, decodeURIComponent);
-  const [, kind, name] = /^#\/(board|queue)s\/(.*)/.exec(fragment) ?? [];
+  const { signal } = (leaving = new AbortController());
+  dismissOutcomes();
+  const place = new Place(signal);
+  const { kind, name } = place;
   drawHeading(kind, name);
-  const view = { root: ui.find("#view"), signal: leaving.signal };
-  if (!kind) showListings(view);
-  else if (!ui.isName(name)) {
+  const view = { root: ui.find("#view"), signal, place, watch: new Watch(signal) };
+  if (!kind) {
+    signal.onabort = () => (ui.find("#back").href = place.hash || "#/");
+    showListings(view);
+  } else if (!ui.isName(name)) {
     const message = `That is not a ${kind} name. ${ui.NAME_RULE}`;
     view.root.replaceChildren(ui.element("p", { className: "notice" }, message));
-  } else if (kind === "board") showBoard(view, name);
-  else showQueue(view, name);
+    ui.showStatus(ui.find("#status"), "stopped");
+  } else if (kind === "board") showBoard(view);
+  else showQueue(view);
 }
 
-/** @param {string | undefined} kind @param {string | undefined} name */
+/** @param {string} kind @param {string} name */
 function drawHeading(kind, name) {
-  document.title = `${name ?? "Console"} · Tidings`;
-  ui.find("#title").textContent = name ?? "Console";
+  const title = kind ? name : "Console";
+  document.title = `${title} · Tidings`;
+  ui.find("#title").textContent = title;
   ui.find("#kind").textContent = kind;
   ui.find("#kind").hidden = ui.find("#back").hidden = !kind;
+}
+
+/**
+ * The second click of a double click would send twice, or agree to a question that the first
+ * click put under the pointer.
+ * @param {MouseEvent} click
+ */
+function ignoreSecondClick(click) {
+  const button = /** @type {Element} */ (click.target).closest("button");
+  if (click.detail < 2 || !button || button.classList.contains("repeatable")) return;
+  click.preventDefault();
+  click.stopPropagation();
+}
+
+/** A held Enter repeats in the same way. @param {KeyboardEvent} press */
+function ignoreHeldEnter(press) {
+  const typing = press.target instanceof HTMLTextAreaElement;
+  if (press.repeat && press.key === "Enter" && !typing) press.preventDefault();
 }
 
 const offerToForget = () => (ui.find("#forget").hidden = !currentToken());
@@ -38,10 +63,12 @@ ui.find("#forget").onclick = () => {
   setToken("");
   route();
 };
+addEventListener("click", ignoreSecondClick, { capture: true });
+addEventListener("keydown", ignoreHeldEnter);
 addEventListener("tokenchange", offerToForget);
 addEventListener("hashchange", () => {
   route();
-  ui.find("#title").focus();
+  ui.find("#title").focus({ preventScroll: true });
 });
 offerToForget();
 route();

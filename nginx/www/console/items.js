@@ -1,168 +1,167 @@
-// Browsing a queue's items, and redriving or deleting them.
+// A queue's items: a list that follows the queue, under the filter that the address has.
+//
+// In the address: `prefix` and `state`; `more`, how often the list was made longer; `after`, where
+// it starts once it has grown as long as it may; and the `key` or `keyBase64` of the open item.
 
-import { ask } from "../dialog.js";
-import { tokenRemedy } from "../token.js";
 import * as ui from "../ui.js";
-import { call, showFailure, walk } from "./api.js";
-import { counted } from "./format.js";
-import { itemRow, keyLabel, keyParameter } from "./item.js";
+import { call, unlessNotFound, walk, withQuery } from "./api.js";
+import { duration } from "./format.js";
+import { idOf, ItemRow } from "./item.js";
+import { Rows, setText } from "./rows.js";
+import { restAfter } from "./watch.js";
 
 const PAGE_SIZE = 50;
+const READS_FOR_A_PAGE = 50; // Under a filter, most reads may find nothing.
+const MOST_PAGES = 10;
+const NONE_OPEN = { key: "", keyBase64: "" };
 
 export class Items {
-  prefix = "";
   /** @type {string | null} */
   next = null;
-  first = "";
-  /** Whether the rows are a single reading that is cheap to repeat. */
-  repeatable = true;
-  loading = new AbortController();
+  /** The counts, as last heard and as they were when the list was read. */
+  counts = { heard: "", read: "" };
+  /** When to read the list even if the counts stay the same, since its times run on. */
+  dueAt = 0;
 
-  /** @param {HTMLElement} page @param {string} queue @param {AbortSignal} signal */
-  constructor(page, queue, signal) {
+  /**
+   * @param {HTMLElement} page @param {import("./api.js").View} view
+   * @param {import("./actions.js").Actions} actions @param {(key: string) => void} showOutput
+   */
+  constructor(page, { place, watch }, actions, showOutput) {
     /** @param {string} selector */
     this.find = (selector) => ui.find(selector, page);
-    this.queue = queue;
-    this.path = `queues/${queue}`;
-    signal.addEventListener("abort", () => this.loading.abort());
-    this.find("#filter").onsubmit = this.find("select").onchange = (/** @type {Event} */ event) => {
-      event.preventDefault();
-      ui.showNotice(this.find("#outcome"));
-      this.load();
-    };
-    this.find("#more").onclick = () => this.next && this.read(this.next, true);
-    this.find("#redrive-all").onclick = () => this.redriveAll();
-    this.find("#delete-all").onclick = () =>
-      this.prefix ? this.deletePrefix() : this.deleteQueue();
+    this.place = place;
+    this.path = actions.path;
+    this.rows = new Rows(this.find("#items"), (id) => {
+      const row = new ItemRow(actions, showOutput);
+      row.details.open = id === idOf(this.openKey());
+      return row;
+    });
+    this.restart = watch.repeat(({ signal }) => this.read(signal));
+    this.find("#items").addEventListener("toggle", () => this.noteOpenItem(), { capture: true });
+    this.find("#more").onclick = () => this.showMore();
+    this.find("#first").onclick = () => this.startAt({ after: "" });
+    this.find("#delete-matching").onclick = () => actions.deleteMatching(this.filter());
+    this.prepareFilter(this.find("#filter"));
+    this.drawControls();
   }
 
-  load() {
-    const filter = Array.from(new FormData(this.find("#filter"))).filter(([, value]) => value);
-    const query = new URLSearchParams(/** @type {string[][]} */ (filter));
-    this.prefix = query.get("prefix") ?? "";
-    this.find("#delete-all").textContent = this.prefix ? "Delete by prefix" : "Delete queue";
-    query.set("limit", String(PAGE_SIZE));
-    this.first = `${this.path}/items?${query}`;
-    this.read(this.first, false);
+  filter() {
+    return this.place.pick("prefix", "state");
   }
 
-  /** Reads the list again, unless the user is in the middle of it. Says whether it did. */
-  refresh() {
-    const idle = this.repeatable && !this.find("#items:hover, #items:focus-within, #items [open]");
-    if (idle) this.read(this.first, false);
-    return idle;
+  openKey() {
+    return this.place.pick("key", "keyBase64");
   }
 
-  /** @param {string} url @param {boolean} adding To the rows already shown. */
-  async read(url, adding) {
-    this.repeatable = false;
-    this.loading.abort();
-    const options = {
-      signal: (this.loading = new AbortController()).signal,
-      reviver: ui.keepDigits,
-    };
-    try {
-      const { found, next } = await walk(url, "items", PAGE_SIZE, options);
-      if (!adding) this.find("#items").replaceChildren();
-      this.find("#items").append(...found.map((item) => this.row(item)));
-      this.next = next;
-      this.repeatable = !adding && (!next || found.length >= PAGE_SIZE);
-      this.find("footer").hidden = !next;
-      this.explainEmptiness();
-      ui.showNotice(this.find("#items-problem"));
-    } catch (error) {
-      if (options.signal.aborted) return;
-      this.repeatable = !adding;
-      showFailure(this.find("#items-problem"), error, () => this.read(url, adding));
+  /** It applies as it is typed, so the boxes and the list never disagree. @param {any} form */
+  prepareFilter(form) {
+    const { prefix, state } = form.elements;
+    prefix.value = this.place.get("prefix");
+    state.value = this.place.get("state");
+    state.selectedIndex = Math.max(0, state.selectedIndex);
+    this.place.set({ prefix: prefix.value, state: state.value }); // A link may have had others.
+    const apply = () => this.startAt({ prefix: prefix.value, state: state.value, after: "" });
+    prefix.oninput = state.onchange = apply;
+    form.onsubmit = (/** @type {Event} */ submit) => submit.preventDefault();
+  }
+
+  /** @param {Record<string, string>} where */
+  startAt(where) {
+    this.place.set({ ...where, more: "", ...NONE_OPEN });
+    // An empty list would shorten the page, and so scroll it.
+    this.find("#items").ariaBusy = "true";
+    this.next = null;
+    this.drawControls();
+    this.reload();
+  }
+
+  showMore() {
+    const more = this.place.number("more") + 1;
+    if (more < MOST_PAGES) {
+      this.place.set({ more });
+      this.reload();
+    } else if (this.next) {
+      this.startAt({ after: ui.apiUrl(this.next).searchParams.get("after") ?? "" });
+      this.find("#filter").scrollIntoView();
     }
+  }
+
+  noteOpenItem() {
+    const open = [...this.rows.byId.values()].find((row) => row.details.open);
+    this.place.set({ ...NONE_OPEN, ...open?.key() });
+    this.dueAt = 0; // The one that was closed may be here only because it was open.
+  }
+
+  /** @param {object} counts */
+  hear(counts) {
+    this.counts.heard = JSON.stringify({ ...counts, oldestAgeMs: 0, oldestLeaseMs: 0 });
+  }
+
+  reload() {
+    this.dueAt = 0;
+    this.restart();
+  }
+
+  /** @param {AbortSignal} signal */
+  async read(signal) {
+    const [started, counts] = [Date.now(), this.counts.heard];
+    if (counts === this.counts.read && started < this.dueAt) return;
+    this.dueAt = 0;
+    const pages = Math.min(this.place.number("more") + 1, MOST_PAGES);
+    const enough = pages * PAGE_SIZE;
+    const query = { ...this.filter(), ...this.place.pick("after"), limit: enough };
+    const limits = { enough, pages: pages * READS_FOR_A_PAGE, signal };
+    const { found, next } = await walk(withQuery(`${this.path}/items`, query), "items", limits);
+    this.draw([...(await this.readOpenItem(found, signal)), ...found], next);
+
+    const restMs = restAfter(Date.now() - started);
+    this.counts.read = counts;
+    this.dueAt = Date.now() + Math.max(3000, 10 * restMs);
+    setText(this.find("#pace"), restMs < 5000 ? "" : `follows only every ${duration(restMs)}`);
+  }
+
+  /**
+   * The open item stays on the screen wherever it has gone, so it may need a read of its own.
+   * @param {any[]} found @param {AbortSignal} signal
+   */
+  async readOpenItem(found, signal) {
+    const key = this.openKey();
+    if (!idOf(key) || found.some((item) => idOf(item) === idOf(key))) return [];
+    const item = await call(withQuery(`${this.path}/item`, key), { signal }).catch(unlessNotFound);
+    return [item ?? { ...key, state: "gone" }];
+  }
+
+  /** @param {any[]} items @param {string | null} next */
+  draw(items, next) {
+    const list = this.find("#items");
+    if (list.ariaBusy) this.rows.clear();
+    list.ariaBusy = null;
+    this.rows.draw(items.map((item) => [idOf(item), item]));
+    this.next = next;
+    this.drawControls();
+    this.explainEmptiness();
+    this.place.keepScroll();
+  }
+
+  drawControls() {
+    const [more, first] = [this.find("#more"), this.find("#first")];
+    setText(more, this.place.number("more") + 1 < MOST_PAGES ? "Show more" : "Next page");
+    more.hidden = !this.next;
+    first.hidden = !this.place.get("after");
+    more.parentElement.hidden = more.hidden && first.hidden;
+    this.find("#delete-matching").disabled = !Object.keys(this.filter()).length;
   }
 
   explainEmptiness() {
     const empty = this.find("#no-items");
     if (this.next) ui.showEmpty(empty, "None so far", "There are more keys to look through.");
-    else if (this.prefix || this.find("select").value) {
+    else if (this.place.get("after")) ui.showEmpty(empty, "No more items", "This is the end.");
+    else if (Object.keys(this.filter()).length) {
       ui.showEmpty(empty, "No item matches", "Try a shorter prefix or another state.");
     } else {
       const route = ui.apiUrl(`${this.path}/items`).pathname;
       ui.showEmpty(empty, "The queue is empty", `Put items in it with POST ${route}.`);
     }
   }
-
-  /** @param {any} item */
-  row(item) {
-    const actions = [ui.button("Delete", () => this.deleteItem(item), "danger")];
-    if (item.state === "dead") actions.unshift(ui.button("Redrive", () => this.redriveItem(item)));
-    return itemRow(item, actions);
-  }
-
-  /** @param {any} item */
-  async redriveItem(item) {
-    const effect = `“${ui.shorten(keyLabel(item))}” becomes ready, with its attempts reset.`;
-    if (!(await confirm("Redrive", "this item", effect))) return;
-    const body = item.keyBase64 ? { keysBase64: [item.keyBase64] } : { keys: [item.key] };
-    this.perform("Redrove", () => this.repeat("POST", "redrive", "redriven", body));
-  }
-
-  async redriveAll() {
-    const effect = `Every dead item of ${this.queue}, listed here or not, becomes ready again.`;
-    if (!(await confirm("Redrive", "all dead items", effect))) return;
-    this.perform("Redrove", () => this.repeat("POST", "redrive", "redriven", {}));
-  }
-
-  /** @param {any} item */
-  async deleteItem(item) {
-    const effect = `“${ui.shorten(keyLabel(item))}” and its value are gone for good.`;
-    if (!(await confirm("Delete", "this item", effect))) return;
-    const url = `${this.path}/item?key=${keyParameter(item)}`;
-    this.perform("Deleted", () => call(url, { method: "DELETE" }).then(() => "1 item"));
-  }
-
-  async deletePrefix() {
-    const query = new URLSearchParams({ prefix: this.prefix });
-    const effect = `Every key that starts with “${this.prefix}”, in any state, is gone for good.`;
-    if (!(await confirm("Delete", "by prefix", effect))) return;
-    this.perform("Deleted", () => this.repeat("DELETE", `items?${query}`, "deleted"));
-  }
-
-  async deleteQueue() {
-    const effect = `Every item of ${this.queue} is gone for good, whatever its state.`;
-    if (!(await confirm("Delete", "the whole queue", effect))) return;
-    this.perform("Deleted", () => call(this.path, { method: "DELETE" }).then(() => "the queue"));
-  }
-
-  /**
-   * Calls a route that works in bounded steps until it is done, and says how many items it took.
-   * @param {string} method @param {string} route @param {string} field @param {object} [body]
-   */
-  async repeat(method, route, field, body) {
-    let total = 0;
-    for (let more = true; more;) {
-      const reply = await call(`${this.path}/${route}`, { method, body });
-      total += reply[field];
-      more = reply.more;
-    }
-    return counted(total, "item");
-  }
-
-  /** @param {string} done The verb for its report. @param {() => Promise<string>} action */
-  async perform(done, action) {
-    const outcome = this.find("#outcome");
-    outcome.classList.add("calm");
-    ui.showNotice(outcome, "Working…");
-    try {
-      ui.showNotice(outcome, `${done} ${await action()}.`);
-    } catch (error) {
-      outcome.classList.remove("calm");
-      const remedy = tokenRemedy(error, () => this.perform(done, action));
-      ui.showNotice(outcome, ui.explain(error), ...remedy);
-    }
-    outcome.focus();
-    this.load();
-  }
-}
-
-/** @param {"Redrive" | "Delete"} action @param {string} object @param {string} effect */
-function confirm(action, object, effect) {
-  const question = { title: `${action} ${object}?`, action, danger: action === "Delete" };
-  return ask(question, [ui.element("p", {}, effect)]);
 }

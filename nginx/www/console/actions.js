@@ -1,0 +1,247 @@
+// What the console can do to a queue. Each change is guarded, so that it takes only what its
+// question named, and reports what the server says that it did.
+
+import * as ui from "../ui.js";
+import { call, pathOf, withQuery } from "./api.js";
+import { counted, number } from "./format.js";
+import { describeLease, keyLabel, keyOf } from "./item.js";
+import { perform, Refusal } from "./job.js";
+
+/**
+ * @typedef {import("./job.js").Job} Job
+ * @typedef {{prefix?: string, state?: string}} Filter
+ * @typedef {{total: number, before: string}} Count Work that is given `before` passes over the
+ *   items that came, or died again, after they were counted.
+ */
+
+/**
+ * Work that the server does in bounded steps.
+ * @typedef {object} Bulk
+ * @property {string} title
+ * @property {[action: string, doing: string, done: string]} words
+ * @property {number} total As counted before the question.
+ * @property {string} effect
+ * @property {() => Promise<{count: number, more: boolean}>} step
+ */
+
+export class Actions {
+  /**
+   * @param {import("./api.js").View} view
+   * @param {() => void} onChange Called after anything that may have changed the queue.
+   */
+  constructor({ place, signal }, onChange) {
+    this.queue = place.name;
+    this.path = pathOf("queues", place.name);
+    this.signal = signal;
+    this.onChange = onChange;
+  }
+
+  /** @param {import("./job.js").Change} change */
+  #perform(change) {
+    return perform({ ...change, run: (job) => change.run(job).finally(this.onChange) });
+  }
+
+  /** @param {string} route @param {object} body */
+  #post(route, body) {
+    return call(`${this.path}/${route}`, { method: "POST", body });
+  }
+
+  /** @param {any} item @param {() => void} onDone */
+  deleteItem(item, onDone) {
+    const url = withQuery(`${this.path}/item`, { ...keyOf(item), ifTag: item.tag });
+    this.#changeItem(item, "Delete", "deleted", "is gone for good, with its value", () =>
+      call(url, { method: "DELETE" }).then(onDone),
+    );
+  }
+
+  /** @param {any} item @param {() => void} onDone */
+  redriveItem(item, onDone) {
+    this.#changeItem(item, "Redrive", "redriven", "becomes ready, with its attempts reset", () =>
+      this.#post("redrive", justThis(item)).then(onDone),
+    );
+  }
+
+  /** @param {any} item @param {() => void} onDone */
+  releaseItem(item, onDone) {
+    const effect = `is ${describeLease(item)}. It becomes ready, though that work may go on`;
+    this.#changeItem(item, "Release", "released", effect, () =>
+      this.#post("release", justThis(item)).then(onDone),
+    );
+  }
+
+  /**
+   * @param {any} item @param {string} action @param {string} done @param {string} effect
+   * @param {() => Promise<void>} send
+   */
+  #changeItem(item, action, done, effect, send) {
+    const key = ui.quote(keyLabel(item));
+    /** @type {Record<string, string>} */
+    const refusals = {
+      changed: `${key} was not ${done}, since it has changed. Look at it again first.`,
+      not_found: `${key} had already left the queue, so nothing was ${done}.`,
+    };
+    this.#perform({
+      title: `${action} this item?`,
+      action,
+      danger: action === "Delete",
+      effect: `In the queue ${this.queue}, ${ui.quoteWhole(keyLabel(item))} ${effect}.`,
+      failed: (unsure) => `${key} ${unsure ? "may or may not have been" : "was not"} ${done}.`,
+      async run() {
+        await send().catch((error) => {
+          throw refusals[error.code] ? new Refusal(refusals[error.code]) : error;
+        });
+        return `${key} was ${done}.`;
+      },
+    });
+  }
+
+  redriveAll() {
+    const count = async () => {
+      const { before } = await call(`${this.path}/count`); // Quick, when there is no filter.
+      return { total: (await call(this.path)).dead, before };
+    };
+    this.#countFirst(count, ({ total, before }) => ({
+      title: "Redrive all dead items?",
+      words: ["Redrive", "Redriving", "Redrove"],
+      total,
+      effect: "Every dead item, listed here or not, becomes ready once",
+      step: async () => {
+        const { redriven, more } = await this.#post("redrive", { before });
+        return { count: redriven, more };
+      },
+    }));
+  }
+
+  /** @param {Filter} filter */
+  deleteMatching(filter) {
+    /** @type {string | undefined} */
+    let next;
+    this.#countFirst(
+      (job) => this.#countMatching(filter, job),
+      ({ total, before }) => ({
+        title: `Delete ${counted(total, "item")}?`,
+        words: ["Delete", "Deleting", "Deleted"],
+        total,
+        effect: `Every ${describeFilter(filter)} is gone for good`,
+        step: async () => {
+          next ??= withQuery(`${this.path}/items`, { ...filter, before });
+          const reply = await call(next, { method: "DELETE" });
+          next = reply.next;
+          return { count: reply.deleted, more: reply.more };
+        },
+      }),
+    );
+  }
+
+  /** @param {Filter} filter @param {Job} job @returns {Promise<Count>} */
+  async #countMatching(filter, job) {
+    let page = await call(withQuery(`${this.path}/count`, filter));
+    const count = { total: page.count, before: page.before };
+    while (page.next && !job.cancelled && !this.signal.aborted) {
+      job.progress(`Counting in the queue ${this.queue}: ${number(count.total)} so far…`);
+      const next = ui.apiUrl(page.next);
+      next.searchParams.set("before", count.before);
+      page = await call(next.href);
+      count.total += page.count;
+    }
+    return count;
+  }
+
+  /**
+   * Counts the items, so that the question can say how many.
+   * @param {(job: Job) => Promise<Count>} count @param {(count: Count) => Bulk} plan
+   */
+  #countFirst(count, plan) {
+    perform({
+      action: "Count",
+      effect: `Items in the queue ${this.queue} are counted.`,
+      failed: () => "The items could not be counted, so nothing was changed.",
+      run: async (job) => {
+        const found = await count(job);
+        if (job.cancelled || this.signal.aborted) return "Cancelled. Nothing was changed.";
+        if (!found.total) return "There are no such items now, so nothing was changed.";
+        this.#inSteps(plan(found));
+      },
+    });
+  }
+
+  /** Trying again goes on from where it stopped. @param {Bulk} bulk */
+  #inSteps({ title, words: [action, doing, done], total, effect, step }) {
+    let [count, exact] = [0, true];
+    const where = `in the queue ${this.queue}`;
+    const soFar = () => `${exact ? "" : "at least "}${number(count)} of ${counted(total, "item")}`;
+    this.#perform({
+      title,
+      action,
+      danger: action === "Delete",
+      effect: `${effect}: ${counted(total, "item")} ${where}.`,
+      async run(job) {
+        for (let more = true; more; ) {
+          if (job.cancelled) return `Cancelled. ${done} ${soFar()} ${where}.`;
+          job.progress(`${doing} ${where}: ${soFar()}…`);
+          const reply = await step();
+          count += reply.count;
+          more = reply.more;
+        }
+        exact ||= count === total;
+        return `${done} ${exact ? "" : "at least "}${counted(count, "item")} ${where}.`;
+      },
+      failed(unsure) {
+        exact &&= !unsure;
+        return `Stopped. ${done} ${soFar()} ${where}.`;
+      },
+    });
+  }
+
+  /** @param {number | undefined} total Unknown if the queue cannot be read. */
+  deleteQueue(total) {
+    const size = total === undefined ? "" : `, now ${number(total)},`;
+    this.#perform({
+      title: "Delete the whole queue?",
+      action: "Delete",
+      danger: true,
+      effect: `The queue ${this.queue} is gone for good: all its items${size} and its settings.`,
+      failed: (unsure) =>
+        `The queue ${this.queue} ${unsure ? "may or may not have been" : "was not"} deleted.`,
+      run: async () => {
+        await call(this.path, { method: "DELETE" });
+        return `Deleted the queue ${this.queue}.`;
+      },
+    });
+  }
+
+  /** @param {boolean} paused */
+  pause(paused) {
+    const effect = `The queue ${this.queue} is ${paused ? "paused" : "delivering again"}.`;
+    this.#patch(paused ? "Pause" : "Resume", effect, { paused }, () => {});
+  }
+
+  /** @param {object} settings @param {(all: any) => void} onDone */
+  changeSettings(settings, onDone) {
+    this.#patch("Save", `The settings of the queue ${this.queue} are changed.`, settings, onDone);
+  }
+
+  /**
+   * @param {string} action @param {string} effect @param {object} body
+   * @param {(all: any) => void} onDone
+   */
+  #patch(action, effect, body, onDone) {
+    const run = async () => {
+      onDone(await call(`${this.path}/settings`, { method: "PATCH", body }));
+      return effect;
+    };
+    this.#perform({ action, effect, run });
+  }
+}
+
+/** A body that names one item, as it was seen. @param {any} item */
+const justThis = ({ key, keyBase64, tag }) => ({
+  ...(keyBase64 ? { keysBase64: [keyBase64] } : { keys: [key] }),
+  ifTag: tag,
+});
+
+/** @param {Filter} filter */
+function describeFilter({ prefix, state }) {
+  const keys = prefix ? ` whose key starts with ${ui.quoteWhole(prefix)}` : "";
+  return state ? `${state} item${keys}` : `item${keys}, in any state,`;
+}

@@ -1,0 +1,96 @@
+// Every change that the console makes: asking first, showing progress, and telling what came of it.
+//
+// A job goes on when the user moves to another view, so its messages name what it works on.
+
+import { ask } from "../dialog.js";
+import { needsToken, tokenRemedy } from "../token.js";
+import * as ui from "../ui.js";
+
+/**
+ * @typedef {object} Change
+ * @property {string} action A verb, for buttons.
+ * @property {string} effect A sentence that names all that will be changed.
+ * @property {string} [title] The question to ask first, if it needs one.
+ * @property {boolean} [danger]
+ * @property {(job: Job) => Promise<string | undefined>} run Gives the result, as a sentence.
+ * @property {(unsure: boolean) => string} [failed] What has happened, if `run` throws. It is
+ *   unsure when the last request may have been carried out.
+ */
+
+/** Thrown by `run` when nothing was changed, and trying again would not help. */
+export class Refusal extends Error {}
+
+/** @type {Set<Job>} */
+const running = new Set();
+
+addEventListener("beforeunload", (leaving) => running.size && leaving.preventDefault());
+
+/** @param {Change} change */
+export async function perform(change) {
+  const { title, action, danger, effect } = change;
+  if (title && !(await ask({ title, action, danger }, [ui.element("p", {}, effect)]))) return;
+  await carryOut(change);
+}
+
+/** @param {Change} change */
+async function carryOut(change) {
+  dismissOutcomes();
+  const job = new Job();
+  running.add(job);
+  try {
+    job.finish(await change.run(job));
+  } catch (error) {
+    job.fail(error, change);
+  }
+  running.delete(job);
+}
+
+export function dismissOutcomes() {
+  for (const notice of document.querySelectorAll("#outcome .finished")) notice.remove();
+}
+
+export class Job {
+  /** The work looks at this between its steps: a step that was sent must be counted. */
+  cancelled = false;
+  notice = ui.element("div", { className: "notice calm", tabIndex: -1 });
+  #cancel = ui.button("Cancel", () => (this.cancelled = this.#cancel.disabled = true));
+
+  constructor() {
+    ui.showNotice(this.notice, "Working…");
+    ui.find("#outcome").append(this.notice);
+  }
+
+  /** Offers Cancel too. @param {string} message */
+  progress(message) {
+    ui.find("span", this.notice).textContent = message;
+    if (!this.#cancel.isConnected) this.notice.append(this.#cancel);
+  }
+
+  /** @param {string | undefined} message @param {Node[]} actions */
+  finish(message, ...actions) {
+    const dismiss = ui.button("", () => this.notice.remove(), "quiet dismiss");
+    dismiss.ariaLabel = "Dismiss";
+    this.notice.classList.add("finished");
+    ui.showNotice(this.notice, message, ...actions, dismiss);
+    // The button that began this may be gone.
+    if (document.activeElement === document.body) this.notice.focus({ preventScroll: true });
+  }
+
+  /** @param {any} error @param {Change} change */
+  fail(error, change) {
+    this.notice.classList.remove("calm");
+    if (error instanceof Refusal) return this.finish(error.message);
+    const { action, effect, danger, failed = notDone } = change;
+    const remedies = tokenRemedy(error, () => carryOut(change), { action, effect, danger });
+    if (!error.final || needsToken(error)) {
+      remedies.push(ui.button("Try again", () => perform(change)));
+    }
+    this.finish(`${failed(mayHaveHappened(error))} ${ui.explain(error)}`, ...remedies);
+  }
+}
+
+/** Only the server's own refusal shows that nothing was written. @param {any} error */
+const mayHaveHappened = ({ final, code }) => !final && (!code || code === "outcome_unknown");
+
+/** @param {boolean} unsure */
+const notDone = (unsure) => (unsure ? "It is not known whether that was done." : "Not done.");

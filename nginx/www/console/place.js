@@ -1,0 +1,81 @@
+// Where the user is, kept in the address: #/queues/mail?state=dead&key=user-7&y=340
+//
+// A view keeps here whatever it needs to look the same after Reload, Back or Forward, or in a link.
+// Only going to another view adds a step to the browser's history.
+
+import { encodeName } from "../ui.js";
+
+const SCROLL_REST_MS = 150; // Browsers limit how often the address may change.
+
+history.scrollRestoration = "manual"; // The browser would try before there is anything to scroll.
+
+/** @param {string} kind "boards" or "queues" @param {string} name */
+export const linkTo = (kind, name) => `#/${kind}/${encodeName(name)}`;
+
+export class Place {
+  hash = location.hash;
+  /** @type {Set<string>} */
+  #scrolls = new Set();
+
+  /** @param {AbortSignal} signal Fires on leaving the view. */
+  constructor(signal) {
+    const [path, query] = this.hash.split(/\?(.*)/s);
+    const [, kind = "", name = ""] = /^#\/(board|queue)s\/(.*)/.exec(path) ?? [];
+    this.signal = signal;
+    this.path = kind ? path : "#/";
+    this.kind = kind;
+    this.name = name.replace(/%[2-7][\da-f]/gi, decodeURIComponent); // Names are ASCII.
+    this.query = new URLSearchParams(query);
+    scrollTo(0, 0);
+  }
+
+  /** @param {string} name */
+  get(name) {
+    return this.query.get(name) ?? "";
+  }
+
+  /** A whole number; anything else is 0. @param {string} name */
+  number(name) {
+    return /^\d{1,15}$/.test(this.get(name)) ? Number(this.get(name)) : 0;
+  }
+
+  /** Those of these that are set. @param {string[]} names @returns {Record<string, string>} */
+  pick(...names) {
+    return Object.fromEntries([...this.query].filter(([name, is]) => is && names.includes(name)));
+  }
+
+  /** @param {Record<string, string | number | undefined>} changes An empty one is removed. */
+  set(changes) {
+    for (const [name, value = ""] of Object.entries(changes)) {
+      if (value === "") this.query.delete(name);
+      else this.query.set(name, String(value));
+    }
+    // The address changes a moment before the view is told to leave.
+    if (this.signal.aborted || location.hash !== this.hash) return;
+    history.replaceState(null, "", this.path + (this.query.size ? `?${this.query}` : ""));
+    this.hash = location.hash;
+  }
+
+  /**
+   * Scrolls to where the address says, and from then on keeps the address up to date. Call it when
+   * the content is there; only the first call counts.
+   * @param {Element} [box] By default the page. @param {string} [name] In the address.
+   */
+  keepScroll(box = document.documentElement, name = "y") {
+    if (this.#scrolls.has(name)) return;
+    this.#scrolls.add(name);
+    if (this.number(name)) box.scrollTop = this.number(name);
+    const save = () => {
+      const top = Math.round(box.scrollTop);
+      if (top !== this.number(name)) this.set({ [name]: top || "" });
+    };
+    let timer = 0;
+    const saveSoon = () => {
+      clearTimeout(timer);
+      timer = setTimeout(save, SCROLL_REST_MS);
+    };
+    const options = { signal: this.signal, capture: true };
+    addEventListener("scroll", saveSoon, options);
+    addEventListener("click", save, options); // It may be on a link.
+  }
+}

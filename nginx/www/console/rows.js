@@ -1,0 +1,50 @@
+// Lists that change under the reader without taking the focus, the selection or the scroll.
+
+/** @typedef {{element: HTMLElement, update: (value: any) => void}} Row */
+
+/**
+ * A row stays in its place for as long as its id is listed, so ids must keep their order.
+ * @template {Row} Kind
+ */
+export class Rows {
+  /** @type {Map<string, Kind>} */
+  byId = new Map();
+
+  /** @param {HTMLElement} list @param {(id: string, value: any) => Kind} make */
+  constructor(list, make) {
+    this.list = list;
+    this.make = make;
+  }
+
+  /** An open row stays even when it is not listed. @param {Iterable<[string, any]>} entries */
+  draw(entries) {
+    const values = new Map(entries);
+    for (const [id, { element }] of this.byId) {
+      if (values.has(id) || element.querySelector("[open]")) continue;
+      element.remove();
+      this.byId.delete(id);
+    }
+    /** @type {Element | undefined} */
+    let previous;
+    for (const [id, value] of values) {
+      const row = this.byId.get(id) ?? this.make(id, value);
+      if (!this.byId.has(id)) {
+        if (previous) previous.after(row.element);
+        else this.list.prepend(row.element);
+      }
+      this.byId.set(id, row);
+      row.update(value);
+      previous = row.element;
+    }
+  }
+
+  clear() {
+    this.byId.clear();
+    this.list.replaceChildren();
+  }
+}
+
+/** Writing the same text again would drop a selection. @param {Node} node @param {string} text */
+export function setText(node, text = "") {
+  if (node.textContent !== text) node.textContent = text;
+}

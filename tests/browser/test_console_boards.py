@@ -1,0 +1,145 @@
+"""The console's view of a board."""
+
+import json
+
+from selenium.webdriver import Keys
+
+from .console import Steps
+from .website import MARKUP, token
+
+SEQS = "#events .seq"
+
+
+def post(site, board, *events, **query):
+    site.api.post(f"/boards/{board}/events", list(events), **query).expect(201)
+
+
+def numbers(first, last):
+    return [f"#{seq}" for seq in range(last, first - 1, -1)]
+
+
+def test_it_tails_a_board_and_sends_a_test_event(site, visit, board):
+    post(site, board, {"text": MARKUP})
+    page = visit(f"{site.url}/console/#/boards/{board}")
+    page.click("#send button")
+    page.shows("#events code", '{"hello":"world"}', f'{{"text":"{MARKUP}"}}')
+    page.shows("#outcome", "Sent as #1.")
+    page.shows("#count", "2")
+    page.fill("#send textarea", "{oops")
+    page.click("#send button")
+    page.says("#outcome .notice:not(.calm)", "line 1, column 2")
+
+
+def test_a_double_click_or_a_lost_reply_sends_once(site, visit, board):
+    page = visit(f"{site.url}/console/#/boards/{board}")
+    spot = page.find("#send button").rect
+    mouse = {"x": spot["x"] + 9, "y": spot["y"] + 9, "button": "left"}
+    for count in (1, 2):  # The answer comes between the two clicks.
+        for half in ("mousePressed", "mouseReleased"):
+            page.devtools("Input.dispatchMouseEvent", type=half, clickCount=count, **mouse)
+        page.says("#outcome", "Sent")
+    page.shows("#outcome", "Sent as #0.")
+
+    posts = Steps(page, "POST")
+    page.click("#send button")
+    posts.go(loses_reply=True)
+    page.says("#outcome", "It may have been sent")
+    page.click("#send button")
+    posts.go()
+    page.shows("#outcome", "Sent as #1.")
+    site.api.get(f"/boards/{board}").expect(count=2)
+
+
+def test_an_event_opens_formatted_stands_still_and_can_be_copied(site, visit, board):
+    large = {"id": 2**63 - 1, "lines": [f"line {n}" for n in range(200)]}
+    text = json.dumps(large, indent=2)
+    post(site, board, large)
+    page = visit(f"{site.url}/console/#/boards/{board}")
+    page.click(SEQS)
+    page.shows("#events pre", text)
+    post(site, board, *[{}] * 300)
+    page.shows("#paused", "Paused · 300 newer")
+    page.driver.refresh()
+    page.shows(SEQS, "#0")
+    page.click("#events button", "Copy")
+    page.type("#send textarea", Keys.CONTROL, "a", "v")
+    page.expect(lambda: page.value("#send textarea"), text)
+    page.click("#pause-events", "Resume")
+    page.shows(SEQS, *numbers(251, 300))
+    post(site, board, {})
+    page.shows(SEQS, *numbers(251, 301))
+
+
+def test_older_events_are_read_page_by_page(private_site, visit):
+    site = private_site("--max-events", "120")
+    for _ in range(2):  # A page takes more than one reply.
+        post(site, "log", *[{"text": "x" * 30_000}] * 65)
+    page = visit(f"{site.url}/console/#/boards/log")
+    page.shows(SEQS, *numbers(80, 129))
+    page.click("#older:enabled")
+    page.shows(SEQS, *numbers(30, 79))
+    page.click("#older:enabled")
+    page.shows(SEQS, *numbers(10, 29))
+    page.find("#older:disabled")
+    page.click("#newer:enabled")
+    page.shows(SEQS, *numbers(30, 79))
+    page.submit("#go-to input", "12")
+    page.shows("#events [open] .seq", "#12")
+
+
+def test_the_state_is_shown_and_follows(site, visit, board):
+    def set_state(**values):
+        batch = [{"key": key, "value": value} for key, value in values.items()]
+        site.api.post(f"/boards/{board}/state", batch).expect(201)
+
+    page = visit(f"{site.url}/console/#/boards/{board}")
+    page.says("#no-state", "no state")
+    set_state(b={"title": MARKUP}, a=1, __proto__=2)
+    page.shows("#state .seq", "__proto__", "a", "b")
+    page.click("#state .seq", "b")
+    page.says("#state pre", MARKUP)
+    set_state(a=None, b={"n": 2})
+    page.shows("#state .seq", "__proto__", "b")
+    page.shows("#state pre", '{\n  "n": 2\n}')
+    page.fill("#state-filter input", "PRO")
+    page.shows("#state .seq", "__proto__")
+
+
+def test_a_new_token_resumes_the_tail_whatever_asked_for_it(locked_site, visit, board):
+    post(locked_site, board, {})
+    page = visit(f"{locked_site.url}/console/#/boards/{board}")
+    page.submit("dialog input", token(f"read:{board}", seconds=3))
+    page.shows(SEQS, "#0")
+    page.says("dialog", "That token has expired")
+    page.click("dialog button", "Cancel")
+    page.shows("#status", "Stopped")
+    post(locked_site, board, {})
+    page.click("#send button")
+    page.click("#outcome button", "Use another token")
+    page.submit("dialog input", token(f"member:{board}", sub="ann"))
+    page.shows(SEQS, *numbers(0, 2))
+    page.shows("#status", "Live")
+    page.says("#events li:first-child", "by ann")
+
+
+def test_a_board_that_cannot_be_read_is_not_called_empty(private_site, visit):
+    site = private_site()
+    site.redis.client.set("kanbo:board-57-events", "something foreign")
+    page = visit(f"{site.url}/console/#/boards/57")
+    page.says("#problem", "kanbo:board-57-events")
+    assert "No recent events" not in page.run("return document.body.textContent")
+    site.redis.client.delete("kanbo:board-57-events")
+    page.says("#no-events", "No recent events")
+    page.shows("#problem")
+
+
+def test_finite_and_closed_boards_are_marked(site, visit, board):
+    site.api.put(f"/boards/{board}", {}).expect(201)
+    page = visit(f"{site.url}/console/#/boards/{board}")
+    page.shows("#kind, #expires", "finite board", "never")
+    post(site, board, {"last": True}, close=True)
+    page.shows("#kind", "closed board")
+    page.shows(SEQS, "#0")
+    page.find("#send button:disabled")
+    page.shows("#problem")
+    page.visit(f"{site.url}/console/#/?boards={board}").says("#boards .summary", "closed")

@@ -1,0 +1,102 @@
+"""The console's view of a queue: what it shows."""
+
+from .console import KEYS, STATES, claim, confirm, kill, put
+from .website import MARKUP
+
+
+def test_the_counts_age_and_chart_are_live(site, visit, queue):
+    page = visit(f"{site.url}/console/#/queues/{queue}")
+    page.says("#no-items", "The queue is empty")
+    put(site, queue, *"abcdefgh")
+    put(site, queue, "later", delayMs=600_000)
+    kill(site, queue, 2)
+    claim(site, queue, 1)
+    page.shows("#ready, #delayed, #leased, #dead", "5", "1", "1", "2")
+    page.says("#oldest", " s")
+    assert page.find("#chart svg").get_attribute("aria-label").endswith("now 7")
+    assert page.run("return document.querySelector('#chart .line').getBBox().height") > 50
+    page.shows(KEYS, *"abcdefgh", "later")
+
+
+def test_items_are_browsed_by_prefix_and_state(site, visit, queue):
+    keys = [f"user+{n:03} &" for n in range(510)]
+    put(site, queue, *keys, "zebra")
+    claim(site, queue, 2)
+    page = visit(f"{site.url}/console/#/queues/{queue}?more=8")
+    page.shows(KEYS, *keys[:450])
+    page.click("#more", "Show more")
+    page.shows(KEYS, *keys[:500])
+    page.click("#more", "Next page")
+    page.shows(KEYS, *keys[500:], "zebra")
+    page.click("#first")
+    page.shows(KEYS, *keys[:50])
+    page.fill("#filter input", "user+00")
+    page.shows(KEYS, *keys[:10])
+    page.choose("#filter select", "Leased")
+    page.shows(KEYS, *keys[:2])
+    page.choose("#filter select", "Dead")
+    page.says("#no-items", "No item matches")
+
+
+def test_the_list_follows_a_draining_queue_with_a_row_open_and_more_shown(site, visit, queue):
+    keys = [f"{n:02}" for n in range(60)]
+    put(site, queue, *keys, value="the work")
+    page = visit(f"{site.url}/console/#/queues/{queue}")
+    page.click("#more")
+    page.click(KEYS, "55")
+    leases = claim(site, queue, 60)
+    page.shows(STATES, *["leased"] * 60)
+    outputs = [{"made": key} for key in keys]
+    site.api.post(f"/queues/{queue}/ack", {"leases": leases, "outputs": outputs}).expect()
+    page.shows(f"{KEYS}, {STATES}", "55", "gone")
+    page.says("#items dl", "the work")
+    page.click("#items button", "Show its output")
+    page.shows("#output pre", '{\n  "made": "55"\n}')
+
+
+def test_a_keys_output_is_followed_from_pending_to_its_end(site, visit, queue):
+    page = visit(f"{site.url}/console/#/queues/{queue}")
+    page.click("#output summary")
+    page.submit("#output input", "a")
+    page.says("#output .answer", "has no output")
+    put(site, queue, "a")
+    page.says("#output .answer", "not finished")
+    kill(site, queue, 1, error=MARKUP)
+    page.driver.refresh()
+    page.shows("#output pre", MARKUP)
+
+
+def test_a_lease_shows_its_holder_and_is_released(site, visit, queue):
+    put(site, queue, "a")
+    claim(site, queue, 1, holder=MARKUP)
+    page = visit(f"{site.url}/console/#/queues/{queue}")
+    page.says("#items .holder", f"held by “{MARKUP}” for ")
+    page.says("#oldest-lease", " s")
+    page.click(KEYS)
+    page.click("#items button", "Release")
+    page.says("dialog", MARKUP)
+    confirm(page, "Release")
+    page.shows(STATES, "ready")
+    site.api.get(f"/queues/{queue}/item", key="a").expect(state="ready", attempts=0)
+
+
+def test_it_pauses_and_saves_only_the_settings_that_were_edited(site, visit, queue):
+    settings = f"/queues/{queue}/settings"
+    put(site, queue, "a")
+    page = visit(f"{site.url}/console/#/queues/{queue}")
+    page.click("#pause-queue")
+    page.says("#queue-paused", "This queue is paused")
+    assert claim(site, queue, 1) == []
+    page.click("#resume-queue")
+    page.shows("#queue-paused")
+
+    page.click("#settings summary")
+    page.fill("[name=max]:enabled", "10")
+    page.fill("[name=perMs]", "1500")
+    site.api.request("PATCH", settings, {"maxLeased": 4}).expect()
+    page.click("#settings button")
+    page.shows("#settings summary .muted", "10 in 1.5 s · 4 leased at once")
+    site.api.get(settings).expect(rate={"max": 10, "perMs": 1500}, maxLeased=4, paused=False)
+    page.find("[name=maxLeased]").clear()
+    page.click("#settings button")
+    page.shows("#settings summary .muted", "10 in 1.5 s")
