@@ -1,6 +1,5 @@
 """Proves the judge: builds Tidings with one safeguard removed, and expects the matching verdict."""
 
-import os
 import shutil
 import subprocess
 from typing import NamedTuple
