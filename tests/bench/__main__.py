@@ -23,6 +23,7 @@ SECTIONS = {
     "cached": boards.cached,
     "appends": boards.appends,
     "batches": boards.batches,
+    "tls": boards.tls,
     "wake": waiting.wake,
     "many-boards": waiting.many_boards,
     "streams": waiting.streams,

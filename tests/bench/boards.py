@@ -2,6 +2,8 @@
 
 from functools import partial
 
+from harness.certificates import loopback_identity
+
 from .load import Load, board_behind, run_appends, run_polls, run_static
 from .results import in_turn
 from .servers import Ceiling, Nchan, Shipped, Webdis, event
@@ -103,3 +105,14 @@ def batches(results, start, options):
     runs = in_turn(options.rounds, contenders)
     results.race("append in batches of 100", "events/s", runs, "Nchan")
     record_requests(results, "append of 100", {"Tidings": runs["Tidings"]})
+
+
+def tls(results, start, options):
+    """polls and appends with TLS to Redis"""
+    plain = "Tidings without it"
+    servers = {"Tidings": start(Shipped(tls=loopback_identity())), plain: start(Shipped())}
+    for work, run in (("poll", run_polls), ("catch-up", run_catch_ups), ("append", run_appends)):
+        contenders = {name: partial(run, each, options.seconds) for name, each in servers.items()}
+        runs = in_turn(options.rounds, contenders)
+        results.race(f"{work} with TLS to Redis", "requests/s", runs, plain, is_peer=False)
+        record_requests(results, f"{work} with TLS to Redis", runs)

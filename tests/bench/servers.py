@@ -91,8 +91,8 @@ class Shipped(Contender):
 
     name = "Tidings"
 
-    def __init__(self, flags="", with_tokens=False):
-        self.redis, self.port, self.dir = Redis(), free_port(), scratch_dir()
+    def __init__(self, flags="", with_tokens=False, tls=False):
+        self.redis, self.port, self.dir = Redis(tls=tls), free_port(), scratch_dir()
         (self.dir / "static.json").write_bytes(event())
         (self.dir / "nginx-extra.conf").write_text(
             f"location = /static.json {{ root {self.dir}; }}"
@@ -100,7 +100,7 @@ class Shipped(Contender):
         settings = dict(
             PORT=self.port, TLS_PORT=free_port(), RUN_DIR=self.dir, REDIS=self.redis.url
         )
-        settings["ARGS"] = flags
+        settings["ARGS"] = f"{flags} --redis-ca {tls.authority}" if tls else flags
         if with_tokens:
             settings["SECRET_FILE"] = self._require_tokens()
         command = ["make", "-C", ROOT, "run", *(f"{k}={v}" for k, v in settings.items())]
