@@ -31,8 +31,9 @@ typedef struct server_list {
     TAILQ_HEAD(, redis_server) all;
 } server_list;
 
-#define FOR_EACH_SERVER(each, list) \
-    for (redis_server *each = TAILQ_FIRST(&(list)->all); each; (each) = TAILQ_NEXT(each, in_list))
+#define FOR_EACH_SERVER(each, list)                               \
+    for (redis_server * (each) = TAILQ_FIRST(&(list)->all); each; \
+         (each) = TAILQ_NEXT(each, in_list))
 
 redis_server *server_find(const server_list *, const redis_address *);
 
