@@ -4,6 +4,8 @@ import pytest
 from boards import KIB, append, close, create, data, expect_unused, hold, key, numbered, poll
 from tokens import mint
 
+from harness.manual import run_examples
+
 
 def broadcast(api, boards, events, **options):
     return api.post("/events", {"boards": boards, "events": events}, **options)
@@ -96,3 +98,7 @@ def test_in_an_outage_each_board_says_so(private_stack):
     wanted = [f"b{n}" for n in range(200)]
     results = broadcast(stack.api, wanted, [{}]).expect(200)["results"]
     assert [(each["board"], each["status"]) for each in results] == [(name, 503) for name in wanted]
+
+
+def test_the_manuals_example(stack, board):
+    run_examples("protocol.md", stack, under="Broadcast", names={"user": board})

@@ -6,6 +6,7 @@ from boards import numbered, poll, query_of, set_state, state_of
 from tokens import mint
 
 from harness import wait_until
+from harness.manual import run_examples
 
 
 def test_making_a_board_twice_is_harmless_and_otherwise_a_conflict(api, board, new_name):
@@ -115,3 +116,7 @@ def test_a_waiting_reader_keeps_the_board_and_so_does_reading_its_state(stack, a
     wait_until(lambda: stack.redis.client.pttl(marks) < 1200, "some of its time to pass")
     assert state_of(api, board) == {"a": 1}
     wait_until(lambda: stack.redis.client.pttl(marks) > 1200, "a renewal")
+
+
+def test_the_manuals_example(stack, board):
+    run_examples("protocol.md", stack, under="Finite boards", names={"answer-7": board})

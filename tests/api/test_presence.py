@@ -7,6 +7,7 @@ from boards import LONG_WAIT, append, at_once, close, create, data, head, hold, 
 from boards import set_state, state_of
 
 from harness import wait_until
+from harness.manual import run_examples
 
 HOUR = 3_600_000
 
@@ -138,3 +139,7 @@ def test_a_ttl_is_from_a_second_to_a_day(api, board, ttl):
     set_state(api, board, {"ann": 1}, ttlMs=ttl).problem(400, "invalid_argument", "ttlMs")
     set_state(api, board, {"ann": 1}, ttlMs=24 * HOUR).expect(201, seq=1)
     set_state(api, board, {"ann": 1}, ttlMs=None).expect(201, seq=2)
+
+
+def test_the_manuals_examples(stack, board):
+    run_examples("state.md", stack, names={"kanban": board})
