@@ -65,7 +65,9 @@ static void trim_heap(int socket, short what, void *context)
 {
     const worker *self = context;
     (void)socket, (void)what;
+#ifdef __GLIBC__
     malloc_trim(0);
+#endif
     timer_start(self->trim, TRIM_MS);
 }
 
