@@ -74,6 +74,15 @@ static void carry(channel *line, job *which)
     which->carrier = line;
 }
 
+static void write_outputs(worker *self, const channel *line, json_writer *json)
+{
+    json_open_array(json, "outputs");
+    for (job *each = self->jobs; each < self->jobs_end; each++)
+        if (each->state == JOB_REPORTING && each->carrier == line)
+            job_write_output(each, json);
+    json_close_array(json);
+}
+
 /* Writes the leases of the jobs that succeeded, and returns how many. */
 static size_t carry_acks(worker *self, channel *line, json_writer *json, const char *name)
 {
@@ -88,6 +97,8 @@ static size_t carry_acks(worker *self, channel *line, json_writer *json, const c
             count++;
         }
     json_close_array(json);
+    if (count && self->chosen->output)
+        write_outputs(self, line, json);
     return count;
 }
 
@@ -132,13 +143,6 @@ static void send_report(worker *self, channel *line)
         return;
     }
     carry_acks(self, line, json, "leases");
-    if (self->chosen->output) {
-        json_open_array(json, "outputs");
-        for (job *each = self->jobs; each < self->jobs_end; each++)
-            if (each->state == JOB_REPORTING && each->carrier == line)
-                job_write_output(each, json);
-        json_close_array(json);
-    }
     post(self, line, json, "ack", on_reported);
 }
 
@@ -199,18 +203,17 @@ static int64_t claim_wait_ms(const worker *self, size_t still_held)
     return 0;
 }
 
-/* Acks ride along, which saves a round trip for each item. An output cannot. */
+/* Acks ride along, which saves a round trip for each item. */
 static void send_claim(worker *self, channel *line)
 {
-    size_t held = leases_held(self), acks = 0;
+    size_t held = leases_held(self);
     if (self->chosen->until_empty && !held && self->supply == SUPPLY_UNKNOWN) {
         call_prepare_get(&line->request, buffer_slice(&self->queue->path), 0);
         start(self, line, on_counted);
         return;
     }
     json_writer *json = begin_body(line);
-    if (!self->chosen->output)
-        acks = carry_acks(self, line, json, "ack");
+    size_t acks = carry_acks(self, line, json, "ack");
     int64_t room = self->chosen->jobs - (int64_t)(held - acks);
     if (!room) {
         json_writer_free(json);

@@ -1,0 +1,65 @@
+"""`tidings follow`."""
+
+import json
+import re
+
+import pytest
+from commands import Command, tidings
+
+from harness import Relay, wait_until
+
+
+@pytest.fixture
+def url(stack, board):
+    return f"{stack.url}/boards/{board}"
+
+
+def numbers(text):
+    return [json.loads(line)["data"]["n"] for line in text.splitlines() if line.startswith("{")]
+
+
+def test_events_are_printed_as_they_come_until_the_board_is_closed(api, board, url, running):
+    events = f"/boards/{board}/events"
+    api.put(f"/boards/{board}", {"ttlMs": 60000}).expect(201)
+    api.post(events, '{"n":1234567890123456789}').expect(201)
+    follow = running(Command("follow", url))
+    follow.says('"data":{"n":1234567890123456789}}\n')
+    api.post(events, [{"n": n} for n in range(1000)]).expect(201)
+    api.post(events, {"n": "last"}, close=True)
+    assert follow.status() == 0
+    assert numbers(follow.log()) == [1234567890123456789, *range(1000), "last"]
+
+    cursor = json.loads(follow.log().splitlines()[-3])["cursor"]
+    for start in (cursor, "-2", 1000):
+        assert numbers(tidings("follow", url, "--from", start).stdout.decode()) == [999, "last"]
+    assert tidings("follow", url, "--from=now").stdout == b""
+
+
+def test_lost_events_end_it_with_status_3_and_a_place_to_go_on(stack, api, new_name, running):
+    path = f"/boards/{new_name('small')}"
+    for n in range(8):
+        api.post(f"{path}/events", {"n": n}).expect(201)
+    result = tidings("follow", stack.url + path, "--from", 0, status=3)
+    assert result.stdout == b"" and "expired" in result.stderr
+    api.post(f"{path}/events", {"n": 8}).expect(201)
+    follow = running(Command("follow", stack.url + path, *re.findall(r"\S+", result.stderr)[-2:]))
+    follow.says("\n")
+    assert numbers(follow.log()) == [8]
+
+
+def test_from_now_misses_nothing_in_an_outage(stack, api, board, running):
+    relay = running(Relay(stack.web.port))
+    api.post(f"/boards/{board}/events", {"n": 0}).expect(201)
+    url = f"http://127.0.0.1:{relay.port}/boards/{board}"
+    follow = running(Command("follow", url, "--from", "now"))
+    wait_until(lambda: any(b"/events?" in link.sent for link in relay.links), "its first poll")
+    relay.stop()
+    api.post(f"/boards/{board}/events", {"n": 1}).expect(201)
+    follow.says("trying again")
+    relay.start()
+    follow.says('"n":1')
+    assert numbers(follow.log()) == [1]
+
+
+def test_a_bad_cursor_is_named(url):
+    assert "soon" in tidings("follow", url, "--from", "soon", status=1).stderr

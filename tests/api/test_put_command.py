@@ -1,0 +1,247 @@
+"""`tidings put` and `tidings export`, and what all four commands share."""
+
+import json
+import os
+import pty
+import subprocess
+
+import pytest
+from commands import Command, tidings, url_of
+from queues import HOUR, KIB, MIB, Queue, b64, key_bytes, keys, numbered
+from tokens import mint
+
+from harness import IS_SANITIZED, PROGRAM, Relay, free_port, wait_until
+
+ITEMS = [{"key": "é 報告 😀", "value": {"a": ['}"{ \\', "two  spaces"]}}, {"key": "b", "value": 2}]
+LINES = "".join(json.dumps(item, ensure_ascii=False) + "\n" for item in ITEMS)
+
+
+@pytest.fixture
+def q(stack, queue):
+    return Queue(stack, queue)
+
+
+def values(q):
+    return {item["key"]: item["value"] for item in q.walk()}
+
+
+def as_lines(items):
+    return "".join(json.dumps(item) + "\n" for item in items)
+
+
+def test_one_item(q):
+    assert tidings("put", url_of(q), "a", '{ "n": [1, 2] }').stderr == ""
+    tidings("put", url_of(q) + "/", "bare")
+    tidings("put", url_of(q).removeprefix("http://") + "/items", "negative", "-5")
+    tidings("put", url_of(q), "--", "--help", '"text"')
+    assert values(q) == {"a": {"n": [1, 2]}, "bare": None, "negative": -5, "--help": "text"}
+
+
+@pytest.mark.parametrize(
+    "saved",
+    [
+        LINES.encode(),
+        LINES.rstrip().encode(),
+        LINES.replace("\n", "\r\n\r\n").encode("utf-8-sig"),
+        LINES.replace("\n", "\n\ufeff", 1).encode("utf-8-sig"),
+        LINES.replace("\n", "\r\n").encode("utf-16"),
+        ("\ufeff" + LINES).encode("utf-16-be"),
+        json.dumps(ITEMS).encode(),
+        json.dumps(ITEMS, indent="\t").replace("\n", "\r\n").encode("utf-8-sig"),
+        "".join(json.dumps(item, indent=2) for item in ITEMS).encode(),
+        "[]".join(json.dumps([item]) for item in ITEMS).encode(),
+    ],
+    ids=range(10),
+)
+def test_items_as_people_save_them(q, saved):
+    tidings("put", url_of(q), input=saved)
+    assert values(q) == {item["key"]: item["value"] for item in ITEMS}
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16"])
+def test_keys_one_a_line(q, encoding):
+    tidings("put", url_of(q), "--lines", input=' a "b"\r\n\r\n \né\\n\nlast'.encode(encoding))
+    assert keys(q.walk()) == [' a "b"', "last", "é\\n"]
+
+
+def test_keys_between_nuls_are_exact_bytes(q):
+    names = [b"\xff\xfeno mark", b"line\nbreak\r", b"caf\xe9", b" "]
+    tidings("put", url_of(q), "--null", input=b"\0".join(names) + b"\0")
+    assert [key_bytes(item) for item in q.claim()] == names
+
+
+@pytest.mark.parametrize(
+    "bad, cause",
+    [
+        (b'{"key":"x",}', "line 1203: "),
+        (b'{"key":"x"', "line 1203: "),
+        (b'{"key":"x', "line 1203: "),
+        (b'{"key":"x",\n"value":nope}', "on line 1204"),
+        (b'{"key":"caf\xe9"}', "UTF-8"),
+        (b"/srv/file", "--lines"),
+        (b'{"key":"x","valeu":1}', 'the item has the unknown field "valeu"'),
+        (b'{"key":"x","value":"%s"}' % (b"v" * 300 * KIB), "the limit is"),
+        (b'{"key":"x","value":"%s"}' % (b"v" * 2 * MIB), "longer than 1 MiB"),
+    ],
+    ids=range(9),
+)
+def test_a_bad_line_is_named_and_all_before_it_is_stored(q, bad, cause):
+    text = b"\n" + as_lines(numbered(1201)).encode() + bad + b'\n{"key":"after"}\n'
+    errors = tidings("put", url_of(q), input=text, status=1).stderr
+    assert "line 1203: " in errors and cause in errors and "1201 items were stored" in errors
+    q.counts().expect(ready=1201, puts=1201)
+
+
+@pytest.mark.parametrize(
+    "flags, text, cause",
+    [
+        ([], b'[{"key":"a"},\n{"key":"b', "line 2: the input ends inside"),
+        ([], b'[{"key":"a"},', "array is closed"),
+        ([], '{"key":"a"}\n'.encode("utf-16") + b"\0\xd8", "line 2: the input is not valid UTF-16"),
+        (["--lines"], b"a\nb\0c\0", "use --null"),
+        (["--null"], b"a\0" + b"k" * 5000, "key 2: "),
+    ],
+)
+def test_input_that_is_cut_short_or_of_another_kind(q, flags, text, cause):
+    errors = tidings("put", url_of(q), *flags, input=text, status=1).stderr
+    assert cause in errors and "1 item was stored" in errors
+    assert keys(q.walk()) == ["a"]
+
+
+def test_a_full_queue_is_filled_and_no_more(own_stack, queue):
+    q = Queue(own_stack("--max-queue-items", 7), queue)
+    errors = tidings("put", url_of(q), input=as_lines(numbered(20)), status=1).stderr
+    assert "line 8: " in errors and "--max-queue-items" in errors and "7 items were" in errors
+
+
+def test_input_is_sent_as_it_comes_in_bounded_memory(q, running):
+    put = running(Command("put", url_of(q)))
+    put.process.stdin.write(b'[{"key":"first"},')
+    wait_until(lambda: q.counts()["puts"] == 1, "the first item, with the input still open")
+    for _ in range(200):
+        put.process.stdin.write(b'{"key":"k","value":"%s"},' % (b"v" * 150 * KIB))
+    wait_until(lambda: q.counts()["puts"] == 201, "30 MB to pass")
+    assert IS_SANITIZED or put.peak_memory() < 20e6
+
+
+def test_progress_is_shown_on_a_terminal(q):
+    ours, theirs = pty.openpty()
+    text = as_lines(numbered(1500)).encode()
+    subprocess.run([PROGRAM, "put", url_of(q)], input=text, stderr=theirs, check=True)
+    os.close(theirs)
+    shown = os.read(ours, 10000)
+    os.close(ours)
+    assert shown.count(b" stored") >= 2 and shown.endswith(b"\r1500 stored\r\n")
+
+
+def test_a_put_whose_answer_is_lost_is_not_doubled(q, running):
+    relay = running(Relay(q.stack.web.port))
+    put = running(Command("put", url_of(q, relay), "--lines"))
+    put.process.stdin.write(b"first\n")
+    wait_until(lambda: q.counts()["puts"] == 1)
+    put.process.stdin.write(b"second\n")
+    wait_until(lambda: q.counts()["puts"] == 2)
+    relay.links[0].drops_replies = True
+    put.process.stdin.write(b"third\n")
+    wait_until(lambda: q.counts()["puts"] == 3)
+    q.ack(*q.claim())
+    relay.stop()
+    put.says("trying again")
+    relay.start()
+    put.process.stdin.close()
+    assert put.status() == 0
+    q.counts().expect(puts=3, ready=0)
+
+
+def test_an_outage_is_not_waited_out_for_ever():
+    url = f"http://127.0.0.1:{free_port()}/queues/a"
+    errors = tidings("put", url, "--retry-for", "200ms", "--lines", input="a\n", status=1).stderr
+    assert "giving up" in errors and "0 items were stored" in errors and "may have" not in errors
+
+
+def test_export_gives_what_put_takes_back(q, stack, new_name):
+    deep = "[" * 63 + "]" * 63
+    exact = '{"key":"exact","value":[1234567890123456789,1.10,"\\ud800"]}\n'
+    tidings("put", url_of(q), input=exact + f'{{"key":"deep","value":{deep}}}')
+    q.put_all([{"keyBase64": b64(b"\xff"), "valueBase64": b64(b"\0"), "priority": 3, "version": 8}])
+    q.put("later", delayMs=HOUR)
+    q.put_all(numbered(1100))
+    q.claim(max=1)
+
+    exported = tidings("export", url_of(q)).stdout
+    assert exact.encode() in exported and len(exported.splitlines()) == 1104
+    copy = Queue(stack, new_name())
+    tidings("put", url_of(copy), input=exported)
+    copy.counts().expect(ready=1103, delayed=1)
+    assert HOUR - 60000 < copy.item("later")["readyInMs"] < HOUR + 60000
+    only_ready = tidings("export", url_of(copy), "--state", "ready").stdout.splitlines()
+    assert only_ready == [line for line in exported.splitlines() if b"later" not in line]
+    assert b'"priority":3,"version":8' in only_ready[-1]
+    assert tidings("export", url_of(q), "--prefix=ex").stdout == exact.encode()
+
+
+def test_the_token_comes_from_a_variable(guarded, queue):
+    url = f"{guarded.url}/queues/{queue}"
+    assert "set TIDINGS_TOKEN" in tidings("put", url, "a", status=1).stderr
+    tidings("put", url, "a", env={"TIDINGS_TOKEN": mint(f"put:{queue}") + "\r\n"})
+    refused = tidings("export", url, env={"TIDINGS_TOKEN": mint(f"put:{queue}")}, status=1)
+    assert "inspect" in refused.stderr
+    tidings("put", url, "a", env={"TIDINGS_TOKEN": "a\r\nHost: b"}, status=2)
+
+
+def test_https_is_verified(q):
+    url, certificate = q.stack.web.tls_url + q.path, q.stack.dir / "tls.crt"
+    assert "certificate" in tidings("put", url, "a", status=1).stderr
+    tidings("put", url, "b", "--cacert", certificate)
+    tidings("put", url, "c", env={"CURL_CA_BUNDLE": str(certificate)})
+    tidings("put", url_of(q).replace("http", "https"), "d", status=1)
+    assert keys(q.walk()) == ["b", "c"]
+
+
+def test_a_base_path_is_kept(own_stack, queue):
+    url = f"{own_stack(base_path='/queues/live').url}/queues/live/queues/{queue}"
+    tidings("put", url, input=as_lines(numbered(1001)))
+    assert len(tidings("export", url).stdout.splitlines()) == 1001
+
+
+URL = "http://127.0.0.1:{port}/queues/a"
+
+
+@pytest.mark.parametrize(
+    "words, cause",
+    [
+        ("put", "needs a URL"),
+        ("put /queues/a k", "must be like"),
+        ("put ftp://127.0.0.1:{port}/queues/a k", "must be like"),
+        ("put http://127.0.0.1:{port}/boards/a k", "/queues/NAME"),
+        (f"follow {URL}", "/boards/NAME"),
+        (f"put {URL}?token=hunter2 k", "TIDINGS_TOKEN"),
+        (f"put {URL} --token=hunter2", "TIDINGS_TOKEN"),
+        (f"put {URL} k text", "must be JSON"),
+        (f"put {URL} k [1, 2]", "in quotes"),
+        (f"put {URL} --lines --null", "only one"),
+        (f"export {URL} --lines", "unknown flag --lines"),
+        (f"export {URL} --cacert /missing", "/missing"),
+        (f"work {URL}", "needs a command"),
+        (f"work {URL} true", "goes after --"),
+        (f"work {URL} --jobs 0 -- true", "from 1 to 256"),
+        (f"work {URL} --lease 30 -- true", "a duration"),
+        (f"work {URL} --jobs", "needs a value"),
+    ],
+)
+def test_a_wrong_command_line_is_explained(words, cause):
+    errors = tidings(*words.format(port=free_port()).split(), status=2).stderr
+    assert cause in errors and "hunter2" not in errors
+
+
+@pytest.mark.parametrize("name", ["put", "work", "export", "follow"])
+def test_help(name):
+    assert f"Usage: tidings {name} URL".encode() in tidings(name, "--help").stdout
+    assert f"  {name} ".encode() in tidings("--help").stdout
+
+
+def test_the_server_does_not_load_libcurl(stack):
+    for worker in stack.tidings.workers():
+        with open(f"/proc/{worker}/maps") as maps:
+            libraries = maps.read()
+        assert "libyajl" in libraries and "libcurl" not in libraries

@@ -1,0 +1,233 @@
+"""`tidings work`, with real commands."""
+
+import signal
+
+import pytest
+from commands import Command, tidings, url_of, wait_until_gone
+from queues import KIB, Queue, b64, numbered
+from tokens import mint
+
+from harness import IS_SANITIZED, Relay, wait_until
+
+# Notes its own process and a background one, and ends when the file `go` appears.
+UNTIL_GO = 'sleep 100 & echo $$ $! >"$ITEM_KEY"; until [ -e go ]; do sleep 0.02; done'
+
+
+@pytest.fixture
+def q(stack, queue):
+    return Queue(stack, queue)
+
+
+@pytest.fixture
+def work(q, running):
+    def start(script, *flags, through=None):
+        return running(Command("work", url_of(q, through), *flags, "--", "sh", "-c", script))
+
+    return start
+
+
+def drain(q, script, *flags, **options):
+    return tidings("work", url_of(q), "--until-empty", *flags, "--", "sh", "-c", script, **options)
+
+
+def set_attempts(q, count):
+    q.api.request("PATCH", f"{q.path}/settings", {"maxAttempts": count}).expect()
+
+
+def test_keys_and_values_arrive_byte_for_byte(q):
+    value = b'{"id":1234567890123456789,"x":1.10,"s":"\\u00e9\\ud800"}'
+    key, raw = "$(touch x) `y` 'é'\n*", bytes(range(256)) * 1000
+    q.api.put(f"{q.path}/item", value, key=key).expect()
+    q.put_all([{"keyBase64": b64(b"caf\xe9"), "valueBase64": b64(raw)}])
+    printed = drain(q, 'printf "%s|%s|" "$ITEM_KEY" "$ITEM_ATTEMPT"; cat').stdout
+    assert printed == key.encode() + b"|1|" + value + b"caf\xe9|1|" + raw
+    q.counts().expect(acked=2, leased=0)
+
+
+def test_all_after_the_dashes_is_the_commands(q):
+    q.put("a", "needle")
+    words = ("work", url_of(q), "--until-empty", "--")
+    assert tidings(*words, "grep", "-h", "needle").stdout == b'"needle"\n'
+    q.put("a")
+    assert tidings(*words, "printf", "%s,", "--help", "--", "$HOME").stdout == b"--help,--,$HOME,"
+
+
+def test_a_command_inherits_no_socket_and_no_blocked_signal(q):
+    q.put("a")
+    assert drain(q, "exec ls /proc/self/fd").stdout.split() == [b"0", b"1", b"2", b"3"]
+    q.put("a")
+    words = ("work", url_of(q), "--until-empty", "--", "grep", "Sig[BI]", "/proc/self/status")
+    blocked, ignored = (int(mask, 16) for mask in tidings(*words).stdout.split()[1::2])
+    assert blocked == 0 and not ignored & 1 << signal.SIGPIPE - 1
+
+
+def test_a_failure_is_retried_until_the_queue_is_empty(q):
+    q.put("a")
+    result = drain(q, 'echo "attempt $ITEM_ATTEMPT"; [ $ITEM_ATTEMPT = 2 ]')
+    assert result.stdout == b"attempt 1\nattempt 2\n"
+    assert "a: attempt 1 failed: exit status 1" in result.stderr
+
+
+def test_the_error_is_the_end_of_standard_error(q):
+    set_attempts(q, 1)
+    scripts = {
+        "long": "yes é | head -c 300000 >&2; echo the end >&2; exit 1",
+        "latin": "head -c 9000 /dev/zero | tr '\\0' '\\351' >&2; echo the end >&2; exit 1",
+        "silent": "exit 7",
+        "killed": "kill -9 $$",
+    }
+    q.put_all([{"key": key, "valueBase64": b64(text.encode())} for key, text in scripts.items()])
+    q.put("nul\0")
+    assert drain(q, "exec sh", "--jobs", 3).stderr.count("é") == 100000
+    errors = {item["key"]: item["error"] for item in q.walk(state="dead")}
+    assert errors["long"].endswith("é\nthe end") and "\ufffd" not in errors["long"]
+    assert errors["latin"].endswith("the end") and errors["silent"] == "exit status 7"
+    assert "signal 9" in errors["killed"] and "NUL" in errors["nul\0"]
+
+
+def test_outputs(q):
+    printed = {"json": b'{ "n": 1234567890123456789 }\n', "text": b"two\nlines\n", "none": b""}
+    q.put_all([{"key": key, "valueBase64": b64(text)} for key, text in printed.items()])
+    assert drain(q, "cat", "--output", "--jobs", 2).stdout == b""
+    outputs = [q.api.get(f"{q.path}/output", key=key).expect()["output"] for key in printed]
+    assert outputs == [{"n": 1234567890123456789}, "two\nlines\n", ""]
+
+
+def test_a_flood_of_output_is_cut_in_bounded_memory(q, work):
+    q.put_all(numbered(4))
+    worker = work("yes é | head -c 30000000", "--output", "--jobs", 4)
+    wait_until(lambda: q.counts()["acked"] == 4)
+    output = q.api.get(f"{q.path}/output", key="k000000").expect()["output"]
+    assert set(output) == {"é", "\n"} and 128 * KIB < len(output.encode()) < 256 * KIB
+    assert "only its start is kept" in worker.log()
+    assert IS_SANITIZED or worker.peak_memory() < 20e6
+
+
+def test_jobs_run_together_and_their_leases_are_renewed(q, work):
+    q.put_all(numbered(5))
+    worker = work(UNTIL_GO, "--jobs", 3, "--lease", "2s")
+    pids = [pid for n in range(3) for pid in worker.read(f"k00000{n}").split()]
+    assert q.item("k000000")["holder"].endswith(f":{worker.pid}")
+    wait_until(lambda: q.item("k000000")["leasedForMs"] > 2200, "the first lease to be outlived")
+    q.counts().expect(leased=3, ready=2)
+    (worker.dir / "go").touch()
+    wait_until(lambda: q.counts()["acked"] == 5)
+    wait_until_gone(*pids)
+    assert worker.log() == ""
+
+
+@pytest.mark.parametrize("cause", ["deleted", "lost"])
+def test_a_command_is_stopped_when_its_item_is_taken_away(q, work, cause):
+    q.put("a")
+    worker = work(UNTIL_GO, "--lease", "1500ms")
+    pids = worker.read("a").split()
+    if cause == "deleted":
+        q.delete("a")
+    else:
+        q.api.delete(q.path).expect(204)
+    wait_until_gone(*pids)
+    assert f"was {cause}; stopping" in worker.log()
+    q.put("b")
+    worker.read("b")
+
+
+@pytest.mark.parametrize("stop", [signal.SIGTERM, signal.SIGINT])
+def test_a_signal_lets_the_running_commands_finish(q, work, stop):
+    q.put_all([{"key": "a"}, {"key": "b"}])
+    worker = work(UNTIL_GO)
+    worker.read("a")
+    worker.signal(stop)
+    worker.says("stopping")
+    (worker.dir / "go").touch()
+    assert worker.status() == 0
+    q.counts().expect(acked=1, ready=1, leased=0)
+
+
+def test_a_second_signal_ends_even_a_deaf_command_and_releases_its_item(q, work):
+    q.put("a")
+    worker = work(f"trap '' TERM; {UNTIL_GO}")
+    pids = worker.read("a").split()
+    worker.signal(signal.SIGTERM)
+    worker.says("stopping")
+    worker.signal(signal.SIGTERM)
+    assert worker.status() == 0
+    wait_until_gone(*pids)
+    q.item("a").expect(state="ready", attempts=0)
+
+
+def test_a_waiting_claim_is_heard_out_and_what_it_gets_is_released(q, work):
+    held, worker = q.held(), work("touch ran")
+    wait_until(lambda: q.held() > held, "the claim to wait")
+    with worker.paused():
+        q.put("a")
+        worker.signal(signal.SIGTERM)
+    assert worker.status() == 0 and not (worker.dir / "ran").exists()
+    q.item("a").expect(state="ready", attempts=0)
+
+
+def test_a_killed_worker_takes_its_command_with_it(q, work):
+    q.put("a")
+    worker = work("echo $$ >a; exec sleep 100")
+    pid = worker.read("a")
+    worker.signal(signal.SIGKILL)
+    wait_until_gone(pid)
+
+
+@pytest.mark.parametrize(
+    "name, text, mode, status, cause",
+    [
+        ("./missing", "", 0o755, 127, "No such file"),
+        ("handle-one", "#!/bin/sh\n", 0o755, 127, "put ./ before"),
+        ("./handle-one", "#!/bin/sh\n", 0o644, 126, "Permission denied"),
+        ("./handle-one", "#!/bin/sh\r\n", 0o755, 127, "CRLF"),
+        ("./handle-one", "echo\n", 0o755, 126, "#! line"),
+    ],
+)
+def test_a_command_that_cannot_start_costs_nothing(q, tmp_path, name, text, mode, status, cause):
+    (tmp_path / "handle-one").write_bytes(text.encode())
+    (tmp_path / "handle-one").chmod(mode)
+    q.put_all(numbered(3))
+    errors = tidings("work", url_of(q), "--jobs=3", "--", name, cwd=tmp_path, status=status).stderr
+    assert errors.count(f"cannot run {name}") == 1 and cause in errors
+    assert [(item["state"], item["attempts"]) for item in q.walk()] == [("ready", 0)] * 3
+
+
+def test_an_outage_costs_no_item_and_repeats_no_work(q, work, running):
+    relay = running(Relay(q.stack.web.port))
+    q.put("a")
+    worker = work(f"echo $ITEM_KEY >>runs; {UNTIL_GO}", through=relay)
+    pids = worker.read("a").split()
+    relay.stop()
+    (worker.dir / "go").touch()
+    wait_until_gone(*pids)
+    worker.says("trying again")
+    q.put("b")
+    relay.start()
+    wait_until(lambda: q.counts()["acked"] == 2)
+    assert worker.read("runs") == "a\nb\n" and worker.log().count("trying again") == 1
+
+
+def test_a_command_does_not_outlive_a_lease_that_cannot_be_renewed(q, work, running):
+    relay = running(Relay(q.stack.web.port))
+    q.put("a")
+    worker = work(UNTIL_GO, "--lease", "1s", through=relay)
+    pids = worker.read("a").split()
+    relay.stop()
+    wait_until_gone(*pids)
+    assert "could not be renewed" in worker.log() and worker.is_running
+
+
+def test_until_empty_waits_for_a_rate_limit(q):
+    q.api.request("PATCH", f"{q.path}/settings", {"rate": {"max": 2, "perMs": 200}}).expect()
+    q.put_all(numbered(5))
+    drain(q, "true", "--jobs", 4)
+    q.counts().expect(acked=5)
+
+
+def test_the_work_scope_is_enough_and_no_scope_is_an_error(guarded, admin, queue):
+    q = Queue(guarded, queue)
+    admin.post(f"{q.path}/items", {"key": "a"}).expect()
+    refused = drain(q, "true", env={"TIDINGS_TOKEN": mint(f"put:{queue}")}, status=1)
+    assert f"work:{queue}" in refused.stderr
+    drain(q, "true", env={"TIDINGS_TOKEN": mint(f"work:{queue}")})
+    admin.get(q.path).expect(acked=1)
