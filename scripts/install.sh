@@ -22,9 +22,10 @@ each_in() {
 }
 
 each_file() {
-    local page
+    local page file
     "$1" build/tidings "$PREFIX/bin/tidings"
     "$1" build/tidings-cli "$PREFIX/bin/tidings-cli"
+    "$1" scripts/package/tidings-standalone "$PREFIX/bin/tidings-standalone"
     for page in app/docs/*.1; do
         "$1" "$page" "$PREFIX/share/man/man1/${page##*/}"
     done
@@ -42,11 +43,16 @@ each_file() {
     each_in "$1" nginx/apache/problems "$share/problems"
     each_in "$1" nginx/examples "$share/examples"
     each_in "$1" app/docs "$doc"
+    # tidings-standalone makes its configuration from these, as `make run` does.
+    for file in scripts/web-config.sh nginx/*.conf nginx/parts/*; do
+        "$1" "$file" "$share/standalone/$file"
+    done
 }
 
-# Prints a file as it is to be installed. Configurations are written for the package's paths.
+# Prints SOURCE as it is to be installed at TARGET. Configurations are written for the package's paths.
 contents() {
     local text
+    [[ $2 != "$share"/standalone/* ]] || { cat "$1" && return; }
     case $1 in
     *.conf | *.1 | scripts/package/*)
         text=$(<"$1")
@@ -60,7 +66,7 @@ contents() {
 }
 
 is_edited_configuration() {
-    [[ $2 == "$etc"/* && -e $DESTDIR$2 ]] && ! contents "$1" | cmp -s - "$DESTDIR$2" &&
+    [[ $2 == "$etc"/* && -e $DESTDIR$2 ]] && ! contents "$@" | cmp -s - "$DESTDIR$2" &&
         echo "keeping $DESTDIR$2, which differs from $1"
 }
 
@@ -69,7 +75,7 @@ install_file() {
     [[ ! -x $1 ]] || mode=755
     # The Redis URL in it may get a password.
     [[ $1 != *.env ]] || mode=640
-    is_edited_configuration "$@" || contents "$1" | install -D -m $mode /dev/stdin "$DESTDIR$2"
+    is_edited_configuration "$@" || contents "$@" | install -D -m $mode /dev/stdin "$DESTDIR$2"
 }
 
 uninstall_file() {

@@ -179,9 +179,9 @@ Logs and data are in $run_dir. Ctrl-C stops it.
 TEXT
 }
 
-# Asks one server to end, gives it 15 s, then kills whatever is left of its process group.
+# Asks one server to end, then kills what is left of its process group: stop NAME SIGNAL SECONDS
 stop() {
-    local pid=${pid_of[$1]:-} deadline=$((SECONDS + 15))
+    local pid=${pid_of[$1]:-} deadline=$((SECONDS + $3))
     [[ -n $pid ]] || return 0
     kill "-$2" "$pid" && kill -CONT -- "-$pid"
     while is_running "$1" && ((SECONDS < deadline)); do
@@ -195,9 +195,9 @@ stop() {
 stop_all() {
     set +e
     trap '' INT TERM HUP PIPE
-    stop tidings TERM
-    stop nginx QUIT
-    stop redis TERM
+    stop tidings TERM 15
+    stop nginx QUIT 3
+    stop redis TERM 15
     rm -f "$run_dir"/{run.pid,redis.sock,tidings-[1-4].sock}
     wait
 }

@@ -9,6 +9,9 @@
 #   nginx -p RUN_DIR -c nginx.conf -e nginx-error.log
 #   apache2 -d RUN_DIR -f apache.conf -DFOREGROUND
 #
+# With PUBLIC_ADDRESS=HOST:PORT, nginx instead serves plain HTTP there, under any host name.
+# PUBLIC_PAGES is then the folder of the pages.
+#
 # Files named RUN_DIR/nginx-extra*.conf or apache-extra*.conf are included in the site. Apache,
 # when root starts it, serves as `nobody`, who must be able to reach RUN_DIR and the sockets.
 set -euo pipefail
@@ -36,7 +39,7 @@ check_settings() {
 claim_names() {
     local name
     [[ ! -e .tidings-run ]] || return 0
-    for name in nginx nginx.conf apache apache.conf www problems tls.key tls.crt; do
+    for name in nginx nginx-cache nginx.conf apache apache.conf www problems tls.key tls.crt; do
         [[ ! -e $name ]] || fail "$run_dir/$name would be overwritten; choose another RUN_DIR"
     done
     touch .tidings-run
@@ -66,7 +69,8 @@ fill() {
 # Prints a shipped file with the installed paths turned into those of the run folder.
 relocate() {
     fill "$1" /live "$BASE_PATH" /etc/tidings/ "" /var/log/nginx/tidings.log nginx-failures.log \
-        /usr/share/tidings/ "$folder_prefix" /run/tidings/ "$folder_prefix" "${@:2}" |
+        /usr/share/tidings/ "$folder_prefix" /run/tidings/ "$folder_prefix" \
+        /run/tidings-cache nginx-cache "${@:2}" |
         # At the root, the redirect that adds a slash to the base path has nothing to match.
         sed '/^location =  {/d; /^RedirectMatch 301 "^\$"/d'
 }
@@ -77,10 +81,11 @@ write_nginx() {
     for file in "$shipped"/{http,server,parts/*}.conf; do
         relocate "$file" >"nginx/${file#"$shipped"/}"
     done
-    ln -sfn "$shipped/www" www
+    ln -sfn "${PUBLIC_PAGES:-$shipped/www}" www
 
     # Root's workers would become `nobody`, who cannot enter a private home folder.
     ((EUID != 0)) || user="user root;"
+    [[ -z $user || -z $PUBLIC_ADDRESS ]] || user="user nobody $(id -gn nobody);"
     descriptors=$(ulimit -Hn)
     [[ $descriptors != unlimited ]] && ((descriptors < 32768)) || descriptors=32768
     # Enough workers for 10,000 waiting clients, though they are not spread quite evenly.
@@ -90,6 +95,18 @@ write_nginx() {
     relocate "$shipped/standalone.conf" @USER@ "$user" @WORKERS@ "$workers" \
         @DESCRIPTORS@ "$descriptors" @CONNECTIONS@ $((descriptors - 32)) \
         @PORT@ "$PORT" @TLS_PORT@ "$TLS_PORT" @RUN_DIR@ "$run_dir" >nginx.conf
+    [[ -z $PUBLIC_ADDRESS ]] || make_nginx_public
+}
+
+make_nginx_public() {
+    sed -i '/# Loopback only/,$d' nginx.conf
+    cat >>nginx.conf <<TEXT
+    server {
+        listen $PUBLIC_ADDRESS backlog=65535;
+        include nginx/server.conf;
+    }
+}
+TEXT
 }
 
 write_apache() {
@@ -106,6 +123,7 @@ write_apache() {
 [[ $# == 2 && $1 =~ ^(nginx|apache)$ ]] || fail "usage: $0 nginx|apache RUN_DIR"
 PORT=${PORT:-8080}
 TLS_PORT=${TLS_PORT:-8443}
+PUBLIC_ADDRESS=${PUBLIC_ADDRESS:-}
 BASE_PATH=${BASE_PATH:-}
 BASE_PATH=${BASE_PATH%/}
 shipped=$(realpath "$(dirname "$0")/../nginx")
@@ -115,5 +133,5 @@ check_settings
 mkdir -p "$run_dir"
 cd "$run_dir"
 claim_names
-make_certificate
+[[ -n $PUBLIC_ADDRESS ]] || make_certificate
 "write_$1"

@@ -1,0 +1,47 @@
+"""A reload of nginx answers the held polls, and leaves no old worker behind for a stream."""
+
+import re
+import signal
+
+from harness import ROOT, Stack, wait_until
+from harness.process import is_alive
+
+SETTING = re.compile(r"worker_shutdown_timeout (\d+)s;")
+LONGEST_WAIT_SECONDS = 55
+
+
+def reload(web):
+    old = set(web.children())
+    web.signal(signal.SIGHUP)
+    wait_until(lambda: set(web.children()) - old, "new workers")
+    return old
+
+
+def test_the_setting_outlasts_the_longest_held_poll():
+    for path in ("nginx/standalone.conf", "app/docs/deploying.md"):
+        (seconds,) = SETTING.findall((ROOT / path).read_text())
+        assert int(seconds) > LONGEST_WAIT_SECONDS, path
+
+
+def test_a_held_poll_is_answered(running):
+    stack = running(Stack(web="nginx"))
+    held = stack.api.send("GET", "/boards/a/events", waitMs=3500)
+    wait_until(lambda: stack.api.metric("tidings_held_requests") == 1)
+    old = reload(stack.web)
+    held.reply().expect(200, events=[])
+    wait_until(lambda: not any(map(is_alive, old)), "the old workers to end")
+
+
+def test_a_stream_is_cut_when_the_time_is_up_and_resumes(running):
+    stack = Stack(web="nginx")
+    config = stack.web.config
+    config.write_text(SETTING.sub("worker_shutdown_timeout 1s;", config.read_text()))
+    api = running(stack).api
+    cursor = api.get("/boards/a")["cursor"]
+    stream = api.stream("/boards/a/stream")
+    old = reload(stack.web)
+    wait_until(lambda: not any(map(is_alive, old)), "the old workers to end")
+    stream.close()
+    api.post("/boards/a/events", {"n": 1}).expect(201)
+    resumed = api.stream("/boards/a/stream", headers={"Last-Event-ID": cursor})
+    assert resumed.events(1)[0]["data"] == {"n": 1}
