@@ -15,8 +15,9 @@ local function envelope(event)
     return tonumber(seq), time, cursor
 end
 
-local function read_counter()
-    local text = checked('GET', seq_key) or '0'
+-- This and read_marks take the key's text, if that has been fetched already.
+local function read_counter(text)
+    text = text or checked('GET', seq_key) or '0'
     if not string.find(text, '^%d+$') or tonumber(text) > LARGEST_SEQ then
         damaged(seq_key)
     end
@@ -25,8 +26,8 @@ end
 
 -- The cursors after the last event and after the last one dropped, the bytes in the list, the
 -- time of the last event, and a finite board's terms. All nil if the key is absent.
-local function read_marks()
-    local text = checked('GET', marks_key)
+local function read_marks(text)
+    text = text or checked('GET', marks_key)
     if not text then
         return nil
     end

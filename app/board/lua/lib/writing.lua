@@ -25,9 +25,10 @@ local function open_log()
     -- Expiry runs no script, so this is where the last event becomes the last one dropped.
     local dropped, bytes = head, 0
     if listed then
+        local strings = redis.call('MGET', seq_key, marks_key)
         local last, _
-        read_counter()
-        last, dropped, bytes, _, terms = read_marks()
+        read_counter(strings[1])
+        last, dropped, bytes, _, terms = read_marks(strings[2])
         dropped, bytes = dropped or '0', last == head and bytes or estimate_bytes()
     end
     return { seq = seq, head = head, time = time, dropped = dropped, bytes = bytes, terms = terms }
