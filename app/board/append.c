@@ -7,7 +7,8 @@
 #include "report/counters.h"
 #include "json/output.h"
 
-extern const redis_script board_append_script, board_create_script, board_replay_script;
+extern const redis_script board_append_script, board_append_plain_script, board_create_script,
+    board_replay_script;
 
 /* Of a script's answer. The detail is a count of events, or a text that explains a refusal. */
 enum { OUTCOME_FIELD, NUMBER_FIELD, DETAIL_FIELD, HEAD_FIELD, CLOSED_FIELD };
@@ -57,7 +58,7 @@ static slice envelope_members(const append_op *self)
 }
 
 /* While a cluster moves a slot, it holds up every call that names a key which does not exist. So
- * most appends name only what they use, and are sent again if the board turns out to expire whole.
+ * most appends name only what they use, and are sent again if the board turns out to need more.
  */
 static redis_call *begin_with_keys(redis *store, const append_op *self, const redis_script *script)
 {
@@ -71,32 +72,44 @@ static redis_call *begin_with_keys(redis *store, const append_op *self, const re
     return call;
 }
 
-/* Everything that comes before the events, in the order of lua/lib/append.lua. */
-static redis_call *begin_call(redis *store, gate_ticket *first, const redis_script *script)
+static void add_options(redis_call *call, gate_ticket *first)
 {
     const append_op *self = op_of(first);
-    const board_ref *board = &self->board;
-    retention kept = settings_retention(board->settings, board->name);
+    int64_t count = 0, forget_ms = settings_forget_ms(self->board.settings, self->board.name);
     slice digests = buffer_slice(&self->digests);
-    char mark[MARK_LENGTH], digits[INTEGER_TEXT_SIZE];
-    int64_t count = 0;
+    char digits[INTEGER_TEXT_SIZE];
     for (gate_ticket *each = first; each; each = each->next)
         count += (int64_t)op_of(each)->count;
-
-    redis_call *call = begin_with_keys(store, self, script);
-    redis_add_channel(call);
-    redis_add_integer(call, kept.ttl_ms);
-    redis_add_integer(call, kept.max_events);
-    redis_add_integer(call, board->settings->max_board_bytes);
-    redis_add_integer(call, settings_forget_ms(board->settings, board->name));
-    redis_add_bytes(call, mark_draw(mark));
+    redis_add_integer(call, count);
+    redis_add_bytes(call, forget_ms ? integer_text(forget_ms, digits) : NO_SLICE);
     redis_add_bytes(call, self->if_seq == ANY_SEQ ? NO_SLICE : integer_text(self->if_seq, digits));
     for (int i = 0; i < 3; i++)
         redis_add_bytes(call, slice_split(&digests, ' '));
     redis_add_bytes(call, envelope_members(self));
     redis_add_bytes(call, self->media_type);
-    redis_add_integer(call, self->closes);
-    redis_add_integer(call, count);
+    redis_add_bytes(call, self->closes ? SLICE("1") : NO_SLICE);
+}
+
+static bool has_guard(const append_op *self)
+{
+    return self->if_seq != ANY_SEQ || self->digests.length || self->closes || !self->count;
+}
+
+/* Everything that comes before the events, in the order of lua/lib/arguments.lua. */
+static redis_call *begin_call(redis *store, gate_ticket *first, const redis_script *script)
+{
+    const append_op *self = op_of(first);
+    const board_ref *board = &self->board;
+    retention kept = settings_retention(board->settings, board->name);
+    char mark[MARK_LENGTH];
+    redis_call *call = begin_with_keys(store, self, script);
+    redis_add_channel(call);
+    redis_add_integer(call, kept.ttl_ms);
+    redis_add_integer(call, kept.max_events);
+    redis_add_integer(call, board->settings->max_board_bytes);
+    redis_add_bytes(call, mark_draw(mark));
+    if (script != &board_append_plain_script)
+        add_options(call, first);
     return call;
 }
 
@@ -118,11 +131,18 @@ static void explain_existence(const append_op *self, const redis_value *answer, 
 static const append_extension creation = {"create", &board_create_script, add_terms,
                                           explain_existence, false};
 
+static const redis_script *script_of(const append_op *self)
+{
+    if (self->extension)
+        return self->extension->script;
+    bool is_plain = !self->needs_all_keys && !has_guard(self) && !self->by.data;
+    return is_plain ? &board_append_plain_script : &board_append_script;
+}
+
 static redis_call *build_append(redis *store, gate_ticket *first, size_t allowance)
 {
     const append_extension *extension = op_of(first)->extension;
-    redis_call *call =
-        begin_call(store, first, extension ? extension->script : &board_append_script);
+    redis_call *call = begin_call(store, first, script_of(op_of(first)));
     (void)allowance;
     for (gate_ticket *each = first; each; each = each->next)
         for (size_t i = 0; i < op_of(each)->count; i++)
@@ -266,8 +286,7 @@ static const gate_kind *kind_of(const append_op *self)
                                       answer_guarded};
     if (self->extension)
         return self->extension->is_shared ? &shared : &guarded;
-    bool is_guarded = self->if_seq != ANY_SEQ || self->digests.length || self->closes;
-    return is_guarded || !self->count ? &guarded : &plain;
+    return has_guard(self) ? &guarded : &plain;
 }
 
 static void enter(append_op *self)

@@ -25,7 +25,10 @@ typedef struct {
     int64_t count;
     bool is_replay; /* it had been done before, and nothing was written now */
     bool is_closed;
-    cursor end; /* the place after these events; if none was written now, the board's head */
+
+    /* Only with a `media_type`: the place after these events, or if none was written now, the head.
+     */
+    cursor end;
 } append_result;
 
 enum { ANY_SEQ = -1 };

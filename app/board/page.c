@@ -1,5 +1,6 @@
 #include "board/page.h"
 
+#include "base/clock.h"
 #include "base/memory.h"
 #include "json/walk.h"
 
@@ -9,15 +10,20 @@ enum {
     LOSS_FIELD,
     HEAD_FIELD,
     NEXT_FIELD,
-    IDLE_FIELD,
-    EXPIRY_FIELD,
-    TERMS_FIELD,
-    RENEWAL_FIELD,
+    LAST_TIME_FIELD,
+    RARITIES_FIELD,
     START_SEQ_FIELD,
     START_FIELD,
     EVENTS_FIELD,
     NEXT_BYTES_FIELD,
 };
+enum { NOW_RARITY, DEADLINE_RARITY, TERMS_RARITY, RENEWAL_RARITY };
+
+/* Times are on Redis's clock, and reading that is a tenth of a poll's cost there. So it is read
+ * once a second, and followed on this host's own in between. */
+static struct {
+    int64_t read_at_ms, ahead_ms;
+} redis_clock;
 
 static const char *const loss_names[] = {"", "expired", "ahead", "reset"};
 
@@ -79,7 +85,33 @@ static fault_code copy_events(page *self, const redis_value *events)
 
 bool page_asks_for_renewal(const redis_value *reply)
 {
-    return redis_integer(redis_item(reply, RENEWAL_FIELD));
+    return redis_integer(redis_item(redis_item(reply, RARITIES_FIELD), RENEWAL_RARITY));
+}
+
+bool page_needs_time(void)
+{
+    return !redis_clock.read_at_ms || clock_ms() - redis_clock.read_at_ms > 1000;
+}
+
+static int64_t positive(int64_t number)
+{
+    return number > 0 ? number : 0;
+}
+
+static void read_times(page *self, const redis_value *reply)
+{
+    const redis_value *rarities = redis_item(reply, RARITIES_FIELD);
+    int64_t own_ms = clock_ms(), last_ms;
+    if (redis_count(rarities)) {
+        redis_clock.read_at_ms = own_ms;
+        redis_clock.ahead_ms = redis_integer(redis_item(rarities, NOW_RARITY)) - own_ms;
+    }
+    int64_t now_ms = own_ms + redis_clock.ahead_ms;
+    int64_t deadline_ms = redis_integer(redis_item(rarities, DEADLINE_RARITY));
+    bool has_had_event =
+        slice_to_integer(redis_bytes(redis_item(reply, LAST_TIME_FIELD)), &last_ms);
+    self->idle_ms = has_had_event ? positive(now_ms - last_ms) : -1;
+    self->expiry_in_ms = deadline_ms > 0 ? positive(deadline_ms - now_ms) : NEVER;
 }
 
 page *page_new(const redis_value *reply, fault_code *cause)
@@ -93,8 +125,6 @@ page *page_new(const redis_value *reply, fault_code *cause)
     *self = (page){
         .references = 1,
         .lost = loss_named(redis_bytes(redis_item(reply, LOSS_FIELD))),
-        .idle_ms = redis_integer(redis_item(reply, IDLE_FIELD)),
-        .expiry_in_ms = redis_integer(redis_item(reply, EXPIRY_FIELD)),
         .start_seq = redis_integer(redis_item(reply, START_SEQ_FIELD)),
         .count = count,
         .bytes = bytes,
@@ -104,7 +134,8 @@ page *page_new(const redis_value *reply, fault_code *cause)
     self->more = !self->lost && self->start_seq + (int64_t)count < next_seq;
     cursor_set(&self->head, redis_bytes(redis_item(reply, HEAD_FIELD)));
     cursor_set(&self->start, redis_bytes(redis_item(reply, START_FIELD)));
-    terms_read(&self->terms, redis_item(reply, TERMS_FIELD));
+    terms_read(&self->terms, redis_item(redis_item(reply, RARITIES_FIELD), TERMS_RARITY));
+    read_times(self, reply);
     *cause = copy_events(self, events);
     if (!*cause)
         return self;

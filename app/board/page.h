@@ -39,9 +39,13 @@ typedef struct {
 /* From the reply of read.lua. NULL if the list holds something that is not the event due; `cause`
  * is then FAULT_DAMAGED_DATA or FAULT_NEWER_DATA. */
 page *page_new(const redis_value *reply, fault_code *cause);
-bool page_asks_for_renewal(const redis_value *reply);
 page *page_new_failure(const fault *why);
 void page_release(page *);
+
+bool page_asks_for_renewal(const redis_value *reply);
+
+/* Whether the next read should ask for the time on Redis's clock. */
+bool page_needs_time(void);
 
 /* Whether nothing will ever follow this page. */
 static inline bool page_is_last(const page *self)

@@ -31,7 +31,10 @@ static redis_call *build_read(redis *store, gate_ticket *first, size_t allowance
     redis_add_integer(call, self->max_events);
     redis_add_integer(call, self->max_bytes);
     redis_add_integer(call, (int64_t)allowance);
-    redis_add_integer(call, self->is_strict);
+    if (page_needs_time())
+        redis_add_bytes(call, self->is_strict ? SLICE("st") : SLICE("t"));
+    else
+        redis_add_bytes(call, self->is_strict ? SLICE("s") : NO_SLICE);
     return call;
 }
 
@@ -77,7 +80,8 @@ static void start_read(read_op *self)
     gate_order order = {.kind = &kind,
                         .likeness = {(const char *)&likeness, length},
                         .most_reply_bytes = most_page_bytes(self),
-                        .expects_large = self->expects_large};
+                        .expects_large = self->expects_large,
+                        .is_bulk = self->is_bulk};
     board_enter(&self->board, &order, &self->ticket);
 }
 

@@ -12,6 +12,7 @@ typedef struct read_op {
     int64_t max_bytes;
     bool is_strict;     /* `max_bytes` holds even for the first event */
     bool expects_large; /* the page is known to be too large for a small call */
+    bool is_bulk;       /* one of very many that a request makes */
     bool is_routine;    /* `from` is probably still the head; if it is, the page is NULL */
     void (*deliver)(struct read_op *, page *); /* hands over one reference */
     gate_ticket ticket;

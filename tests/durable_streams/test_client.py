@@ -22,7 +22,9 @@ def page_site(npm_folder):
         bundle = ["node_modules/.bin/rolldown", "uses.mjs", "--platform=browser", "--format=iife"]
         bundle += ["--name=uses", f"--file={site.dir}/site/uses.js"]
         subprocess.run(bundle, cwd=npm_folder, check=True)
-        (site.dir / "site/page.html").write_text('<meta charset="utf-8"><script src="uses.js"></script>')
+        (site.dir / "site/page.html").write_text(
+            '<meta charset="utf-8"><script src="uses.js"></script>'
+        )
         yield site
 
 

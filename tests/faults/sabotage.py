@@ -37,7 +37,7 @@ SABOTAGES = (
         "append_key",
         "stored_twice",
         "board/lua/lib/append.lua",
-        "once ~= '' and earlier_answer(now)",
+        "once and earlier_answer(now)",
     ),
     Sabotage(
         "broadcast_key",

@@ -16,7 +16,7 @@ local function difference(terms)
     elseif terms.ttl ~= ttl or terms.deadline ~= deadline then
         return 'expires on other terms'
     -- Only a caller that names a media type can ask for a board that is closed from the start.
-    elseif terms.closed ~= closes and wanted_type ~= '' then
+    elseif terms.closed ~= closes and wanted_type then
         return terms.closed and 'is closed' or 'is open'
     end
 end
@@ -28,7 +28,7 @@ end
 
 log.terms = { closed = closes, ttl = ttl, deadline = deadline, type = content_type }
 log.time = string.format('%d', now)
-local batch = make_batch(given_events(), ARGV[11])
+local batch = batch_of(given_events(), given_members)
 local refusal = check_room(batch)
 if refusal then
     return refusal

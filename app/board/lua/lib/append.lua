@@ -1,21 +1,14 @@
 -- Appending, with every guard.
--- KEYS: all of a board's, or only the first three, or five with an idempotency key
--- ARGV: 1 channel, 2 TTL in ms, 3 the most events kept, 4 the most bytes kept, 5 --forget in ms
---       or 0, 6 mark, 7 ifSeq or '', 8 idempotency key's digest or '', 9 that of its other spelling
---       or '', 10 the batch's digest, 11 further members of the envelope, 12 the media type that
---       the board must exist with or '', 13 '1' to close, 14 the count; then each event's data
+-- KEYS, ARGV: as in lib/arguments.lua
 -- Returns: 'stored' or 'replayed', the first number and the count, or a refusal that board/append.c
 --          explains; then the head cursor, and whether the board is closed
 -- include board/lua/lib/replies.lua
--- include board/lua/lib/writing.lua
-
-local if_seq, wanted_type, closes = ARGV[7], ARGV[12], ARGV[13] == '1'
-local EXTRA = 14 + given_count -- the arguments of a script that does more come after this one
+-- include board/lua/lib/commit.lua
 
 local function given_events()
     local texts = {}
-    for i = 15, EXTRA do
-        texts[i - 14] = ARGV[i]
+    for i = 1, given_count do
+        texts[i] = ARGV[14 + i]
     end
     return texts
 end
@@ -32,7 +25,7 @@ local function check_board(count)
     local terms = log.terms
     if #KEYS <= 5 and (must_be_kept or life_ms()) then
         return answer('more_keys')
-    elseif not terms and log.seq == 0 and wanted_type ~= '' then
+    elseif not terms and log.seq == 0 and wanted_type then
         return answer('absent')
     elseif terms and terms.closed then
         return closes and given_count == 0 and answer('replayed', log.seq) or answer('closed')
@@ -40,11 +33,11 @@ local function check_board(count)
         return answer('not_finite')
     end
     local held = terms and media_type(terms.type) or 'application/json'
-    if count > 0 and held ~= (wanted_type ~= '' and wanted_type or 'application/json') then
+    if count > 0 and held ~= (wanted_type or 'application/json') then
         return answer('wrong_type', 0, held)
     elseif count > max_events and not terms then
         return answer('too_many', max_events)
-    elseif if_seq ~= '' and tonumber(if_seq) ~= log.seq then
+    elseif if_seq and tonumber(if_seq) ~= log.seq then
         return answer('conflict', log.seq)
     end
 end
@@ -59,18 +52,18 @@ end
 
 -- `last_check` may refuse by returning an answer. Nothing fails after it, so it may also write.
 local function append(texts, last_check)
-    local earlier = once ~= '' and earlier_answer(now)
+    local earlier = once and earlier_answer(now)
     local refusal = earlier and answer(unpack(earlier)) or check_board(#texts)
     if refusal then
         return refusal
     end
-    local seq, batch = log.seq, make_batch(texts, ARGV[11])
+    local seq, batch = log.seq, batch_of(texts, given_members)
     refusal = check_room(batch) or last_check and last_check()
     if refusal then
         return refusal
     end
 
-    if once ~= '' then
+    if once then
         remember_answer(seq, #texts, now)
     end
     if closes then
@@ -83,6 +76,6 @@ end
 -- For events that Tidings itself has to add, which nothing but the board's end may keep out.
 local function append_own(texts)
     if not (log.terms and log.terms.closed) then
-        commit(make_batch(texts, ''))
+        commit(batch_of(texts))
     end
 end

@@ -1,10 +1,9 @@
--- The answers that idempotency keys were given. KEYS and ARGV are as in lib/append.lua.
+-- The answers that idempotency keys were given.
+-- include board/lua/lib/arguments.lua
 -- include board/lua/lib/expiry.lua
 -- include redis/lua/lib/checked.lua
 
 local replies_key, reply_times_key = KEYS[4], KEYS[5]
-local once, other_spelling, fingerprint = ARGV[8], ARGV[9], ARGV[10]
-local given_count = tonumber(ARGV[14])
 
 local function find_reply(digest, now)
     local time = checked('ZSCORE', reply_times_key, digest)
@@ -14,7 +13,7 @@ end
 
 -- Nothing, 'mismatch', or 'replayed' with the first number and the count.
 local function earlier_answer(now)
-    local reply = find_reply(once, now) or other_spelling ~= '' and find_reply(other_spelling, now)
+    local reply = find_reply(once, now) or other_spelling and find_reply(other_spelling, now)
     if not reply then
         return nil
     end

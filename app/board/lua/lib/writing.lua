@@ -1,11 +1,11 @@
--- Changing the log, once nothing is left to refuse. KEYS and ARGV are as in lib/append.lua.
--- include board/lua/lib/expiry.lua
+-- Adding events to the log, once nothing is left to refuse.
+-- ARGV starts with: channel, TTL in ms, the most events kept, the most bytes kept, mark
 -- include board/lua/lib/log.lua
 -- include board/lua/lib/steps.lua
 -- include redis/lua/lib/clock.lua
 -- include redis/lua/lib/notify.lua
 
-local max_events, max_bytes, forget_ms = tonumber(ARGV[3]), tonumber(ARGV[4]), tonumber(ARGV[5])
+local max_events, max_bytes = tonumber(ARGV[3]), tonumber(ARGV[4])
 local now = now_ms()
 
 -- Only after Redis has lost the marks key. Measuring a long list would hold Redis for seconds.
@@ -36,17 +36,22 @@ end
 
 local log = open_log()
 
--- `members` are those of the envelope that stand between the cursor and the data.
+-- A mark is drawn with a digit first. A letter before that tells later scripts, at no cost, that
+-- the board is finite (f), or that --forget has given its keys an expiry (e).
+local is_expiring = string.find(log.head, '-e', 1, true)
+
+-- The data are `texts` from `first` on, and `members` stand before each in its envelope.
 -- Numbers go through %d because Lua's own conversion keeps only 14 digits.
-local function make_batch(texts, members)
-    local time, mark = string.format('%d', now), log.terms and 'f' .. ARGV[6] or ARGV[6]
+local function make_batch(texts, first, mark, members)
+    local time = string.format('%d', now)
     local middle = ',"time":' .. time .. ',"cursor":"'
     local before_data = '-' .. mark .. '",' .. members .. '"data":'
     local events, bytes, seq = {}, 0, log.seq
     local number = string.format('%d', seq)
-    for i = 1, #texts do
+    for i = 1, #texts - first + 1 do
         local following = string.format('%d', seq + i)
-        events[i] = '{"seq":' .. number .. middle .. following .. before_data .. texts[i] .. '}'
+        local data = texts[first + i - 1]
+        events[i] = '{"seq":' .. number .. middle .. following .. before_data .. data .. '}'
         bytes = bytes + #events[i]
         number = following
     end
@@ -83,8 +88,11 @@ local function push(batch)
     end
     log.seq, log.bytes = log.seq + #events, log.bytes + batch.bytes
     log.head, log.time = batch.head, batch.time
-    if not log.terms and is_over_caps(length) then
-        drop_oldest(length, batch)
+    if not log.terms then
+        if is_over_caps(length) then
+            drop_oldest(length, batch)
+        end
+        redis.call('PEXPIRE', events_key, ARGV[2])
     end
 end
 
@@ -97,37 +105,4 @@ local function save_marks()
             .. terms.type
     end
     redis.call('MSET', seq_key, string.format('%d', log.seq), marks_key, marks)
-end
-
--- How long the whole board has from this write; or false.
-local function life_ms()
-    local terms = log.terms
-    if not terms then
-        return forget_ms > 0 and forget_ms
-    end
-    return terms.deadline ~= NEVER and terms.deadline - now or terms.ttl ~= NEVER and terms.ttl
-end
-
--- A board that --forget has ceased to match must not lose its state.
-local must_be_kept = not log.terms and forget_ms == 0 and redis.call('PTTL', marks_key) > 0
-
--- Ends every write. MSET clears the expiry of the two strings, so they are given theirs after it.
-local function commit(batch, terms_changed)
-    local terms, life, has_events = log.terms, life_ms(), #batch.events > 0
-    if must_be_kept then
-        expire_board(3155760000000, true) -- a century, which needs no right beyond PEXPIRE
-    end
-    if has_events then
-        push(batch)
-    end
-    if has_events and not terms then
-        redis.call('PEXPIRE', events_key, ARGV[2])
-    end
-    if has_events or terms_changed then
-        save_marks()
-        notify(ARGV[1])
-    end
-    if life then
-        expire_board(life, not terms)
-    end
 end

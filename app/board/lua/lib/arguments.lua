@@ -1,0 +1,19 @@
+-- The arguments of every script that appends, but for append_plain.lua.
+-- KEYS: all of a board's; or only the first three, or five with an idempotency key
+-- ARGV: 1 channel, 2 TTL in ms, 3 the most events kept, 4 the most bytes kept, 5 mark, 6 the count;
+--       then the options below, each '' if not given; then each event's data
+
+local function option(index)
+    return ARGV[index] ~= '' and ARGV[index]
+end
+
+local given_count = tonumber(ARGV[6])
+local forget_ms = option(7)
+local if_seq = option(8)
+local once, other_spelling = option(9), option(10) -- digests of the idempotency key
+local fingerprint = option(11) -- the batch's digest
+local given_members = option(12) -- of the envelope, between the cursor and the data
+local wanted_type = option(13) -- the board must exist, and have this media type
+local closes = option(14) == '1'
+
+local EXTRA = 14 + given_count -- a script that does more has arguments after this one

@@ -1,0 +1,39 @@
+-- The end of a write that may have to set when the whole board expires.
+-- include board/lua/lib/arguments.lua
+-- include board/lua/lib/expiry.lua
+-- include board/lua/lib/writing.lua
+
+local function batch_of(texts, members)
+    local letter = log.terms and 'f' or forget_ms and 'e' or ''
+    return make_batch(texts, 1, letter .. ARGV[5], members or '')
+end
+
+-- How long the whole board has from this write; or false.
+local function life_ms()
+    local terms = log.terms
+    if not terms then
+        return forget_ms and tonumber(forget_ms)
+    end
+    return terms.deadline ~= NEVER and terms.deadline - now or terms.ttl ~= NEVER and terms.ttl
+end
+
+-- A board that --forget has ceased to match must not lose its state.
+local must_be_kept = not log.terms and not forget_ms and is_expiring
+
+-- Ends every write. MSET clears the expiry of the two strings, so they are given theirs after it.
+local function commit(batch, terms_changed)
+    local terms, life, has_events = log.terms, life_ms(), #batch.events > 0
+    if must_be_kept then
+        expire_board(3155760000000, true) -- a century, which needs no right beyond PEXPIRE
+    end
+    if has_events then
+        push(batch)
+    end
+    if has_events or terms_changed then
+        save_marks()
+        notify(ARGV[1])
+    end
+    if life and (terms or has_events or is_expiring) then
+        expire_board(life, not terms)
+    end
+end

@@ -1,0 +1,43 @@
+-- The part of read.lua that loads events.
+-- include board/lua/lib/steps.lua
+-- include redis/lua/lib/allowance.lua
+
+local byte_limit, allowance = tonumber(ARGV[3]), tonumber(ARGV[4])
+
+-- A long page that will not be a small reply is given up before anything is loaded for it.
+local function choose_step(wanted)
+    local length = redis.call('LLEN', events_key)
+    local marks = tostring(redis.pcall('GET', marks_key))
+    local list_bytes = tonumber(string.match(marks, '^%S+ %S+ (%d+)'))
+    if not list_bytes then
+        return math.ceil(length / 65536)
+    elseif wanted > 64 then
+        afford(math.min(wanted * list_bytes / length, byte_limit), allowance)
+    end
+    return safe_step(list_bytes, length)
+end
+
+-- Also returns the size of the event that did not fit, if one did not.
+local function read_events(seq, wanted)
+    local events, count, bytes = {}, 0, 0
+    local step = #last_event > 65536 and 1 or wanted > 4 and choose_step(wanted) or 4
+    while count < wanted do
+        local first, last = seq + count, seq + math.min(count + step, wanted) - 1
+        local part = first == next_seq - 1 and { last_event }
+            or redis.call('LRANGE', events_key, index_of(first), index_of(last))
+        if #part == 0 then
+            damaged(events_key)
+        end
+        for i = 1, #part do
+            local size = #part[i]
+            if bytes + size > byte_limit and (count > 0 or string.find(letters, 's', 1, true)) then
+                afford(bytes, allowance)
+                return events, size
+            end
+            count, bytes = count + 1, bytes + size
+            events[count] = part[i]
+        end
+        afford(bytes, allowance)
+    end
+    return events
+end
