@@ -13,15 +13,16 @@ BUILD=(gcc=cc libc6-dev=stdio.h libfcgi-dev=fcgiapp.h libhiredis-dev=hiredis/hir
 RUN=(nginx=nginx redis-server=redis-server redis-tools=redis-cli openssl=openssl curl=curl)
 HARNESS=("${RUN[@]}" python3-pytest=py:pytest python3-psutil=py:psutil python3-redis=py:redis
     python3-jwt=py:jwt python3-cryptography=py:cryptography)
+NODE=(nodejs=node npm=npm)
 API_TESTS=("${HARNESS[@]}" python3-pytest-xdist=py:xdist python3-pytest-timeout=py:pytest_timeout
-    python3-hypothesis=py:hypothesis prometheus=promtool jq=jq varnish=varnishd)
+    python3-hypothesis=py:hypothesis prometheus=promtool jq=jq varnish=varnishd haproxy=haproxy
+    "${NODE[@]}")
 UNIT_TESTS=(libcmocka-dev=cmocka.h)
 BROWSER_TESTS=(chromium=chromium chromium-driver=chromedriver python3-selenium=py:selenium
     fonts-dejavu-core=/usr/share/fonts)
 PACKAGE=(debhelper=dh)
 DEPLOY_TESTS=("${PACKAGE[@]}" apache2-bin=apache2 lintian=lintian spawn-fcgi=spawn-fcgi
     systemd=systemd-socket-activate)
-NODE=(nodejs=node npm=npm)
 LINT=("${NODE[@]}" "${UNIT_TESTS[@]}" clang-format=clang-format clang-tidy=clang-tidy
     lua-check=luacheck shellcheck=shellcheck black=py:black flake8=py:flake8 mypy=py:mypy)
 FUZZ=(clang=clang 'libclang-rt-dev=/usr/lib*/clang/*/lib/*/libclang_rt.fuzzer*')
@@ -71,7 +72,7 @@ install_quietly() {
         install --no-install-recommends --no-remove "$@"
     # Nchan cannot be told to do without this folder, which the vetoed start would have made.
     [[ $* != *nchan* ]] || install -d -m 700 -o www-data /var/lib/nginx/body
-    for service in nginx redis-server prometheus webdis beanstalkd varnish varnishncsa; do
+    for service in nginx redis-server prometheus webdis beanstalkd varnish varnishncsa haproxy; do
         if [[ -e /etc/init.d/$service ]] && ! grep -qx "$service" <<<"$known"; then
             update-rc.d "$service" disable
             echo "The system service $service is installed, but neither started nor enabled."

@@ -1,6 +1,7 @@
 #include "http/connection.h"
 
 #include "base/clock.h"
+#include "base/invariant.h"
 #include "base/memory.h"
 #include "config/limits.h"
 #include "http/records.h"
@@ -8,6 +9,7 @@
 #include "report/log.h"
 
 #include <errno.h>
+#include <event2/buffer.h>
 #include <event2/event.h>
 #include <stdlib.h>
 #include <sys/socket.h>
@@ -23,20 +25,33 @@ enum {
     MAX_DISCARDED_BYTES = 64 * MIB,
 };
 
+typedef enum { IDLE, RECEIVING, ANSWERING, FLUSHING, BROKEN } connection_state;
+
 struct connection {
     LIST_ENTRY(connection) link;
+    TAILQ_ENTRY(connection) behind_link;
     connection_set *set;
+    connection_state state;
     int socket;
     struct event *readable;
     struct event *waiting; /* for the rest of a request, or for room to write; often NULL */
     record_reader reader;
     request *request;
-    buffer backlog;
-    size_t backlog_sent;
+    struct evbuffer *backlog; /* NULL unless the peer is behind */
     uint16_t request_id;
     bool keep_open;
-    bool used;
+    bool was_found_idle; /* by connections_close_idle(), and has carried nothing since */
 };
+
+static void enter(connection *self, connection_state state)
+{
+    INVARIANT(self->state != BROKEN || state == BROKEN);
+    INVARIANT(state == BROKEN || (state == ANSWERING) == (self->request != NULL));
+    INVARIANT(state == FLUSHING || !self->backlog);
+    INVARIANT(state != ANSWERING || !self->waiting);
+    self->state = state;
+    self->was_found_idle = false;
+}
 
 static void stop_waiting(connection *self)
 {
@@ -53,6 +68,24 @@ static void start_waiting(connection *self, short what, event_callback_fn callba
     timer_start(self->waiting, PATIENCE_MS);
 }
 
+static void drop_backlog(connection *self)
+{
+    stop_waiting(self);
+    if (!self->backlog)
+        return;
+    TAILQ_REMOVE(&self->set->behind, self, behind_link);
+    evbuffer_free(self->backlog);
+    self->backlog = NULL;
+}
+
+/* The read event then finds the end of the input, and closes the connection. */
+static void break_connection(connection *self)
+{
+    shutdown(self->socket, SHUT_RDWR);
+    drop_backlog(self);
+    enter(self, BROKEN);
+}
+
 /* The one teardown. An open request stays alive until its handler ends it. */
 static void close_connection(connection *self)
 {
@@ -60,11 +93,10 @@ static void close_connection(connection *self)
     LIST_REMOVE(self, link);
     gauge_set(GAUGE_CONNECTIONS, (int64_t)--self->set->count);
     self->set->upload_bytes -= self->reader.body.length;
-    stop_waiting(self);
+    drop_backlog(self);
     event_free(self->readable);
     close(self->socket);
     records_reset(&self->reader);
-    buffer_free(&self->backlog);
     free(self);
 
     if (orphan) {
@@ -81,49 +113,84 @@ static void on_request_overdue(int socket, short what, void *self)
     close_connection(self);
 }
 
-/* Returns how much is dealt with. After an error the read event closes the connection, so that no
- * writer finds its request ended under it. */
-static size_t send_some(connection *self, slice bytes)
+static bool must_wait(ssize_t result)
+{
+    return result < 0 && (errno == EAGAIN || errno == EINTR);
+}
+
+/* Returns what is left to send. */
+static slice send_some(connection *self, slice bytes)
 {
     ssize_t sent = send(self->socket, bytes.data, bytes.length, MSG_NOSIGNAL);
     if (sent >= 0)
-        return (size_t)sent;
-    if (errno == EAGAIN || errno == EINTR)
-        return 0;
-    shutdown(self->socket, SHUT_RDWR);
-    return bytes.length;
+        return (slice){bytes.data + sent, bytes.length - (size_t)sent};
+    if (must_wait(sent))
+        return bytes;
+    break_connection(self);
+    return NO_SLICE;
 }
 
 static void after_all_is_sent(connection *self)
 {
-    if (!self->request && !self->keep_open)
+    if (self->state == FLUSHING && self->keep_open)
+        enter(self, IDLE);
+    else if (self->state == FLUSHING)
         close_connection(self);
-    else if (self->request && self->request->on_drained)
+    else if (self->state == ANSWERING && self->request->on_drained)
         self->request->on_drained(self->request->listener);
 }
 
 static void on_writable(int socket, short what, void *context)
 {
     connection *self = context;
-    (void)socket;
-    if (what & EV_TIMEOUT) {
+    INVARIANT(self->backlog && (self->state == ANSWERING || self->state == FLUSHING));
+    if (what & EV_TIMEOUT || (evbuffer_write(self->backlog, socket) < 0 && !must_wait(-1))) {
         close_connection(self);
-        return;
+    } else if (evbuffer_get_length(self->backlog)) {
+        TAILQ_REMOVE(&self->set->behind, self, behind_link);
+        TAILQ_INSERT_TAIL(&self->set->behind, self, behind_link);
+    } else {
+        drop_backlog(self);
+        after_all_is_sent(self);
     }
-    slice unsent = {self->backlog.data + self->backlog_sent,
-                    self->backlog.length - self->backlog_sent};
-    self->backlog_sent += send_some(self, unsent);
-    if (self->backlog_sent < self->backlog.length)
-        return;
-    buffer_free(&self->backlog);
-    self->backlog_sent = 0;
-    stop_waiting(self);
-    after_all_is_sent(self);
+}
+
+/* A peer that reads, or that has little left to read, is no part of the trouble and is spared. */
+static void cut_off_stuck_peers(connection_set *set)
+{
+    connection *each = TAILQ_FIRST(&set->behind);
+    for (connection *next; each && set->unsent.bytes > set->max_unsent_bytes; each = next) {
+        next = TAILQ_NEXT(each, behind_link);
+        if (evbuffer_get_length(each->backlog) <= SMALL_BACKLOG_BYTES)
+            continue;
+        log_throttled(LOG_WARN, "slow_peer",
+                      "cut off a client that was not reading, since %zu MiB of replies were unsent",
+                      set->unsent.bytes / MIB);
+        break_connection(each);
+    }
+}
+
+static void keep_for_later(connection *self, slice bytes)
+{
+    connection_set *set = self->set;
+    if (!self->backlog) {
+        self->backlog = memory_checked(evbuffer_new());
+        if (TAILQ_EMPTY(&set->behind))
+            TAILQ_INIT(&set->behind);
+        TAILQ_INSERT_TAIL(&set->behind, self, behind_link);
+        start_waiting(self, EV_WRITE | EV_PERSIST, on_writable);
+    }
+    backlog_add(&set->unsent, self->backlog, bytes);
+    if (bytes.length > SMALL_BACKLOG_BYTES)
+        cut_off_stuck_peers(set);
 }
 
 static void send_records(connection *self, slice head, slice body, bool last)
 {
     static buffer framed;
+    if (self->state == BROKEN)
+        return;
+    INVARIANT(self->state == ANSWERING);
     records_add_output(&framed, self->request_id, head, body);
     if (last)
         records_add_end(&framed, self->request_id);
@@ -131,13 +198,9 @@ static void send_records(connection *self, slice head, slice body, bool last)
         (self->set->retiring || self->set->count > self->set->crowded_at))
         records_add_farewell(&framed, self->request_id);
 
-    slice bytes = buffer_slice(&framed);
-    size_t sent = connection_is_behind(self) ? 0 : send_some(self, bytes);
-    if (sent < bytes.length) {
-        if (!connection_is_behind(self))
-            start_waiting(self, EV_WRITE | EV_PERSIST, on_writable);
-        buffer_add(&self->backlog, (slice){bytes.data + sent, bytes.length - sent});
-    }
+    slice unsent = self->backlog ? buffer_slice(&framed) : send_some(self, buffer_slice(&framed));
+    if (unsent.length)
+        keep_for_later(self, unsent);
     buffer_clear(&framed);
 }
 
@@ -150,14 +213,15 @@ void connection_write_last(connection *self, slice head, slice body)
 {
     send_records(self, head, body, true);
     self->request = NULL;
-    self->used = true;
-    if (!connection_is_behind(self))
+    if (self->state != BROKEN)
+        enter(self, FLUSHING);
+    if (!self->backlog)
         after_all_is_sent(self);
 }
 
 bool connection_is_behind(const connection *self)
 {
-    return self->backlog.length > 0;
+    return self->backlog || self->state == BROKEN;
 }
 
 static bool check_body(const record_reader *reader, slice declared, fault *why)
@@ -197,6 +261,7 @@ static void start_request(connection *self)
 
     request *req = request_new(set->services, params);
     self->request = req;
+    enter(self, ANSWERING);
     self->request_id = arrived.request_id;
     req->connection = self;
     req->open_requests = &set->open_requests;
@@ -209,6 +274,16 @@ static void start_request(connection *self)
     records_reset(&arrived);
 }
 
+/* An answer is a few bytes, and a peer that has no room for those is not reading at all. */
+static bool answer_question(connection *self)
+{
+    buffer answer = {0};
+    records_add_answer(&answer, &self->reader, (int64_t)self->set->crowded_at);
+    bool sent = !send_some(self, buffer_slice(&answer)).length && self->state != BROKEN;
+    buffer_free(&answer);
+    return sent;
+}
+
 static records_status take_input(connection *self, slice input)
 {
     record_reader *reader = &self->reader;
@@ -216,8 +291,17 @@ static records_status take_input(connection *self, slice input)
     reader->discarding |=
         reader->body.length > SMALL_BODY_BYTES && self->set->upload_bytes > MAX_UPLOAD_BYTES;
     records_status status = records_step(reader, &input);
+    while (status == RECORDS_QUESTION)
+        status = answer_question(self) ? records_step(reader, &input) : RECORDS_INVALID;
     self->set->upload_bytes += reader->body.length;
     return input.length || reader->body_bytes > MAX_DISCARDED_BYTES ? RECORDS_INVALID : status;
+}
+
+static void await_more(connection *self)
+{
+    enter(self, records_are_under_way(&self->reader) ? RECEIVING : IDLE);
+    if (!self->waiting)
+        start_waiting(self, 0, on_request_overdue);
 }
 
 static void on_readable(int socket, short what, void *context)
@@ -226,21 +310,20 @@ static void on_readable(int socket, short what, void *context)
     connection *self = context;
     (void)what;
     ssize_t length = recv(socket, input, sizeof input, 0);
-    if (length < 0 && (errno == EAGAIN || errno == EINTR))
+    if (must_wait(length))
         return;
     /* All that a peer may send before its reply is over is ABORT_REQUEST. */
-    if (length <= 0 || self->request || connection_is_behind(self)) {
+    if (length <= 0 || (self->state != IDLE && self->state != RECEIVING)) {
         close_connection(self);
         return;
     }
-    self->used = true;
     records_status status = take_input(self, (slice){input, (size_t)length});
     if (status == RECORDS_COMPLETE)
         start_request(self);
     else if (status == RECORDS_INVALID)
         refuse_peer(self);
-    else if (!self->waiting)
-        start_waiting(self, 0, on_request_overdue);
+    else
+        await_more(self);
 }
 
 void connection_open(connection_set *set, int socket)
@@ -248,7 +331,6 @@ void connection_open(connection_set *set, int socket)
     connection *self = memory_zeroed(sizeof *self);
     self->set = set;
     self->socket = socket;
-    self->used = true;
     self->readable =
         memory_checked(event_new(set->events, socket, EV_READ | EV_PERSIST, on_readable, self));
     event_add(self->readable, NULL);
@@ -261,10 +343,10 @@ void connections_close_idle(connection_set *set)
 {
     for (connection *each = LIST_FIRST(&set->members), *next; each; each = next) {
         next = LIST_NEXT(each, link);
-        if (each->used || each->request || each->reader.request_id || connection_is_behind(each))
-            each->used = false;
-        else
+        if (each->was_found_idle)
             close_connection(each);
+        else
+            each->was_found_idle = each->state == IDLE;
     }
 }
 

@@ -1,6 +1,15 @@
-/* One connection from the web server, which carries one request at a time. Nothing here blocks. */
+/* One connection from the web server, which carries one request at a time. Nothing here blocks.
+ *
+ *              first byte               last byte                 the handler ends it
+ *     IDLE ───────────────> RECEIVING ─────────────> ANSWERING ──────────────────────> FLUSHING
+ *      ^                                                                                  │
+ *      └─────────────────── all is sent, and the web server keeps the connection ─────────┘
+ *
+ * A connection that cannot be written to becomes BROKEN, from any state, and is closed in a later
+ * turn of the event loop, so that no writer finds a request ended under it. */
 #pragma once
 
+#include "http/backlog.h"
 #include "http/fastcgi.h"
 
 #include <sys/queue.h>
@@ -13,13 +22,16 @@ typedef struct connection_set {
     fastcgi_parser *parser;
     const services *services;
     void (*dispatch)(request *);
-    bool retiring;     /* each reply asks the web server to give up its connection */
-    size_t crowded_at; /* so does each while there are more connections than this */
+    size_t max_unsent_bytes; /* past this, the peers that have been stuck longest are cut off */
+    bool retiring;           /* each reply asks the web server to give up its connection */
+    size_t crowded_at;       /* so does each while there are more connections than this */
 
     LIST_HEAD(, connection) members;
     size_t count;
     size_t open_requests; /* including those whose client has left */
     size_t upload_bytes;  /* of bodies that are still arriving */
+    backlog_store unsent;
+    TAILQ_HEAD(, connection) behind; /* those with a backlog; the last has read most recently */
 } connection_set;
 
 void connection_open(connection_set *, int socket);

@@ -19,7 +19,7 @@ static uint16_t request_id_of(const FCGI_Header *header)
     return (uint16_t)(header->requestIdB1 << 8 | header->requestIdB0);
 }
 
-/* Management records belong to no request. They are optional, so they are skipped. */
+/* Management records belong to no request. */
 static bool is_management(const record_reader *self)
 {
     return request_id_of(&self->header) == FCGI_NULL_REQUEST_ID;
@@ -63,10 +63,8 @@ static bool begin_record(record_reader *self)
 
 static void keep_content(record_reader *self, slice content)
 {
-    if (is_management(self))
-        return;
-    if (self->header.type != FCGI_STDIN) {
-        buffer_add(&self->head, content);
+    if (is_management(self) || self->header.type != FCGI_STDIN) {
+        buffer_add(is_management(self) ? &self->question : &self->head, content);
         return;
     }
     self->body_bytes += content.length;
@@ -77,23 +75,23 @@ static void keep_content(record_reader *self, slice content)
         buffer_add(&self->body, content);
 }
 
-/* Returns whether that was the request's last record. */
-static bool end_record(record_reader *self)
+static records_status end_record(record_reader *self)
 {
     bool empty = !content_length(&self->header);
     self->header_bytes = 0;
     if (is_management(self))
-        return false;
+        return RECORDS_QUESTION;
     if (self->header.type == FCGI_BEGIN_REQUEST)
         self->expected_type = FCGI_PARAMS;
     else if (self->header.type == FCGI_PARAMS && empty)
         self->expected_type = FCGI_STDIN;
-    return self->header.type == FCGI_STDIN && empty;
+    return self->header.type == FCGI_STDIN && empty ? RECORDS_COMPLETE : RECORDS_INCOMPLETE;
 }
 
 records_status records_step(record_reader *self, slice *input)
 {
-    while (input->length) {
+    records_status status = RECORDS_INCOMPLETE;
+    while (input->length && status == RECORDS_INCOMPLETE) {
         if (self->header_bytes < sizeof self->header) {
             slice part = take(input, sizeof self->header - self->header_bytes);
             memcpy((char *)&self->header + self->header_bytes, part.data, part.length);
@@ -107,16 +105,22 @@ records_status records_step(record_reader *self, slice *input)
         keep_content(self, content);
         self->content_left -= content.length;
         self->padding_left -= take(input, self->padding_left).length;
-        if (!self->content_left && !self->padding_left && end_record(self))
-            return RECORDS_COMPLETE;
+        if (!self->content_left && !self->padding_left)
+            status = end_record(self);
     }
-    return RECORDS_INCOMPLETE;
+    return status;
+}
+
+bool records_are_under_way(const record_reader *self)
+{
+    return self->request_id || self->header_bytes;
 }
 
 void records_reset(record_reader *self)
 {
     buffer_free(&self->head);
     buffer_free(&self->body);
+    buffer_free(&self->question);
     *self = (record_reader){0};
 }
 
@@ -131,6 +135,16 @@ static bool take_length(slice *pairs, size_t *length)
     return bytes.length == size;
 }
 
+static bool take_pair(slice *pairs, slice *name)
+{
+    size_t name_length, value_length;
+    if (!take_length(pairs, &name_length) || !take_length(pairs, &value_length) ||
+        pairs->length < name_length + value_length)
+        return false;
+    *name = slice_head(take(pairs, name_length + value_length), name_length);
+    return true;
+}
+
 bool records_params_are_whole(slice head)
 {
     static buffer joined;
@@ -140,23 +154,69 @@ bool records_params_are_whole(slice head)
         slice content = take(&head, content_length(header));
         buffer_add(&joined, header->type == FCGI_PARAMS ? content : NO_SLICE);
     }
-    size_t name, value;
+    slice name;
     for (slice pairs = buffer_slice(&joined); pairs.length;)
-        if (!take_length(&pairs, &name) || !take_length(&pairs, &value) ||
-            take(&pairs, name + value).length < name + value)
+        if (!take_pair(&pairs, &name))
             return false;
     return true;
 }
 
-void records_add_output(buffer *out, uint16_t request_id, slice first, slice second)
+static void add_value_if_asked(buffer *out, slice question, const char *wanted, int64_t value)
 {
-    while (first.length || second.length) {
-        slice from_first = first.length ? take(&first, FCGI_MAX_LENGTH) : NO_SLICE;
-        slice from_second =
-            second.length ? take(&second, FCGI_MAX_LENGTH - from_first.length) : NO_SLICE;
-        add_header(out, FCGI_STDOUT, request_id, from_first.length + from_second.length);
-        buffer_add(out, from_first);
-        buffer_add(out, from_second);
+    char digits[INTEGER_TEXT_SIZE];
+    slice name, text = integer_text(value, digits);
+    while (take_pair(&question, &name)) {
+        if (slice_is(name, wanted)) {
+            buffer_printf(out, "%c%c%s%.*s", (int)name.length, (int)text.length, wanted,
+                          SLICE_ARGS(text));
+            return;
+        }
+    }
+}
+
+void records_add_answer(buffer *out, record_reader *self, int64_t max_connections)
+{
+    buffer answer = {0};
+    slice question = buffer_slice(&self->question);
+    bool is_known = self->header.type == FCGI_GET_VALUES;
+    if (is_known) {
+        add_value_if_asked(&answer, question, FCGI_MAX_CONNS, max_connections);
+        add_value_if_asked(&answer, question, FCGI_MAX_REQS, max_connections);
+        add_value_if_asked(&answer, question, FCGI_MPXS_CONNS, 0);
+    } else {
+        FCGI_UnknownTypeBody unknown = {.type = self->header.type};
+        buffer_add(&answer, (slice){(const char *)&unknown, sizeof unknown});
+    }
+    add_header(out, is_known ? FCGI_GET_VALUES_RESULT : FCGI_UNKNOWN_TYPE, FCGI_NULL_REQUEST_ID,
+               answer.length);
+    buffer_add(out, buffer_slice(&answer));
+    buffer_free(&answer);
+    buffer_free(&self->question);
+}
+
+static void add_output(buffer *out, uint16_t request_id, slice first, slice second)
+{
+    if (first.length || second.length)
+        add_header(out, FCGI_STDOUT, request_id, first.length + second.length);
+    buffer_add(out, first);
+    buffer_add(out, second);
+}
+
+/* Of several records the short one comes first, so that the cuts are counted from the end. */
+static void add_long_output(buffer *out, uint16_t request_id, slice bytes)
+{
+    while (bytes.length)
+        add_output(out, request_id, take(&bytes, (bytes.length - 1) % FCGI_MAX_LENGTH + 1),
+                   NO_SLICE);
+}
+
+void records_add_output(buffer *out, uint16_t request_id, slice head, slice body)
+{
+    if (head.length + body.length <= FCGI_MAX_LENGTH) {
+        add_output(out, request_id, head, body);
+    } else {
+        add_long_output(out, request_id, head);
+        add_long_output(out, request_id, body);
     }
 }
 

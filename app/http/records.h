@@ -7,7 +7,12 @@
 
 enum { MAX_HEAD_BYTES = 128 * 1024 };
 
-typedef enum { RECORDS_INCOMPLETE, RECORDS_COMPLETE, RECORDS_INVALID } records_status;
+typedef enum {
+    RECORDS_INCOMPLETE,
+    RECORDS_COMPLETE,
+    RECORDS_QUESTION, /* a management record has arrived: use records_add_answer(), and step on */
+    RECORDS_INVALID,
+} records_status;
 
 /* A zeroed reader is ready for a request. */
 typedef struct {
@@ -17,6 +22,7 @@ typedef struct {
     bool discarding;   /* set past MAX_BODY_BYTES, and by a caller that is short of memory */
     uint16_t request_id;
 
+    buffer question; /* the contents of a management record */
     uint8_t expected_type;
     FCGI_Header header;
     uint8_t header_bytes;
@@ -24,15 +30,19 @@ typedef struct {
     size_t padding_left;
 } record_reader;
 
-/* Takes bytes from `input`, up to the end of the request. */
+/* Takes bytes from `input`, up to the end of the request or of a question. */
 records_status records_step(record_reader *, slice *input);
+bool records_are_under_way(const record_reader *);
 void records_reset(record_reader *);
 
 /* Whether each parameter in a complete request's head has all the bytes that it declares. */
 bool records_params_are_whole(slice head);
 
-/* Appends `first` and `second` as STDOUT records. */
-void records_add_output(buffer *out, uint16_t request_id, slice first, slice second);
+void records_add_answer(buffer *out, record_reader *, int64_t max_connections);
+
+/* Appends `head` and `body` as STDOUT records. Bodies that end alike give records that end alike.
+ */
+void records_add_output(buffer *out, uint16_t request_id, slice head, slice body);
 void records_add_end(buffer *out, uint16_t request_id);
 
 /* FastCGI has no "Connection: close", but nginx retires a connection on which anything follows the

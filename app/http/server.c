@@ -1,8 +1,11 @@
 #include "http/server.h"
 
 #include "base/clock.h"
+#include "base/invariant.h"
 #include "base/memory.h"
+#include "base/units.h"
 #include "http/connection.h"
+#include "http/peers.h"
 #include "report/gauges.h"
 #include "report/log.h"
 
@@ -19,10 +22,12 @@ enum {
     SHORTAGE_PAUSE_MS = 20,
     DRAIN_TICK_MS = 100,
     LARGEST_DEFAULT_MAX_HELD = 100000,
+    MAX_UNSENT_BYTES = 256 * MIB,
 };
 
 struct server {
     connection_set connections;
+    peer_list peers;
     struct event *accepting[MAX_REPEATS];
     size_t listener_count;
     struct event *resume;
@@ -80,8 +85,13 @@ static bool accept_one(server *self, int listener)
     size_t most = max_connections();
     bool room = self->connections.count < most;
     self->connections.crowded_at = most - headroom(most) / 2;
-    int socket = room ? accept4(listener, NULL, NULL, SOCK_NONBLOCK | SOCK_CLOEXEC) : -1;
-    if (socket >= 0) {
+    struct sockaddr_storage peer = {0};
+    int socket = room ? accept4(listener, (struct sockaddr *)&peer, &(socklen_t){sizeof peer},
+                                SOCK_NONBLOCK | SOCK_CLOEXEC)
+                      : -1;
+    if (socket >= 0 && !peers_allow(&self->peers, &peer)) {
+        close(socket);
+    } else if (socket >= 0) {
         connection_open(&self->connections, socket);
     } else if (!room || (errno != EAGAIN && errno != EINTR && errno != ECONNABORTED)) {
         log_throttled(LOG_WARN, "accept_paused", "%s, at %zu connections",
@@ -136,7 +146,10 @@ server *server_new(struct event_base *events, const listeners *listening, const 
     self->connections = (connection_set){.events = events,
                                          .parser = fastcgi_parser_new(),
                                          .services = offered,
-                                         .dispatch = dispatch};
+                                         .dispatch = dispatch,
+                                         .max_unsent_bytes = MAX_UNSENT_BYTES};
+    bool checked_at_start = peers_read_variable(&self->peers, &(fault){0});
+    INVARIANT(checked_at_start);
     self->resume = memory_checked(evtimer_new(events, on_resume, self));
     self->drain_tick = memory_checked(evtimer_new(events, on_drain_tick, self));
     self->drain_deadline_ms = INT64_MAX;

@@ -118,6 +118,17 @@ def test_a_peer_that_leaves_its_reply_unread_delays_nobody(stack, api, board, ru
         peer.request("GET", f"/boards/{board}").expect(count=5)
 
 
+def test_a_crowd_that_leaves_one_state_unread_costs_it_once(stack, api, board, running):
+    api.post(f"/boards/{board}/state", [{"key": n, "value": "x" * 200_000} for n in range(15)])
+    before, uri = resident_bytes(stack), f"/boards/{board}/state?token="
+    deaf = [running(stack.fastcgi()).send("GET", uri + "t" * n) for n in range(30)]
+    assert all(peer.is_answered(within=30) for peer in deaf)
+    assert IS_SANITIZED or resident_bytes(stack) - before < 40 * MIB
+    for n, peer in enumerate(deaf):
+        reply = peer.reply()
+        assert len(reply["state"]) == 15 and reply["next"].endswith("=" + "t" * n)
+
+
 def test_a_stream_that_is_not_read_catches_up_later(stack, api, board):
     with stack.fastcgi() as slow, api.stream(f"/boards/{board}/stream") as quick:
         slow.send("GET", f"/boards/{board}/stream?from=0")

@@ -5,12 +5,24 @@
 #include "http/fastcgi.h"
 #include "http/records.h"
 
-static records_status step_in_pieces(record_reader *reader, slice *rest, size_t size)
+static records_status step(record_reader *reader, slice *rest, buffer *answers)
+{
+    records_status status;
+    while ((status = records_step(reader, rest)) == RECORDS_QUESTION) {
+        size_t before = answers->length;
+        records_add_answer(answers, reader, 1000);
+        REQUIRE(answers->length - before < 100);
+    }
+    return status;
+}
+
+static records_status step_in_pieces(record_reader *reader, slice *rest, size_t size,
+                                     buffer *answers)
 {
     records_status status = RECORDS_INCOMPLETE;
     while (rest->length && status == RECORDS_INCOMPLETE) {
         slice piece = slice_head(*rest, size), unread = piece;
-        status = records_step(reader, &unread);
+        status = step(reader, &unread, answers);
         REQUIRE(status != RECORDS_INCOMPLETE || !unread.length);
         slice_eat(rest, slice_head(piece, piece.length - unread.length));
     }
@@ -39,8 +51,12 @@ static void check_input(slice input)
 {
     record_reader whole = {0}, pieces = {0};
     slice after_whole = input, after_pieces = input;
-    records_status status = records_step(&whole, &after_whole);
-    REQUIRE(step_in_pieces(&pieces, &after_pieces, input.length % 11 + 1) == status);
+    buffer answers[2] = {{0}};
+    records_status status = step(&whole, &after_whole, &answers[0]);
+    REQUIRE(step_in_pieces(&pieces, &after_pieces, input.length % 11 + 1, &answers[1]) == status);
+    REQUIRE(slice_equal(buffer_slice(&answers[0]), buffer_slice(&answers[1])));
+    buffer_free(&answers[0]);
+    buffer_free(&answers[1]);
     REQUIRE(after_pieces.length == after_whole.length && pieces.request_id == whole.request_id);
     REQUIRE(slice_equal(buffer_slice(&pieces.head), buffer_slice(&whole.head)));
     REQUIRE(slice_equal(buffer_slice(&pieces.body), buffer_slice(&whole.body)));

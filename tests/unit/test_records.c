@@ -52,7 +52,6 @@ TEST(a_request_may_be_cut_at_any_byte)
 {
     begin_with_params(SLICE("\1\1ab"));
     add_record(FCGI_STDIN, ID, SLICE("{\"n\""));
-    add_record(FCGI_GET_VALUES, FCGI_NULL_REQUEST_ID, SLICE("\1\0x"));
     add_record(FCGI_STDIN, ID, SLICE(":1}"));
     add_record(FCGI_STDIN, ID, SLICE(""));
     size_t length = wire.length;
@@ -154,11 +153,11 @@ TEST(a_parameter_must_have_the_bytes_that_it_declares)
 TEST(long_output_is_split_into_records)
 {
     buffer body = {0}, out = {0};
-    add_repeated(&body, "b", FCGI_MAX_LENGTH);
+    add_repeated(&body, "b", FCGI_MAX_LENGTH + 2);
     records_add_output(&out, ID, SLICE("head"), buffer_slice(&body));
-    assert_slice(slice_head(buffer_slice(&out), 13), SLICE("\1\6\1\2\xFF\xFF\0\0headb"));
-    buffer_drop(&out, FCGI_HEADER_LEN + FCGI_MAX_LENGTH);
-    assert_slice(buffer_slice(&out), SLICE("\1\6\1\2\0\4\0\0bbbb"));
+    slice start = SLICE("\1\6\1\2\0\4\0\0head\1\6\1\2\0\2\0\0bb\1\6\1\2\xFF\xFF\0\0");
+    assert_slice(slice_head(buffer_slice(&out), start.length), start);
+    assert_int_equal(out.length, start.length + FCGI_MAX_LENGTH);
     buffer_free(&body);
     buffer_free(&out);
 }

@@ -100,9 +100,10 @@ static void on_read(state_read_op *self, const state_snapshot *snapshot, const f
         cache_add_stamp(&next, req, false);
 
     json_writer *json = reply_json(req, 200);
-    json_put_verbatim(json, "state", snapshot->json);
     json_put_string(json, "cursor", snapshot->head);
     json_put_string(json, "next", buffer_slice(&next));
+    /* Last, so that the replies to a crowd end alike and can share memory: see http/backlog.h. */
+    json_put_verbatim(json, "state", snapshot->json);
     reply_send(req);
     buffer_free(&next);
 }
