@@ -8,7 +8,7 @@ from .website import token
 
 NAMES = "#boards .names a > :first-child"
 
-# How long a notice takes to come, by the page's own timer ticks, so that a busy machine counts less.
+# In ticks of the page's own timer, 100 ms each: a machine that stalls the page stalls them too.
 TICKS_UNTIL_A_PROBLEM = """
     return new Promise((resolve) => {
       let ticks = 0;
@@ -117,7 +117,7 @@ def test_it_asks_for_a_token_and_names_what_waits_for_another(locked_site, visit
     confirm(page, "Delete")
     page.says("#outcome", f"The queue {queue} was not deleted")
     page.click("#outcome button", "Use another token")
-    page.says("dialog", f"The queue {queue} is gone for good")
+    page.says("dialog", f"The queue {queue} will be deleted")
     page.shows("dialog button", "Cancel", "Delete")
     page.submit("dialog input", token("admin"))
     page.shows("#outcome", f"Deleted the queue {queue}.")

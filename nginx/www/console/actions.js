@@ -49,21 +49,21 @@ export class Actions {
   /** @param {any} item @param {() => void} onDone */
   deleteItem(item, onDone) {
     const url = withQuery(`${this.path}/item`, { ...keyOf(item), ifTag: item.tag });
-    this.#changeItem(item, "Delete", "deleted", "is gone for good, with its value", () =>
+    this.#changeItem(item, "Delete", "deleted", "will be deleted for good, with its value", () =>
       call(url, { method: "DELETE" }).then(onDone),
     );
   }
 
   /** @param {any} item @param {() => void} onDone */
   redriveItem(item, onDone) {
-    this.#changeItem(item, "Redrive", "redriven", "becomes ready, with its attempts reset", () =>
+    this.#changeItem(item, "Redrive", "redriven", "will be ready, with its attempts reset", () =>
       this.#post("redrive", justThis(item)).then(onDone),
     );
   }
 
   /** @param {any} item @param {() => void} onDone */
   releaseItem(item, onDone) {
-    const effect = `is ${describeLease(item)}. It becomes ready, though that work may go on`;
+    const effect = `is ${describeLease(item)}. It will be ready, though that work may go on`;
     this.#changeItem(item, "Release", "released", effect, () =>
       this.#post("release", justThis(item)).then(onDone),
     );
@@ -104,7 +104,7 @@ export class Actions {
       title: "Redrive all dead items?",
       words: ["Redrive", "Redriving", "Redrove"],
       total,
-      effect: "Every dead item, listed here or not, becomes ready once",
+      effect: "Every dead item, listed here or not, will be made ready, once",
       step: async () => {
         const { redriven, more } = await this.#post("redrive", { before });
         return { count: redriven, more };
@@ -122,7 +122,7 @@ export class Actions {
         title: `Delete ${counted(total, "item")}?`,
         words: ["Delete", "Deleting", "Deleted"],
         total,
-        effect: `Every ${describeFilter(filter)} is gone for good`,
+        effect: `Every ${describeFilter(filter)} will be deleted for good`,
         step: async () => {
           next ??= withQuery(`${this.path}/items`, { ...filter, before });
           const reply = await call(next, { method: "DELETE" });
@@ -200,7 +200,7 @@ export class Actions {
       title: "Delete the whole queue?",
       action: "Delete",
       danger: true,
-      effect: `The queue ${this.queue} is gone for good: all its items${size} and its settings.`,
+      effect: `The queue ${this.queue} will be deleted, with its items${size} and its settings.`,
       failed: (unsure) =>
         `The queue ${this.queue} ${unsure ? "may or may not have been" : "was not"} deleted.`,
       run: async () => {

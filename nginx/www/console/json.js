@@ -25,7 +25,12 @@ export class JsonRow {
   constructor(group, ...heading) {
     this.details.name = group;
     ui.find("summary", this.element).prepend(...heading);
-    this.details.addEventListener("toggle", () => this.#drawWhole());
+    this.details.ontoggle = () => {
+      this.#drawWhole();
+      // Only for a row that the user opened: one that the address opened has its own scroll.
+      const chosen = this.details.open && this.details.contains(document.activeElement);
+      if (chosen) this.details.scrollIntoView({ block: "nearest" });
+    };
   }
 
   /** @param {unknown} value */
