@@ -130,6 +130,10 @@ test-streams: build/tidings ## the Durable Streams protocol's own suite and clie
 test-compat: build/tidings ## that each release's data, clients and hosts work with this build
 	$(PYTHON) -m pytest -q -rs $(PYTEST_ARGS) tests/compat
 
+.PHONY: test-setups
+test-setups: build/tidings ## the pages in Firefox, behind Apache, and through a Sentinel failover
+	$(PYTHON) -m pytest -q $(PYTEST_ARGS) tests/setups
+
 FUZZ_SECONDS ?= 60
 
 .PHONY: faults fuzz bench

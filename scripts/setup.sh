@@ -40,6 +40,10 @@ needs_of() {
     test-apache | test-compat) needs+=("${API_TESTS[@]}" apache2-bin=apache2) ;;
     test-browser) needs+=("${API_TESTS[@]}" "${BROWSER_TESTS[@]}") ;;
     test-streams) needs+=("${API_TESTS[@]}" "${BROWSER_TESTS[@]}" "${NODE[@]}") ;;
+    test-setups)
+        needs+=("${API_TESTS[@]}" "${BROWSER_TESTS[@]}")
+        needs+=(apache2-bin=apache2 firefox-esr=firefox-esr)
+        ;;
     test-deploy) needs+=("${API_TESTS[@]}" "${DEPLOY_TESTS[@]}") ;;
     lint | format) needs+=("${LINT[@]}") ;;
     faults) needs+=("${HARNESS[@]}") ;;
