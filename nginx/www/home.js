@@ -1,69 +1,105 @@
 // The page at /: shows one board's events as they arrive.
 
-import { append, follow } from "./tidings.js";
+import { Outbox } from "./outbox.js";
+import { follow, request } from "./tidings.js";
+import { currentToken, needsToken, tokenRemedy } from "./token.js";
 import * as ui from "./ui.js";
 
 const board = new URLSearchParams(location.search).get("board") || "demo";
-const eventsUrl = ui.apiUrl(`boards/${board}/events`);
+const eventsUrl = ui.boardUrl(board, "/events");
+/** @type {boolean | undefined} Unknown until the server has said. */
+let wantsTokens;
 
 /** When the include failed it left an error or nothing, so start from the oldest event kept. */
 function firstPollUrl() {
   const embedded = ui.find("#poll-url").textContent.trim();
-  return /^\/\S+\/events\?\S+$/.test(embedded) ? embedded : eventsUrl;
+  if (/^\S+$/.test(embedded) && embedded.startsWith(`${eventsUrl.pathname}?`)) return embedded;
+  ui.find("#since").textContent = "This page starts from the oldest event that is kept.";
+  ui.find("#earlier").hidden = true;
+  return eventsUrl;
+}
+
+/** A new token carries on from the last event shown. @param {string | URL} url */
+function showEvents(url) {
+  const list = ui.find("#events");
+  const stop = follow(url, {
+    token: currentToken(),
+    reviver: ui.keepDigits,
+    onEvent(event) {
+      url = `${eventsUrl}?from=${event.cursor}`;
+      ui.addRow(list, ui.eventRow(event));
+    },
+    onReload() {
+      const note = "Events were missed here: they were gone before this page could get them.";
+      if (list.firstElementChild?.className === "gap") return;
+      ui.addRow(list, ui.element("li", { className: "gap" }, note));
+    },
+    onStatus,
+  });
+  addEventListener("tokenchange", () => (stop(), showEvents(url)), { once: true });
 }
 
 /** @param {import("./tidings.js").Status} status @param {any} [error] */
 function onStatus(status, error) {
   ui.showStatus(ui.find("#status"), status);
   const notice = ui.find("#problem");
-  if (error?.status === 401) {
-    const link = ui.element("a", { href: `console/#/boards/${board}` }, "Open it with a token");
-    ui.showNotice(notice, "This board is private.", link);
+  if (needsToken(error)) {
+    const cause = currentToken() ? ` ${ui.explain(error)}` : "";
+    ui.showNotice(notice, `This board is private.${cause}`, ...tokenRemedy(error, () => {}));
   } else {
     ui.showTrouble(notice, error);
   }
+  if (status === "live" || status === "stopped") learnAboutTokens();
+}
+
+/** A board may be public to read, but a queue is only on a server that takes no tokens. */
+async function learnAboutTokens() {
+  if (wantsTokens !== undefined) return;
+  try {
+    await request(ui.apiUrl("queues/demo"));
+    wantsTokens = false;
+  } catch (/** @type {any} */ error) {
+    if (error.status === 401) wantsTokens = true;
+  }
+  showCurlLine();
 }
 
 function showCurlLine() {
   const selfSigned =
     eventsUrl.protocol === "https:" && /^(localhost|127\.|\[::1)/.test(location.host);
-  const line = ui.find("#curl");
-  line.textContent = `curl ${selfSigned ? "-k " : ""}-d '{"hello":"world"}' ${eventsUrl}`;
+  const header = wantsTokens ? `-H "Authorization: Bearer $TOKEN" ` : "";
+  const options = `${selfSigned ? "-k " : ""}${header}-d '{"hello":"world"}'`;
+  ui.find("#curl").textContent = `curl ${options} ${eventsUrl}`;
+  ui.find("#mint").textContent =
+    `TOKEN=$(tidings token --secret-file FILE --scope 'read:${board} append:${board}')`;
+  ui.find("#token-advice").hidden = !wantsTokens;
+}
+
+function prepareCopy() {
   const copy = ui.find("#copy");
-  copy.onclick = () => {
-    getSelection()?.selectAllChildren(line);
-    // navigator.clipboard exists only in secure contexts.
-    if (document.execCommand("copy")) copy.textContent = "Copied";
-  };
+  copy.onclick = () => ui.copyText(ui.find("#curl").textContent) && (copy.textContent = "Copied");
   copy.onblur = () => (copy.textContent = "Copy");
 }
 
-/** @param {SubmitEvent} submit */
-async function sendMessage(submit) {
-  submit.preventDefault();
+function prepareSend() {
+  const outbox = new Outbox(eventsUrl, ui.find("#waiting"), ui.find("#send-problem"));
   const input = ui.find("#send input");
-  const message = input.value;
-  input.value = "";
-  ui.showNotice(ui.find("#send-problem"));
-  try {
-    await append(eventsUrl, { message });
-  } catch (error) {
-    input.value ||= message;
-    ui.showNotice(ui.find("#send-problem"), `Not sent. ${ui.explain(error)}`);
-  }
+  ui.find("#send").onsubmit = (/** @type {Event} */ submit) => {
+    submit.preventDefault();
+    outbox.add(input.value);
+    input.value = "";
+  };
 }
 
 ui.find("#board").textContent = board;
 if (ui.isName(board)) {
   document.title = `${board} · Tidings`;
+  ui.find("#earlier").href = `console/#/boards/${ui.encodeName(board)}`;
   showCurlLine();
-  ui.find("#send").onsubmit = sendMessage;
-  follow(firstPollUrl(), {
-    onEvent: (event) => ui.addRow(ui.find("#events"), ui.eventRow(event)),
-    onStatus,
-    reviver: ui.keepDigits,
-  });
+  prepareCopy();
+  prepareSend();
+  showEvents(firstPollUrl());
 } else {
   ui.showBadBoardName();
-  for (const part of [".terminal", "#send"]) ui.find(part).hidden = true;
+  for (const part of [".terminal", "#send", ".feed footer"]) ui.find(part).hidden = true;
 }

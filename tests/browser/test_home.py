@@ -4,7 +4,9 @@ import subprocess
 
 import pytest
 
-from .website import MARKUP
+from harness.manual import run_shell
+
+from .website import MARKUP, token
 
 EVENTS = "#events code"
 
@@ -28,17 +30,58 @@ def test_a_message_reaches_another_window_as_text(site, visit, board):
     first.shows(EVENTS, '{"id":12345678901234567890}', f'{{"message":"{MARKUP}"}}')
 
 
-def test_a_page_that_fell_behind_the_expiry_reloads_itself(private_site, visit):
-    site = private_site("--retain", "demo=1s")
-    page = visit(site.relayed_url)
+def test_a_page_that_fell_behind_the_expiry_says_so_and_keeps_its_typing(site, visit, new_name):
+    board = new_name("brief-a:b@c")
+    page = visit(f"{site.url}/?board={board}")
+    page.says("#since", "starts from now")
     page.shows("#status", "Live")
-    with site.without("network"):
-        page.shows("#status", "Reconnecting")
-        site.api.post("/boards/demo/events", {"missed": True}).expect(201)
-        page.expect(lambda: site.api.get("/boards/demo")["count"], 0)
-    page.expect(lambda: page.run("return performance.getEntries()[0].type"), "reload")
+    page.type("#send input", "Half a tho")
+    page.set_offline(True)
+    page.shows("#status", "Reconnecting")
+    site.api.post(f"/boards/{board}/events", {"missed": True}).expect(201)
+    page.expect(lambda: site.api.get(f"/boards/{board}")["count"], 0)
+    page.set_offline(False)
+    page.says("#events .gap", "Events were missed")
     page.shows("#status", "Live")
-    page.shows(EVENTS)
+    assert page.value("#send input") == "Half a tho"
+
+
+def test_messages_wait_out_a_long_outage_in_view_and_in_order(private_site, visit):
+    site = private_site()
+    page = visit(site.url)
+    messages = ["one", "two", "three", "four", "five"]
+    # Each retry seems to come ten minutes later, which is past the time that append() allows.
+    page.run("const now = Date.now; window.calls = 0; Date.now = () => now() + 6e5 * calls")
+    page.run("const real = fetch; window.fetch = (u, o) => (o.body && calls++, real(u, o))")
+    with site.without("tidings"):
+        for message in messages:
+            page.submit("#send input", message)
+        page.expect(lambda: page.run("return calls"), lambda calls: calls > 1)
+        page.shows("#waiting .typed", *messages)
+    page.shows("#waiting .typed")
+    assert [e["data"]["message"] for e in site.api.get("/boards/demo/events")["events"]] == messages
+
+
+def test_a_message_that_is_refused_stays_in_view_and_the_next_is_sent(site, visit, board):
+    page = visit(f"{site.url}/?board={board}")
+    page.run("document.querySelector('#send input').value = 'x '.repeat(140_000)")
+    page.click("#send button")
+    page.submit("#send input", "short")
+    page.shows(EVENTS, '{"message":"short"}')
+    page.says("#waiting .refused", "Not sent.")
+
+
+@pytest.mark.parametrize("prefix", ["public", "private"])
+def test_with_tokens_the_curl_line_and_the_send_box_work(locked_site, visit, new_name, prefix):
+    board = new_name(prefix)
+    page = visit(f"{locked_site.url}/?board={board}")
+    page.says("#curl", "$TOKEN")
+    page.submit("#send input", "hello")
+    page.submit("dialog [name=token]", token(f"read:{board} append:{board}"))
+    page.shows(EVENTS, '{"message":"hello"}')
+    (mint,), (line,) = page.texts("#mint"), page.texts("#curl")
+    run_shell(f"{mint.replace('FILE', str(locked_site.secret_file))}\n{line}")
+    page.shows(EVENTS, '{"hello":"world"}', '{"message":"hello"}')
 
 
 def test_a_page_served_while_tidings_is_down_comes_alive(private_site, visit):
