@@ -1,4 +1,4 @@
-// The client of Tidings. It is one file, so that a copy follows and writes boards by itself.
+// The client of Tidings. It is one file, so that a copy works alone.
 
 /** @import * as api from "./client/api.js" */
 /**
@@ -217,7 +217,6 @@ function askToken(ask) {
   return asking;
 }
 
-/** Reads one URL after another, and tells its handlers. */
 class Follower {
   id = randomId();
   life = new AbortController();
@@ -338,7 +337,10 @@ class Follower {
   /** @param {BoardEvent} event */
   async handle(event) {
     if (!this.life.signal.aborted) this.cursor = event.cursor;
-    await this.call("onEvent", event);
+    // A member can append an event that looks like a change to another's key.
+    const { by, data } = event;
+    const forged = by && typeof data.key === "string" && data.key.split("/")[0] !== by;
+    if (!(forged && this.options.onState)) await this.call("onEvent", event);
   }
 
   /** @param {any} reply @param {URL} head */
@@ -465,8 +467,8 @@ class Follower {
 }
 
 /**
- * A subscription. It polls alone until it has caught up, and then waits in a group. On any trouble
- * the group lets it go, so that it meets its own loss, end or refusal, and holds up nobody.
+ * A subscription polls alone until it has caught up, and then waits in a group. It leaves the group
+ * on a loss, an end or a refusal, and so holds up nobody.
  */
 class Member extends Follower {
   place = ""; // After the last event that the group has passed on.
@@ -555,7 +557,7 @@ class Group extends Follower {
     });
   }
 
-  /** A poll that is not held may finish, so that a run of changes cannot keep events away. */
+  /** A poll that is not held may finish, or changes could hold up events. */
   change() {
     this.changed = true;
     if (this.held) this.turn.abort();
@@ -567,7 +569,7 @@ class Group extends Follower {
     if (this.changed) {
       this.changed = this.proven = false;
       this.asked = new Set(this.members);
-      // Of two members on one board, the one that is behind comes last and wins.
+      // Of two members on one board, the one that is behind wins.
       const members = [...this.members].sort((a, b) => parseInt(b.place) - parseInt(a.place));
       const places = new Map(members.map(({ board, place }) => [board, place]));
       const boards = [...places.keys()].sort();

@@ -144,16 +144,16 @@ def test_a_window_away_past_the_expiry_recovers_and_keeps_its_typing(site, visit
     assert window.value("#done input") == "Half a tho"
 
 
-def test_a_refused_change_rolls_back_until_a_token_allows_it(locked_site, visit, new_name):
+def test_a_refused_change_waits_until_a_token_allows_it(locked_site, visit, new_name):
     board = new_name("public")
     put(locked_site, board, a=card("A"))
     window = open_board(visit, locked_site.url, board)
     window.type("[data-key=a]", Keys.SHIFT, Keys.RIGHT)
     expect_cards(window, doing="A")
     window.submit("dialog [name=token]", token(f"read:{board}"))
-    window.says("#toast", "The change to “A” was not saved")
-    expect_cards(window, todo="A")
-    window.click("#toast button", "Use another token")
+    window.says("#saving", f"append:{board}")
+    window.shows("#doing .unsaved .title", "A")
+    window.click("#saving button", "Use another token")
     window.submit("dialog [name=token]", token(f"append:{board}"))
     window.expect(lambda: saved(locked_site, board), {"a": card("A", "doing")})
 
@@ -202,7 +202,7 @@ def test_a_token_given_for_a_change_also_loads_the_board(locked_site, visit, boa
     window = visit(f"{locked_site.url}/kanban/?board={board}")
     window.click("dialog button", "Cancel")
     window.submit("#todo input", "B")
-    window.click("#toast button", "Enter a token")
+    window.click("#saving button", "Enter a token")
     window.submit("dialog [name=token]", token(f"read:{board} append:{board}"))
     window.shows("#status", "Live")
     expect_cards(window, todo="B", done="A")

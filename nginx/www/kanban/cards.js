@@ -1,7 +1,14 @@
 // Reading cards from a board's state, and working out the edits that move them.
 
 /**
- * @typedef {{key: string, title: string, column: string, order: number, malformed: boolean}} Card
+ * @typedef {object} Card
+ * @property {string} key
+ * @property {string} title
+ * @property {string} column
+ * @property {number} order
+ * @property {boolean} malformed
+ * @property {any} [value] As it is stored.
+ *
  * @typedef {{column: string, index: number}} Place The index leaves out the card being moved.
  * @typedef {import("./store.js").Edit} Edit
  */
@@ -11,6 +18,9 @@ export const COLUMNS = [
   { id: "doing", name: "Doing", empty: "Move a card here when you start it." },
   { id: "done", name: "Done", empty: "Finished cards go here." },
 ];
+
+/** @param {string} id */
+export const columnName = (id) => COLUMNS.find((column) => column.id === id)?.name;
 
 /** The cards in order. Ties go by key, so all windows agree. @param {Map<string, any>} values */
 export function readCards(values) {
@@ -33,6 +43,7 @@ function readCard(key, value) {
     column: COLUMNS.some(({ id }) => id === column) ? column : COLUMNS[0].id,
     order: typeof order === "number" && Math.abs(order) < 2 ** 50 ? order : 0,
     malformed,
+    value,
   };
 }
 
@@ -41,10 +52,11 @@ function readCard(key, value) {
  * given a title: what somebody typed is never dropped.
  * @param {Card} card @param {Partial<Card>} fields @returns {Edit}
  */
-export function amend({ key, title, column, order }, fields) {
+export function amend({ key, title, column, order, value }, fields) {
   /** @param {any} old */
   const edit = (old) => {
     if (old === undefined && fields.title === undefined) return null;
+    old ??= value;
     const kept = old instanceof Object && !Array.isArray(old) ? old : {};
     return { title, column, order, ...kept, ...fields };
   };

@@ -1,9 +1,13 @@
 // The kanban page: turns what the user does into changes to the board's state.
 
-import { tokenRemedy } from "../token.js";
+import { connect } from "../tidings.js";
+import { currentToken, renewToken, tokenRemedy } from "../token.js";
 import * as ui from "../ui.js";
-import { amend, COLUMNS, moveEdits, readCards } from "./cards.js";
+import { amend, columnName, COLUMNS, moveEdits, readCards } from "./cards.js";
 import { enableDragging } from "./drag.js";
+import { openEditor, prepareEditor, updateEditor } from "./editor.js";
+import { offerUndo, prepareUndo, showFailure, showUnsaved } from "./messages.js";
+import { showPeople } from "./people.js";
 import { Store } from "./store.js";
 import { buildColumns, drawCards, focusCard } from "./view.js";
 
@@ -12,14 +16,12 @@ import { buildColumns, drawCards, focusCard } from "./view.js";
  * @typedef {import("./cards.js").Place} Place
  */
 
-const UNDO_MS = 10_000;
 /** @type {Record<string, [across: number, down: number]>} */
 const ARROWS = { ArrowLeft: [-1, 0], ArrowRight: [1, 0], ArrowUp: [0, -1], ArrowDown: [0, 1] };
 
 const board = new URLSearchParams(location.search).get("board") || "kanban";
-const store = new Store(ui.apiUrl(`boards/${board}/state`), drawSoon);
+const store = new Store(board, drawSoon);
 let drawTimer = 0;
-let toastTimer = 0;
 
 const cards = () => readCards(store.values());
 /** @param {string} column */
@@ -30,11 +32,11 @@ const cardOf = (key) => cards().find((card) => card.key === key);
 function draw() {
   clearTimeout(drawTimer);
   drawTimer = 0;
-  const unsaved = store.unsavedKeys();
-  drawCards(cards(), unsaved);
+  const all = cards();
+  drawCards(all, store.unsavedKeys());
+  updateEditor(all);
+  showUnsaved(store.unsaved().length, store.refusal);
   ui.find("#columns").ariaBusy = String(!store.loaded);
-  ui.find("#saving").textContent = unsaved.size ? "Saving…" : "";
-  window.onbeforeunload = unsaved.size ? (leaving) => leaving.preventDefault() : null;
 }
 
 /** A thousand events in one answer are drawn once. */
@@ -42,39 +44,28 @@ function drawSoon() {
   drawTimer ||= setTimeout(draw);
 }
 
-/** @param {import("../tidings.js").Status} status @param {Error} [error] */
-function onStatus(status, error) {
-  ui.showStatus(ui.find("#status"), status);
-  const remedy = tokenRemedy(error, () => {}); // The store reconnects by itself.
-  ui.showTrouble(ui.find("#problem"), error, ...remedy);
-}
-
-/** @param {string} [message] @param {Node[]} actions */
-function toast(message, ...actions) {
-  clearTimeout(toastTimer);
-  ui.find("#toast").classList.remove("calm");
-  ui.showNotice(ui.find("#toast"), message, ...actions);
+/** Follows the cards and the people on one request, until there is another token. */
+function goLive() {
+  const token = currentToken();
+  const live = connect({ url: ui.apiUrl("."), token, reviver: ui.keepDigits });
+  store.follow(live, (status, error) => {
+    ui.showStatus(ui.find("#status"), status);
+    ui.showTrouble(ui.find("#problem"), error, ...tokenRemedy(error, () => {}));
+    renewToken(error, token);
+  });
+  showPeople(live, board);
+  addEventListener("tokenchange", () => (live.close(), goLive()), { once: true });
 }
 
 /** @param {Card} card @param {import("./store.js").Edit[]} edits */
-async function save(card, edits) {
-  const sent = store.change(edits);
+function save(card, edits) {
+  const change = store.change(edits);
   draw();
-  try {
-    await sent;
-  } catch (error) {
-    const retry = () => {
-      toast();
-      save(card, edits);
-    };
-    const [remedy = ui.button("Try again", retry)] = tokenRemedy(error, retry);
-    const message = `The change to “${ui.shorten(card.title)}” was not saved. ${ui.explain(error)}`;
-    toast(
-      message,
-      remedy,
-      ui.button("Dismiss", () => toast(), "quiet"),
-    );
-  }
+  change.sent?.catch((error) => {
+    const message = `The change to ${ui.quote(card.title)} was not saved. ${ui.explain(error)}`;
+    showFailure(message, () => save(card, edits));
+  });
+  return change;
 }
 
 /** @param {string} column @param {HTMLInputElement} input */
@@ -91,45 +82,36 @@ function move(key, place) {
   const card = cardOf(key);
   if (!card || cardsIn(place.column)[place.index]?.key === key) return;
   save(card, moveEdits(cards(), card, place));
-  focusCard(key);
-  const name = COLUMNS.find(({ id }) => id === place.column)?.name;
-  ui.find("#announcer").textContent = `Moved to ${name}, position ${place.index + 1}`;
+  focusCard(card);
+  const where = `${columnName(place.column)}, position ${place.index + 1}`;
+  ui.find("#announcer").textContent = `Moved to ${where}`;
+}
+
+/**
+ * Undo brings back what was really deleted, which another window may have changed.
+ * @param {Card} card
+ */
+function remove(card) {
+  const { key } = card;
+  const neighbour = cardAt(step(card, 0, 1)) ?? cardAt(step(card, 0, -1));
+  let undone = false;
+  const deletion = save(card, [[key, (old) => (undone ? old : null)]]);
+  focusCard(neighbour ?? card);
+  offerUndo(`Deleted ${ui.quote(card.title)}.`, () => {
+    undone = true;
+    save(card, [[key, (old) => old ?? deletion.replaced?.get(key) ?? card.value]]);
+    focusCard(card);
+  });
 }
 
 /** @param {Card} card */
-function remove(card) {
-  const value = store.values().get(card.key);
-  const neighbour = cardAt(step(card, 0, 1)) ?? cardAt(step(card, 0, -1));
-  save(card, [[card.key, () => null]]);
-  if (neighbour) focusCard(neighbour.key);
-  const undo = () => {
-    toast();
-    save(card, [[card.key, () => value]]);
-    focusCard(card.key);
-  };
-  toast(`Deleted “${ui.shorten(card.title)}”.`, ui.button("Undo", undo));
-  ui.find("#toast").classList.add("calm");
-  toastTimer = setTimeout(toast, UNDO_MS);
-}
-
-/** Only the fields that the user changed are written. @param {Card} card */
 function edit(card) {
-  const editor = ui.find("#editor");
-  const fields = ui.find("form", editor).elements;
-  fields.title.value = card.title;
-  fields.column.value = card.column;
-  editor.onsubmit = (/** @type {Event} */ submit) => {
-    submit.preventDefault();
-    const [title, column] = [fields.title.value.trim(), fields.column.value];
-    if (!title) return;
-    editor.close();
-    const typed = title !== card.title || card.malformed ? { title } : undefined;
-    const end = { column, index: Infinity };
-    if (column !== card.column) save({ ...card, title }, moveEdits(cards(), card, end, typed));
-    else if (typed) save({ ...card, title }, [amend(card, typed)]);
-    focusCard(card.key);
-  };
-  editor.showModal();
+  openEditor(card, (latest, { title, column }) => {
+    const typed = title === undefined ? undefined : { title };
+    const named = { ...latest, ...typed };
+    if (column) save(named, moveEdits(cards(), latest, { column, index: Infinity }, typed));
+    else if (typed) save(named, [amend(latest, typed)]);
+  });
 }
 
 /**
@@ -160,7 +142,7 @@ function onKey(press) {
   else if (press.key in ARROWS) {
     const place = step(card, ...ARROWS[press.key]);
     if (place && press.shiftKey) move(card.key, place);
-    else focusCard((cardAt(place) ?? card).key);
+    else focusCard(cardAt(place) ?? card);
   } else return;
   press.preventDefault();
 }
@@ -175,26 +157,16 @@ function onClick(click) {
   else if (target.closest(".edit") || click.detail === 2) edit(card);
 }
 
-function prepareEditor() {
-  const form = ui.find("#editor form");
-  form.elements.column.append(...COLUMNS.map(({ id, name }) => new Option(name, id)));
-  form.elements.cancel.onclick = () => ui.find("#editor").close();
-  form.elements.title.onkeydown = (/** @type {KeyboardEvent} */ press) => {
-    if (press.key !== "Enter" || press.shiftKey || press.isComposing) return;
-    press.preventDefault();
-    form.requestSubmit();
-  };
-}
-
 if (ui.isName(board)) {
   if (board !== "kanban") ui.find("#board").textContent = board;
   document.title = `${ui.find("#board").textContent} · Tidings`;
   buildColumns(add);
   prepareEditor();
+  prepareUndo();
   enableDragging(ui.find("#columns"), move);
   ui.find("#columns").onkeydown = onKey;
   ui.find("#columns").onclick = onClick;
-  store.connect(onStatus);
+  goLive();
 } else {
   ui.showBadBoardName();
   ui.find("#keys").hidden = true;

@@ -1,18 +1,21 @@
 // A board's state as this window sees it: what the server has said, under our changes on their way.
 
-import { append, follow } from "../tidings.js";
-import { currentToken, renewToken, withToken } from "../token.js";
-import { keepDigits, randomKey } from "../ui.js";
+import { appendPatiently } from "../saving.js";
+import { boardUrl } from "../ui.js";
 
 /**
  * An edit makes a key's new value from its old one. It runs when the change is sent, so that it
  * keeps what other windows did to the value's other fields until then.
  * @typedef {[key: string, edit: (old: any) => any]} Edit
- * @typedef {{edits: Edit[], nextSeq?: number}} Change `nextSeq` is set once the server has it.
+ *
+ * @typedef {object} Change
+ * @property {Edit[]} edits Once it is saved, these give just the values that were stored.
+ * @property {Promise<void>} [sent] Rejects if the change is refused, which undoes it.
+ * @property {number} [nextSeq] Set once the server has it.
+ * @property {Map<string, any>} [replaced] The values that it overwrote.
  */
 
-const GUARDED_TRIES = 8; // On a board that is never quiet, the last write wins.
-const CATCH_UP_MS = 5000;
+const LONGEST_PAUSE_MS = 2000;
 
 export class Store {
   /** @type {Map<string, any>} */
@@ -20,33 +23,26 @@ export class Store {
   /** @type {Change[]} */
   #changes = [];
   #nextSeq = 0;
-  #heard = 0; // How many events and states have arrived.
-  /** @type {Promise<unknown>} */
   #outbox = Promise.resolve();
   loaded = false;
+  /** @type {any} The error for which the changes wait, if they lack a good token. */
+  refusal;
 
-  /** @param {URL} url The board's state. @param {() => void} onChange */
-  constructor(url, onChange) {
-    this.url = url;
+  /** @param {string} board @param {() => void} onChange */
+  constructor(board, onChange) {
+    this.board = board;
     this.onChange = onChange;
   }
 
-  /** @param {(status: import("../tidings.js").Status, error?: Error) => void} onStatus */
-  connect(onStatus) {
-    const token = currentToken();
-    follow(this.url, {
-      token,
-      reviver: keepDigits, // Cards are written back whole, with other programs' fields.
+  /**
+   * @param {import("../client/api.js").Connection} live
+   * @param {(status: import("../tidings.js").Status, error?: Error) => void} onStatus
+   */
+  follow(live, onStatus) {
+    live.subscribe(this.board, {
       onState: (state, nextSeq) => this.#replace(state, nextSeq),
       onEvent: (event) => this.#apply(event),
-      onStatus: (status, error) => {
-        onStatus(status, error);
-        if (status !== "stopped") return;
-        // Any new token is tried, whichever part of the page asked for it.
-        if (token !== currentToken()) return this.connect(onStatus);
-        addEventListener("tokenchange", () => this.connect(onStatus), { once: true });
-        renewToken(error, token);
-      },
+      onStatus,
     });
   }
 
@@ -59,29 +55,41 @@ export class Store {
     return values;
   }
 
-  unsavedKeys() {
-    const unsaved = this.#changes.filter((change) => change.nextSeq === undefined);
-    return new Set(unsaved.flatMap((change) => change.edits.map(([key]) => key)));
+  unsaved() {
+    return this.#changes.filter((change) => change.nextSeq === undefined);
   }
 
-  /**
-   * Shows a change at once and sends it in its turn. If refused, it is undone and rejects.
-   * @param {Edit[]} edits
-   */
+  unsavedKeys() {
+    return new Set(this.unsaved().flatMap((change) => change.edits.map(([key]) => key)));
+  }
+
+  /** Shows a change at once and sends it in its turn. @param {Edit[]} edits */
   change(edits) {
+    /** @type {Change} */
     const change = { edits };
     this.#changes.push(change);
     this.onChange();
-    const sent = this.#outbox.then(() => this.#send(change));
-    this.#outbox = sent.catch(() => {});
-    return sent;
+    change.sent = this.#outbox.then(() => this.#send(change));
+    this.#outbox = change.sent.catch(() => {});
+    return change;
   }
 
-  /** @param {Change} change */
+  /**
+   * Each key is written only if it still has the value that the edit started from. Otherwise the
+   * edit is made again on the server's value, so a move never undoes another window's new title.
+   * @param {Change} change
+   */
   async #send(change) {
+    const olds = this.values(this.#changes.slice(0, this.#changes.indexOf(change)));
     try {
-      for (let tries = 0; change.nextSeq === undefined; tries++) {
-        change.nextSeq = await this.#try(change, this.loaded && tries < GUARDED_TRIES);
+      for (let conflicts = 0; change.nextSeq === undefined; conflicts++) {
+        await this.#write(change, olds).catch(async (error) => {
+          if (error.code !== "changed") throw error;
+          await pauseAtRandom(Math.min(conflicts * 20, LONGEST_PAUSE_MS));
+          // The answer leaves out a large value, which then has to come as an event.
+          const { key, value = this.#confirmed.get(key) } = error.problem;
+          put(olds, key, value);
+        });
       }
     } finally {
       change.nextSeq ??= 0;
@@ -89,41 +97,31 @@ export class Store {
     }
   }
 
-  /**
-   * A guarded write happens only if this window has seen all that came before it. Otherwise the
-   * change is worked out again, so a move in one window never undoes a new title from another.
-   * @param {Change} change @param {boolean} guarded
-   * @returns {Promise<number | undefined>} The board's next number, or nothing to try again.
-   */
-  async #try(change, guarded) {
-    const earlier = this.#changes.slice(0, this.#changes.indexOf(change));
-    const values = this.values([...earlier, change]);
-    const batch = change.edits.map(([key]) => ({ key, value: values.get(key) ?? null }));
-    const ifSeq = earlier.at(-1)?.nextSeq ?? this.#nextSeq;
-    const url = guarded ? `${this.url}?ifSeq=${ifSeq}` : this.url;
-    const [idempotencyKey, heard] = [randomKey(), this.#heard];
-    try {
-      return (await withToken((token) => append(url, batch, { token, idempotencyKey }))).nextSeq;
-    } catch (/** @type {any} */ error) {
-      if (error.code === "seq_conflict") await this.#hearMoreThan(heard);
-      else if (error.final) throw error;
-      return undefined;
+  /** @param {Change} change @param {Map<string, any>} olds */
+  async #write(change, olds) {
+    const batch = change.edits
+      .map(([key, edit]) => {
+        const old = olds.get(key);
+        return { key, value: edit(old) ?? null, ifValue: old ?? null };
+      })
+      .filter(({ value, ifValue }) => value !== ifValue);
+    if (!batch.length) {
+      change.nextSeq = 0;
+      return;
     }
-  }
-
-  /** @param {number} heard */
-  async #hearMoreThan(heard) {
-    const deadline = Date.now() + CATCH_UP_MS;
-    // At random, so that two windows do not collide again.
-    do await new Promise((resolve) => setTimeout(resolve, 100 * Math.random()));
-    while (this.#heard === heard && Date.now() < deadline);
+    const reply = await appendPatiently(boardUrl(this.board, "/state"), batch, (refusal) => {
+      this.refusal = refusal;
+      this.onChange();
+    });
+    change.nextSeq = reply.nextSeq;
+    change.edits = batch.map(({ key, value }) => [key, () => value]);
+    change.replaced = new Map(batch.map(({ key, ifValue }) => [key, ifValue]));
   }
 
   /** @param {Record<string, any>} state @param {number} nextSeq */
   #replace(state, nextSeq) {
     this.#confirmed = new Map(Object.entries(state));
     this.#nextSeq = nextSeq;
-    this.#heard++;
     this.loaded = true;
     // Numbers may have started again, so no saved change can wait for its own.
     this.#settle(Infinity);
@@ -131,9 +129,9 @@ export class Store {
 
   /** @param {import("../tidings.js").BoardEvent} event */
   #apply({ seq, data }) {
-    if (typeof data.key === "string" && "value" in data) put(this.#confirmed, data.key, data.value);
+    if (typeof data?.key === "string" && "value" in data)
+      put(this.#confirmed, data.key, data.value);
     this.#nextSeq = seq + 1;
-    this.#heard++;
     this.#settle(this.#nextSeq);
   }
 
@@ -151,3 +149,7 @@ function put(values, key, value) {
   if (value === null || value === undefined) values.delete(key);
   else values.set(key, value);
 }
+
+/** So that two windows do not collide again. @param {number} longestMs */
+const pauseAtRandom = (longestMs) =>
+  new Promise((resolve) => setTimeout(resolve, longestMs * Math.random()));

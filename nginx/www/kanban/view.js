@@ -30,6 +30,7 @@ export function buildColumns(onAdd) {
 /** @param {Card[]} cards @param {Set<string>} unsaved */
 export function drawCards(cards, unsaved) {
   const focused = document.activeElement;
+  const column = focused?.closest("section");
   cardElements = new Map(cards.map((card) => [card.key, drawCard(card, unsaved.has(card.key))]));
   for (const { id } of COLUMNS) {
     const inColumn = cards.filter((card) => card.column === id);
@@ -40,13 +41,13 @@ export function drawCards(cards, unsaved) {
     find(`#${id} .count`).textContent = inColumn.length;
   }
   if (focused instanceof HTMLElement && focused !== document.activeElement) {
-    focused.focus({ preventScroll: true });
+    (focused.isConnected ? focused : column)?.focus({ preventScroll: true });
   }
 }
 
-/** @param {string} key */
-export function focusCard(key) {
-  cardElements.get(key)?.focus();
+/** Or its column, if it has gone. @param {Card} card */
+export function focusCard({ key, column }) {
+  (cardElements.get(key) ?? find(`#${column}`)).focus();
   cardElements.get(key)?.scrollIntoView({ block: "nearest" });
 }
 

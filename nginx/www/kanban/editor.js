@@ -1,0 +1,82 @@
+// The dialog that edits a card, and says what other windows do to that card meanwhile.
+
+import { find, quote, showNotice } from "../ui.js";
+import { columnName, COLUMNS } from "./cards.js";
+import { focusCard } from "./view.js";
+
+/**
+ * @typedef {import("./cards.js").Card} Card
+ * @typedef {(latest: Card, changed: {title?: string, column?: string}) => void} OnSave
+ *
+ * @typedef {object} Editing
+ * @property {Card} opened The card as it was then.
+ * @property {Card} latest As it was last seen.
+ * @property {string} title What the field showed. Unlike the card's, it has plain line ends.
+ * @property {boolean} deleted
+ * @property {OnSave} onSave
+ */
+
+const dialog = find("#editor");
+const form = find("form", dialog);
+const fields = form.elements;
+/** @type {Editing} */
+let editing;
+
+export function prepareEditor() {
+  fields.column.append(...COLUMNS.map(({ id, name }) => new Option(name, id)));
+  fields.cancel.onclick = () => dialog.close();
+  fields.title.onkeydown = (/** @type {KeyboardEvent} */ press) => {
+    if (press.key !== "Enter" || press.shiftKey || press.isComposing) return;
+    press.preventDefault();
+    form.requestSubmit();
+  };
+  form.onsubmit = submit;
+  // The browser has given the focus back by now, unless the card has gone.
+  dialog.onclose = () => dialog.open || find("main:focus-within") || focusCard(editing.latest);
+}
+
+/** @param {Card} card @param {OnSave} onSave Gets only the fields that the user changed. */
+export function openEditor(card, onSave) {
+  fields.title.value = card.title;
+  fields.column.value = card.column;
+  editing = { opened: card, latest: card, title: fields.title.value, deleted: false, onSave };
+  showNotice(find("#meanwhile"));
+  dialog.showModal();
+}
+
+/** @param {Card[]} cards */
+export function updateEditor(cards) {
+  if (!dialog.open) return;
+  const card = cards.find(({ key }) => key === editing.opened.key);
+  if (card && fields.column.value === editing.latest.column) fields.column.value = card.column;
+  editing.deleted = !card;
+  editing.latest = card ?? editing.latest;
+  const notice = find("#meanwhile");
+  const news = describeNews(editing);
+  if (news !== notice.textContent) showNotice(notice, news);
+}
+
+/** @param {Editing} editing */
+function describeNews({ opened, latest, deleted }) {
+  if (deleted) return "Someone has deleted this card. Saving brings it back.";
+  const deeds = [];
+  if (latest.column !== opened.column) deeds.push(`moved it to ${columnName(latest.column)}`);
+  if (latest.title !== opened.title) deeds.push(`renamed it ${quote(latest.title)}`);
+  return deeds.length ? `Since you opened this card, someone has ${deeds.join(" and ")}.` : "";
+}
+
+/** @param {Event} event */
+function submit(event) {
+  event.preventDefault();
+  const { latest, deleted, onSave } = editing;
+  const [title, column] = [fields.title.value.trim(), fields.column.value];
+  if (!title) return;
+  dialog.close();
+  const typed = title !== editing.title.trim();
+  const untypedTitle = deleted || latest.malformed ? latest.title : undefined;
+  onSave(latest, {
+    title: typed ? title : untypedTitle,
+    column: column === latest.column ? undefined : column,
+  });
+  focusCard(latest);
+}
