@@ -117,7 +117,7 @@ test-apache: build/tidings ## the API, through Apache
 test-cluster: build/tidings ## the API, on a Redis Cluster
 	TEST_REDIS=cluster $(PYTEST) tests/api
 
-.PHONY: test-tls test-slow test-streams test-compat
+.PHONY: test-tls test-slow test-streams test-client test-compat
 test-tls: build/tidings ## the API, Sentinel and Cluster, with TLS to Redis
 	TEST_TLS=1 $(PYTEST) tests/api
 
@@ -126,6 +126,9 @@ test-slow: build/tidings ## crowds, caches and whatever else takes too long for 
 
 test-streams: build/tidings ## the Durable Streams protocol's own suite and client; needs Node 20
 	$(PYTHON) -m pytest -q $(PYTEST_ARGS) tests/durable_streams
+
+test-client: build/tidings ## the npm package and the recipes for pages, with tools from npm
+	$(PYTEST) tests/client
 
 test-compat: build/tidings ## that each release's data, clients and hosts work with this build
 	$(PYTHON) -m pytest -q -rs $(PYTEST_ARGS) tests/compat
@@ -156,7 +159,7 @@ format: setup ## rewrite C and Python in the project's style
 
 export PREFIX SYSCONFDIR DESTDIR
 
-.PHONY: install uninstall deb
+.PHONY: install uninstall deb npm
 install: build/tidings ## install; takes PREFIX (/usr/local), SYSCONFDIR and DESTDIR
 	@scripts/install.sh install
 
@@ -165,3 +168,6 @@ uninstall: ## remove what install put there, but for edited configuration
 
 deb: build/tidings ## build build/tidings_*.deb
 	@scripts/deb.sh
+
+npm: setup ## build build/tidings-client-*.tgz
+	@scripts/npm-pack.sh

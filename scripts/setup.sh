@@ -44,6 +44,8 @@ needs_of() {
         needs+=("${API_TESTS[@]}" "${BROWSER_TESTS[@]}")
         needs+=(apache2-bin=apache2 firefox-esr=firefox-esr)
         ;;
+    test-client) needs+=("${API_TESTS[@]}" "${BROWSER_TESTS[@]}" "${NODE[@]}") ;;
+    npm) needs+=("${NODE[@]}") ;;
     test-deploy) needs+=("${API_TESTS[@]}" "${DEPLOY_TESTS[@]}") ;;
     lint | format) needs+=("${LINT[@]}") ;;
     faults) needs+=("${HARNESS[@]}") ;;

@@ -5,7 +5,7 @@ import threading
 
 from selenium.webdriver import Keys
 
-from .test_kanban import card, expect_cards, open_board, put, retitle, saved
+from .test_kanban import card, expect_cards, open_board, put, saved
 from .website import token
 
 ARABIC = "مرحبا Tidings بالعالم"

@@ -1,0 +1,82 @@
+"""What only a browser shows: connections, preflights and the one file."""
+
+import shutil
+
+import pytest
+
+from browser.follower import Follower, post
+from browser.website import SECRET, token
+from harness import ROOT
+
+SUBSCRIBE = """
+    const live = tidings.connect(arguments[0]);
+    for (const board of arguments[1]) live.subscribe(board, options);"""
+
+
+def test_fifty_subscriptions_wait_on_one_connection(private_site, visit):
+    site = private_site()
+    boards = [f"room-{n}" for n in range(50)]
+    page = Follower(visit, site.url)
+    page.window.run(SUBSCRIBE, {}, boards)
+    page.sees(
+        requests=lambda asked: "/stream?" in asked[-1]["url"]
+        and asked[-1]["url"].count("room-") == 50
+    )
+    page.window.expect(site.held, 1)
+    before = len(page["requests"])
+    for n, board in enumerate(boards):
+        post(site, board, n)
+    page.sees(events=lambda events: sorted(events) == list(range(50)))
+    assert (len(page["requests"]), site.held()) == (before, 1)
+
+
+def test_ten_tabs_of_subscriptions_leave_room(private_site, visit):
+    site = private_site()
+    tabs = [Follower(visit, site.url, kind="tab") for _ in range(10)]
+    for tab in tabs:
+        tab.window.run(SUBSCRIBE, {}, ["x", "y"])
+        tab.sees(status="live")
+    tabs[-1].window.expect(site.held, 3)
+    post(site, "y", 1)
+    for tab in tabs:
+        tab.sees(events=[1])
+
+
+@pytest.mark.parametrize("way", ["follow", "connect"])
+def test_another_origin_with_a_token_needs_no_preflight_for_each_event(
+    site, private_site, visit, way
+):
+    other = private_site("--allow-origin", site.url, secret=SECRET)
+    page = Follower(visit, f"{site.url}/no-csp")
+    url, access = f"{other.relayed_url}/boards/x/events", token("read:x append:x")
+    if way == "connect":
+        page.window.run(SUBSCRIBE, {"url": other.relayed_url, "token": access}, ["x"])
+    else:
+        page.window.run(
+            "tidings.follow(arguments[0], { ...options, token: arguments[1] })", url, access
+        )
+
+    def preflights_after(n):
+        append = "return tidings.append(arguments[0], arguments[1], { token: arguments[2] })"
+        page.waits().window.run(append, url, {"n": n}, access)
+        page.sees(events=list(range(n + 1)))
+        return sum(link.sent.count(b"OPTIONS /") for link in other.network.links)
+
+    page.sees(requests=lambda asked: asked and "/stream" in asked[-1]["url"])
+    counts = [preflights_after(n) for n in range(8)]
+    assert counts[0] > 0 and counts[-1] == counts[0]
+
+
+def test_a_copy_of_the_one_file_follows_and_writes(site, visit, board):
+    folder = site.dir / "site" / board
+    folder.mkdir()
+    shutil.copy(ROOT / "nginx/www/tidings.js", folder)
+    script = """const [file, board] = arguments;
+        return import(file).then(({ append, connect, follow }) => Promise.all([
+          new Promise((onEvent) => follow(`/boards/${board}/events`, { onEvent })),
+          new Promise((onEvent) => connect().subscribe(board, { onEvent })),
+          append(`/boards/${board}/events`, { n: 1 }),
+        ]))"""
+    window = Follower(visit, site.url).window
+    followed, subscribed, _ = window.run(script, f"/no-csp/site/{board}/tidings.js", board)
+    assert followed["data"] == subscribed["data"] == {"n": 1}

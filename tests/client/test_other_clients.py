@@ -1,0 +1,67 @@
+"""Streams as other people's clients read them, from another origin and across an outage."""
+
+import pytest
+
+from browser.follower import post
+from browser.website import SECRET, token
+from harness.manual import examples, run_examples
+
+from .test_recipes import publish
+
+pytestmark = pytest.mark.usefixtures("npm_modules")
+
+HTMX = """<script src="/npm/htmx.org/dist/htmx.min.js"></script>
+    <script src="/npm/htmx-ext-sse/sse.js"></script>"""
+TURBO = '<script type="module" src="/npm/@hotwired/turbo/dist/turbo.es2017-esm.js"></script>'
+# Both install themselves as EventSourcePolyfill.
+POLYFILLS = {
+    "eventsource": "/npm/eventsource/example/eventsource-polyfill.js",
+    "event-source-polyfill": "/npm/event-source-polyfill/src/eventsource.js",
+}
+LISTEN = """window.seen = [];
+    const headers = { Authorization: `Bearer ${arguments[1]}` };
+    const source = new EventSourcePolyfill(arguments[0], { headers });
+    source.onmessage = ({ data }) => seen.push(JSON.parse(data).data.n);"""
+
+
+def open_recipe(site, other, visit, board, heading, scripts):
+    (html,) = examples("recipes/htmx.md", "html", under=heading, stack=other)
+    page = visit(site.url + publish(site, board, f"{scripts}<body>{html}"))
+    page.expect(other.held, 1)
+    run_examples("recipes/htmx.md", other, under=heading)
+    page.shows("#comments li", "First!")
+    return page
+
+
+def test_htmx_swaps_named_events(site, private_site, visit, board):
+    other = private_site("--allow-origin", site.url, "--allow-credentials")
+    page = open_recipe(site, other, visit, board, "htmx", HTMX)
+    page.shows("#likes", "1 like")
+    other.tidings.restart()
+    other.await_health()
+    comment = {"type": "comment", "html": "<li>Two\n\nevent: likes\ndata: lines</li>"}
+    other.api.post("/boards/post-7/events", comment).expect(201)
+    page.shows("#comments li", "First!", "Two\n\nevent: likes\ndata: lines")
+
+    html = site.dir / "site" / board / "index.html"
+    html.write_text(html.read_text().replace("</ul>", "<li>From the database</li></ul>"))
+    other.api.delete("/boards/post-7", purge=True).expect(204)
+    page.shows("#comments li", "From the database")
+
+
+def test_turbo_applies_streams(site, private_site, visit, board):
+    open_recipe(site, private_site("--allow-origin", site.url), visit, board, "Turbo", TURBO)
+
+
+@pytest.mark.parametrize("name", POLYFILLS)
+def test_a_polyfill_resumes_where_it_was(site, private_site, visit, board, name):
+    other = private_site("--allow-origin", site.url, secret=SECRET, persistent=True)
+    page = visit(site.url + publish(site, board, f'<script src="{POLYFILLS[name]}"></script>'))
+    page.run(LISTEN, f"{other.url}/boards/x/stream?from=now", token("read:x"))
+    page.expect(other.held, 1)
+    for n, part in enumerate(["web", "tidings"]):
+        with other.without(part):
+            pass
+        other.await_health()
+        post(other, "x", n)
+        page.expect(lambda: page.run("return seen"), list(range(n + 1)))

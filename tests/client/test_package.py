@@ -1,0 +1,72 @@
+"""The tarball of `make npm`, in a project that builds with Vite and TypeScript."""
+
+import json
+import shutil
+
+import pytest
+
+from harness import run_tidings
+from harness.manual import examples
+
+MAIN = """
+import { StrictMode } from "react";
+import { createRoot } from "react-dom/client";
+import { live, Scores } from "./live";
+
+const board = location.hash.slice(1);
+createRoot(document.body.appendChild(document.createElement("main"))).render(
+  <StrictMode><Scores board={board} /></StrictMode>,
+);
+live.presence(`${board}.people`, { here: true }, { key: "ann" });
+live.work<number>(board, async ({ value }, { signal }) => signal.aborted || 2 * value);
+"""
+MISTAKES = """
+import { connect } from "tidings-client";
+const live = connect({ url: 7 });
+live.subscribe<{ n: number }>("a", { onEvent: ({ data }) => data.text });
+live.work("a", () => {}, { jobs: "8" });
+"""
+TSC = ["--noEmit", "--strict", "--target", "es2022", "--jsx", "react-jsx", "--types", "react"]
+
+
+@pytest.fixture
+def tools(project, npm_modules):
+    for name in ("react", "react-dom", "@types"):
+        if not (project.dir / "node_modules" / name).exists():
+            (project.dir / "node_modules" / name).symlink_to(npm_modules / name)
+    return npm_modules / ".bin"
+
+
+def test_it_has_the_programs_version_and_no_dependencies(project):
+    package = json.loads((project.dir / "node_modules/tidings-client/package.json").read_text())
+    assert run_tidings("--version").stdout == f"tidings {package['version']}\n"
+    assert (project.dir / f"tidings-client-{package['version']}.tgz").exists()
+    assert not [field for field in package if "dependencies" in field.lower()]
+
+
+def test_the_react_recipe_is_typed_builds_and_runs(project, tools, site, private_site, visit):
+    other = private_site("--allow-origin", site.url)
+    (project.dir / "live.tsx").write_text(*examples("recipes/react.md", "tsx", stack=other))
+    (project.dir / "main.tsx").write_text(MAIN)
+    (project.dir / "index.html").write_text('<body><script type="module" src="main.tsx"></script>')
+    (project.dir / "vite.config.js").write_text('export default { esbuild: { jsx: "automatic" } }')
+    project.call(tools / "tsc", *TSC, "--moduleResolution", "bundler", "main.tsx")
+    project.call(tools / "vite", "build", "--base", "./")
+    shutil.copytree(project.dir / "dist", site.dir / "site/react")
+
+    other.api.post("/boards/game/state", {"key": "home", "value": 1}).expect(201)
+    page = visit(f"{site.url}/no-csp/site/react/#game")
+    page.click("button", "home: 1")
+    page.shows("[aria-busy=false] button", "home: 2")
+    page.expect(
+        lambda: other.api.get("/boards/game.people/state")["state"], {"ann": {"here": True}}
+    )
+    other.api.post("/queues/game/items", {"key": "k", "value": 21}).expect()
+    other.api.get("/queues/game/output", key="k", waitMs=20000).expect(state="done", output=42)
+
+
+def test_the_types_catch_mistakes_in_a_node_project(project, tools):
+    (project.dir / "mistakes.ts").write_text(MISTAKES)
+    errors = project.call(tools / "tsc", *TSC, "--module", "nodenext", "mistakes.ts", status=2)
+    places = [line.split(",")[0] for line in errors.splitlines() if "error TS" in line]
+    assert places == [f"mistakes.ts({line}" for line in (3, 4, 5)]

@@ -1,0 +1,60 @@
+"""connect().presence()."""
+
+from browser.follower import Follower
+from browser.website import token
+from harness import wait_until
+
+
+def state(site, board):
+    return site.api.get(f"/boards/{board}/state")["state"]
+
+
+def test_it_is_under_the_sub_renews_in_silence_and_leaves(node, locked_site, board):
+    script = """
+    const live = connect({ url, token: async () => member });
+    const events = [];
+    live.subscribe(board, { onEvent: ({ by, data }) => events.push([by, data.key, data.value]) });
+    const me = live.presence(board, { typing: false }, { ttlMs: 3000 });
+    const writes = () => requests.filter(({ url }) => url.pathname.endsWith("/state")).length;
+    await until(() => writes() >= 5);
+    same(events, [["auth0|zoe", "auth0|zoe", { typing: false }]]);
+    for (const typing of range(100)) me.set({ typing });
+    await until(() => events.at(-1)[2], { typing: 99 });
+    await me.close();
+    await until(() => events.slice(1).map((event) => event[2]), [{ typing: 99 }, null]);
+    live.close();"""
+    member = token(f"member:{board}", sub="auth0|zoe")
+    node(script, url=locked_site.url, board=board, member=member)
+
+
+def test_posing_as_another_is_refused_once(node, locked_site, board):
+    script = """
+    const live = connect({ url, token: member });
+    const errors = [];
+    live.presence(board, {}, { key: "bob", onError: (error) => errors.push(error.code) });
+    await until(() => [errors, requests.length], [["forbidden"], 1]);
+    live.close();"""
+    node(script, url=locked_site.url, board=board, member=token(f"member:{board}", sub="ann"))
+    assert state(locked_site, board) == {}
+
+
+def test_a_client_that_is_killed_goes_when_its_time_is_up(project, site, board):
+    script = 'connect({ url }).presence(board, 1, { key: "ann", ttlMs: 1500 });'
+    with project.background(script, url=site.url, board=board) as client:
+        wait_until(lambda: state(site, board) == {"ann": 1})
+        client.kill()
+        wait_until(lambda: state(site, board) == {})
+
+
+def test_a_user_stays_until_their_last_tab_has_left(site, visit, board):
+    tabs = [Follower(visit, site.url).window for _ in range(2)]
+    enter = "tidings.connect().presence(arguments[0], arguments[1], { key: 'ann', ttlMs: 9e5 })"
+    for n, tab in enumerate(tabs):
+        tab.run(enter, board, n)
+        tab.expect(lambda: state(site, board), {"ann": n})
+    tabs[1].visit(f"{site.url}/icon.svg")
+    tabs[0].expect(lambda: state(site, board), {"ann": 0})
+    tabs[0].visit(f"{site.url}/icon.svg")
+    tabs[0].expect(lambda: state(site, board), {})
+    tabs[0].driver.back()
+    tabs[0].expect(lambda: state(site, board), {"ann": 0})

@@ -1,0 +1,116 @@
+"""The examples of the manual's recipes for pages, as they are written."""
+
+import subprocess
+
+from browser.website import MARKUP, SECRET, token
+from harness import ROOT, wait_until
+from harness.manual import examples
+
+# Runs an example's exported function on an element of the page.
+CALL = """const [name, first, token] = arguments;
+    const element = document.querySelector("ol");
+    return import("./page.js").then((page) => void page[name](first, element, token))"""
+
+
+def publish(site, folder, html="<ol></ol>", **scripts):
+    """Serves a page with its scripts, and gives its path."""
+    path = site.dir / "site" / folder
+    path.mkdir()
+    head = '<!doctype html><meta charset="utf-8"><link rel="icon" href="/icon.svg">'
+    (path / "index.html").write_text(head + html)
+    for name, text in scripts.items():
+        (path / f"{name}.js").write_text(text)
+    return f"/no-csp/site/{folder}/"
+
+
+def test_a_chat_room(locked_site, visit, board):
+    site, recipe, backend = locked_site, "recipes/chat-room.md", {}
+    exec(*examples(recipe, "python"), backend)
+
+    def enter(user):
+        (script,) = examples(recipe, "js", names={"room-7": board, "/my/tidings-token": "token.js"})
+        access = backend["room_token"](SECRET, user, board)
+        path = publish(
+            site, f"{board}-{user}", *examples(recipe, "html"), chat=script, token=access
+        )
+        return visit(site.url + path)
+
+    ann = enter("ann")
+    ann.submit("input", MARKUP)
+    bob = enter("bob")
+    bob.shows("li", f"ann: {MARKUP}")
+    bob.type("input", "Hel")
+    ann.shows("#people", "ann, bob (typing)")
+    forger = site.api.with_token(token(f"member:{board}", sub="eve"))
+    forger.post(f"/boards/{board}/events", {"key": "boss", "value": {}})
+    bob.submit("input", "Hello")
+    ann.shows("li", f"ann: {MARKUP}", "bob: Hello")
+    ann.shows("#people", "ann, bob")
+    bob.visit(f"{site.url}/icon.svg")
+    ann.shows("#people", "ann")
+
+
+def test_notifications_for_each_user(locked_site, visit, project, board):
+    site = locked_site
+    names = {"user-": f"{board}-", "process.env.TIDINGS_TOKEN": "access"}
+    backend, script = examples("recipes/notifications.md", "js", stack=site, names=names)
+
+    def notify(text):
+        call = "console.log(await notify([...Array(1200).keys()], { text }));"
+        access = token(f"append:{board}-*")
+        assert project.run(backend + call, prelude="", access=access, text=text) == "[]\n"
+
+    url = site.url + publish(site, board, page=script)
+    page = visit(url)
+    page.run(CALL, "showNotifications", 1100, token(f"read:{board}-1100"))
+    notify("First")
+    page.shows("li", "First")
+    page.visit(url)
+    notify("Second")
+    page.run(CALL, "showNotifications", 1100, token(f"read:{board}-1100"))
+    page.shows("li", "Second")
+
+
+def test_a_long_answer(locked_site, visit, project, board):
+    site = locked_site
+    names = {"process.env.TIDINGS_TOKEN": "access"}
+    backend, script = examples("recipes/long-answer.md", "js", stack=site, names=names)
+    call = """console.log(await startAnswer(async function* () {
+      yield* ["One", ", two"];
+      if (fails) throw new Error();
+    }));"""
+    url = site.url + publish(site, board, page=script)
+    for fails, text in {False: "One, two", True: "One, two [The answer broke off.]"}.items():
+        access = token("own:answer-*")
+        name = project.run(backend + call, prelude="", access=access, fails=fails).strip()
+        page = visit(url)
+        page.run(CALL, "showAnswer", name, token(f"read:{name}"))
+        page.shows("ol.done", text)
+
+
+def test_the_long_answer_example_survives_a_refresh(site, visit, running, monkeypatch):
+    monkeypatch.setenv("PAUSE", "0.05")
+    monkeypatch.setenv("no_proxy", "*")
+    command = [ROOT / "scripts/examples/long-answer.sh", site.url]
+    writer = running(subprocess.Popen(command, stdout=subprocess.PIPE, text=True))
+    page = visit(writer.stdout.readline().strip())
+    page.says("#answer", "This answer lives")
+    page.driver.refresh()
+    page.shows("#progress", "Done.")
+    (answer,) = page.texts("#answer")
+    assert f'answer="{answer}"' in command[0].read_text().replace("\\\n", "")
+    page.visit(f"{site.url}/answer/?board=gone").says("#progress", "has expired")
+
+
+def test_the_first_example_of_the_manual(site, project, board):
+    names = {"room-7": board}
+    (script,) = examples("client.md", "js", under="The JavaScript client", stack=site, names=names)
+    assert project.run(script, prelude="") == "hello\n"
+
+
+def test_the_worker_of_the_manual(site, project, queue):
+    names = {'"mail"': f'"{queue}"'}
+    (script,) = examples("client.md", "js", under="Working on a queue", stack=site, names=names)
+    with project.background(script, prelude="") as worker:
+        wait_until(lambda: site.api.get(f"/queues/{queue}")["acked"] == 1)
+        assert (worker.stop(), worker.printed()) == (0, ["Welcome, user-7"])
