@@ -6,6 +6,7 @@
 #include "cli/terminal.h"
 #include "json/walk.h"
 
+#include <inttypes.h>
 #include <poll.h>
 #include <stdlib.h>
 
@@ -65,7 +66,7 @@ static void write_item(buffer *out, slice item)
         if (slice_among(field, kept) && !(slice_is(field, "priority") && slice_is(value, "0")))
             buffer_printf(out, "%s%.*s:%.*s", comma, SLICE_ARGS(name), SLICE_ARGS(value));
         else if (slice_is(field, "readyInMs") && json_to_integer(value, &delay_ms))
-            buffer_printf(out, "%s\"runAt\":%lld", comma, (long long)(clock_wall_ms() + delay_ms));
+            buffer_printf(out, "%s\"runAt\":%" PRId64, comma, clock_wall_ms() + delay_ms);
     }
     buffer_add_char(out, '}');
 }

@@ -33,6 +33,32 @@ def warn(action: str, folder: bytes, code: int) -> None:
         print(f"cannot {action} {folder!r}: {os.strerror(code)}", file=sys.stderr)
 
 
+class Links:
+    """The names of each file, since inotify reports only the one that it was changed through."""
+
+    def __init__(self) -> None:
+        self.file_of: dict[bytes, tuple[int, int]] = {}
+        self.names_of: dict[tuple[int, int], set[bytes]] = {}
+
+    def look_at(self, path: bytes) -> list[bytes]:
+        """Notes which file the path names now, if any, and returns all the names of that."""
+        if old := self.file_of.pop(path, None):
+            self.names_of[old].discard(path)
+            if not self.names_of[old]:
+                del self.names_of[old]
+        try:
+            status = os.lstat(path)
+        except OSError:
+            return [path]
+        file = self.file_of[path] = status.st_dev, status.st_ino
+        self.names_of.setdefault(file, set()).add(path)
+        return list(self.names_of[file]) if status.st_nlink > 1 else [path]
+
+    def forget_under(self, folder: bytes) -> None:
+        for path in [path for path in self.file_of if path.startswith(folder + b"/")]:
+            self.look_at(path)
+
+
 class Watcher:
     def __init__(self, root: bytes) -> None:
         self.root = root
@@ -41,6 +67,7 @@ class Watcher:
         if self.inotify < 0:
             sys.exit(f"cannot use inotify: {os.strerror(ctypes.get_errno())}")
         self.folders: dict[int, bytes] = {}
+        self.links = Links()
 
     def watch(self, folder: bytes) -> None:
         watch = libc.inotify_add_watch(self.inotify, folder, WATCHED)
@@ -62,8 +89,11 @@ class Watcher:
         self.watch(folder)
         try:
             for entry in list(os.scandir(folder)):
-                is_folder = entry.is_dir(follow_symlinks=False)
-                yield from self.crawl(entry.path) if is_folder else [entry.path]
+                if entry.is_dir(follow_symlinks=False):
+                    yield from self.crawl(entry.path)
+                else:
+                    self.links.look_at(entry.path)
+                    yield entry.path
         except OSError as error:
             warn("list", folder, error.errno or 0)
 
@@ -82,7 +112,9 @@ class Watcher:
                 self.folders.pop(watch, None)
             elif name and watch in self.folders:
                 path = os.path.join(self.folders[watch], name.rstrip(b"\0"))
-                yield from self.crawl(path) if mask & IS_DIR else [path]
+                if mask & IS_DIR and mask & MOVED_FROM:
+                    self.links.forget_under(path)
+                yield from self.crawl(path) if mask & IS_DIR else self.links.look_at(path)
 
 
 def put(queue: str, paths: Iterator[bytes], **options: int) -> None:

@@ -1,10 +1,8 @@
-"""The programs in scripts/examples, and the consumer loop in the manual, run as they are."""
+"""The programs in scripts/examples, run as they are."""
 
 import contextlib
 import fcntl
-import json
 import os
-import re
 import shutil
 import signal
 import sqlite3
@@ -141,6 +139,20 @@ def test_a_watcher_whose_folder_goes_empties_the_index_and_ends(example, running
     wait_until(lambda: not example.indexed(), "the index to empty")
 
 
+def test_a_change_reaches_every_hard_link_in_the_folder(example, running):
+    first, late = example.write("a/first", "1"), example.write("late", "1")
+    os.link(first, example.folder / "second")
+    running(example.watcher)
+    running(example.indexer)
+    os.link(late, example.folder / "a/later")
+    (example.folder / "a").rename(example.folder / "b")
+    example.wait_until_current()
+    wait_until(lambda: not example.queue.walk(), "the queue to drain")
+    example.write("second", "2")
+    example.write("b/later", "3")
+    example.wait_until_current()
+
+
 def test_a_url_may_lack_its_scheme_but_not_have_another(example, running):
     note = example.write("note", "1")
     *command, url = example.watcher.words
@@ -190,17 +202,3 @@ def test_an_indexer_killed_in_mid_batch_loses_nothing(example, running):
     example.indexer.start()
     example.wait_until_current()
     wait_until(lambda: not example.queue.walk(), "the queue to drain")
-
-
-def test_the_consumer_loop_in_the_manual_works(stack, queue, tmp_path, running):
-    manual = (ROOT / "app/docs/queues.md").read_text()
-    (loop,) = re.findall(r"```sh\n(while .*?)```", manual, re.DOTALL)
-    q, seen = Queue(stack, queue), tmp_path / "seen"
-    names = [r"C:\new\table 100%", "$(exit) 'a'\n\"b\" *", "fails once"]
-    q.put_all([{"key": name} for name in names])
-    work = """work() { tee -a "$SEEN" | jq -e '.key != "fails once" or .attempt > 1'; }\n"""
-    env = {"PATH": os.environ["PATH"], "QUEUE": stack.url + q.path, "SEEN": str(seen)}
-    running(Program(tmp_path / "loop.log", "sh", "-c", work + loop, env=env))
-    wait_until(lambda: q.counts()["acked"] == 3, "the loop to finish every item")
-    delivered = [json.loads(line)["key"] for line in seen.read_text().splitlines()]
-    assert delivered == [*names, "fails once"]

@@ -3,11 +3,14 @@
 import filecmp
 import os
 import re
+import shutil
+import subprocess
 
 import pytest
 from checkout import Launched, make, output_of
 
 from harness import ROOT, Client, Redis, free_port, run_tidings, scratch_dir
+from harness.manual import examples
 from harness.process import accepts_connections
 from harness.web import find_daemon
 
@@ -107,12 +110,17 @@ def package(tmp_path):
 def test_the_package_is_complete_and_passes_lintian(package):
     output_of("lintian", "--fail-on", "error", package)
     depends = output_of("dpkg-deb", "--field", package, "Depends")
-    for library in ("libfcgi", "libhiredis", "libyajl", "libevent-core", "libssl", "libunistring"):
+    for library in "libcurl libevent-core libfcgi libhiredis libssl libunistring libyajl".split():
         assert library in depends
     listing = output_of("dpkg-deb", "--contents", package)
     for path in (
         "usr/bin/tidings",
+        "usr/bin/tidings-cli",
+        "usr/bin/tidings-standalone",
         "usr/share/man/man1/tidings.1.gz",
+        "usr/share/man/man1/tidings-cli.1.gz",
+        "usr/share/doc/tidings/recipes/nightly-job.md",
+        "lib/systemd/system/tidings-work@.service",
         "usr/share/tidings/www/index.html",
         "lib/systemd/system/tidings.service",
         "lib/systemd/system/tidings.socket",
@@ -124,15 +132,36 @@ def test_the_package_is_complete_and_passes_lintian(package):
     assert "etc/tidings/secret" not in listing, "each installation makes its own"
 
 
-def test_the_manual_page_has_every_flag():
-    page = (ROOT / "app/docs/tidings.1").read_text().replace("\\-", "-")
-    helps = "".join(run_tidings(command, "--help").stdout for command in ("serve", "token"))
-    assert set(re.findall(r"--[a-z-]+", helps + " --help --version")) == set(
-        re.findall(r"--[a-z-]+", page)
-    )
+@pytest.mark.parametrize(
+    "name, commands", [("tidings", "serve token"), ("tidings-cli", "put work export follow")]
+)
+def test_the_manual_page_has_every_flag(name, commands):
+    page = (ROOT / f"app/docs/{name}.1").read_text().replace("\\-", "-")
+    helps = "".join(run_tidings(command, "--help").stdout for command in commands.split())
+    assert set(re.findall(r"--[a-z-]+", helps + " --help")) == set(re.findall(r"--[a-z-]+", page))
 
 
-def test_the_program_is_hardened():
-    elf = output_of("readelf", "--wide", "--all", ROOT / "build/tidings")
+def test_the_workers_unit_runs_a_command_as_the_manual_sets_it_up(stack, queue, tmp_path):
+    make("install", PREFIX=tmp_path)
+    unit = (tmp_path / "lib/systemd/system/tidings-work@.service").read_text()
+    (text,) = examples("commands.md", "ini")
+    settings = dict(line.split("=", 1) for line in text.splitlines())
+    assert set(re.findall(r"\$\{?(\w+)", unit)) == set(settings) - {"TIDINGS_TOKEN"}
+    stack.api.post(f"/queues/{queue}/items", {"key": "a"}).expect()
+    settings.update(QUEUE=f"{stack.url}/queues/{queue}", COMMAND="printenv ITEM_KEY")
+    settings.update(TIDINGS_TOKEN="", FLAGS=settings["FLAGS"] + " --until-empty")
+    (command,) = re.findall(r"^ExecStart=(.*)", unit, re.MULTILINE)
+    assert output_of("sh", "-c", command, env=settings) == "a\n"
+
+
+def test_a_missing_second_program_is_named(tmp_path):
+    shutil.copy(ROOT / "build/tidings", tmp_path)
+    result = subprocess.run([tmp_path / "tidings", "put"], capture_output=True, text=True)
+    assert result.returncode == 127 and f"{tmp_path}/tidings-cli" in result.stderr
+
+
+@pytest.mark.parametrize("program", ["tidings", "tidings-cli"])
+def test_the_program_is_hardened(program):
+    elf = output_of("readelf", "--wide", "--all", ROOT / "build" / program)
     for sign in ("NOW PIE", "GNU_RELRO", "__stack_chk_fail", "printf_chk"):
         assert sign in elf

@@ -1,0 +1,141 @@
+"""The examples in commands.md and in the recipes for queues, run as they are written."""
+
+import datetime
+import http.server
+import re
+import sqlite3
+import subprocess
+import threading
+import time
+
+import pytest
+from queues import HOUR, Queue, keys
+
+from harness import ROOT
+from harness.manual import examples, run_examples
+
+
+@pytest.fixture
+def q(stack, queue):
+    return Queue(stack, queue)
+
+
+@pytest.fixture
+def follow(stack, queue, tmp_path):
+    """follow(page, name) runs a recipe in tmp_path, with the test's queue for the one named."""
+
+    def run(page, name, names=None, **options):
+        names = {f"queues/{name}": f"queues/{queue}", **(names or {})}
+        where = {"cwd": tmp_path, "env": {"HOME": str(tmp_path), "PYTHONDONTWRITEBYTECODE": "1"}}
+        return run_examples(page, stack, names=names, **where, **options)
+
+    return run
+
+
+def write_script(path, text):
+    path.write_text(text if text.startswith("#!") else f"#!/bin/sh\n{text}\n")
+    path.chmod(0o755)
+
+
+def until(condition):
+    return f"until {condition}; do sleep 0.05; done"
+
+
+def test_the_commands_page(follow, board):
+    follow("commands.md", "greetings", {"boards/build-7": f"boards/{board}"})
+
+
+def test_a_rate_limited_api(follow, q, tmp_path):
+    write_script(tmp_path / "call-the-api.sh", 'echo "called $ITEM_KEY"')
+    began = time.monotonic()
+    output = follow("recipes/rate-limited-api.md", "geocode")
+    assert time.monotonic() - began > 1, "the 11th call waits for the next second"
+    assert len(set(re.findall(r"called address-\d+", output))) == 12
+    q.counts().expect(acked=12)
+
+
+def test_a_nightly_job(follow, q, tmp_path):
+    write_script(tmp_path / "nightly.sh", *examples("recipes/nightly-job.md", "bash"))
+    write_script(tmp_path / "make-report.sh", "echo reported")
+    is_done = until("curl -sS $QUEUE | jq -e '.acked == 1'")
+    assert follow("recipes/nightly-job.md", "nightly", after=is_done).count("reported") == 1
+    wait_ms = q.item("report").expect(state="delayed")["readyInMs"]
+    due = datetime.datetime.now() + datetime.timedelta(milliseconds=wait_ms, seconds=30)
+    assert (due.hour, due.minute) == (3, 0) and wait_ms <= 25 * HOUR
+
+
+def test_waiting_for_a_result(follow):
+    follow("recipes/wait-for-a-result.md", "sums")
+
+
+def test_pushing_to_a_url(follow, q):
+    received = []
+
+    class Receiver(http.server.BaseHTTPRequestHandler):
+        def do_POST(self):
+            received.append((self.path, self.rfile.read(int(self.headers["Content-Length"]))))
+            self.send_response(503 if len(received) == 1 else 204)
+            self.end_headers()
+
+    with http.server.HTTPServer(("127.0.0.1", 0), Receiver) as server:
+        threading.Thread(target=server.serve_forever, args=[0.02]).start()
+        try:
+            target = {"https://app.example.com": f"http://127.0.0.1:{server.server_port}"}
+            follow("recipes/push-to-a-url.md", "hooks", target)
+        finally:
+            server.shutdown()
+    assert received == [("/hook?key=order-7", b'{"order":1234567890123456789,"paid":true}')] * 2
+    q.counts().expect(acked=1)
+
+
+def test_a_stuck_queue(follow, q):
+    q.put("user-3")
+    q.retry(q.claim_one(), dead=True, error="mailbox full")
+    q.put("user-7")
+    q.claim_one(holder="web-2:4711")
+    follow("recipes/stuck-queue.md", "mail")
+    q.counts().expect(ready=2)
+
+
+def test_alerts(follow, api, queue, tmp_path):
+    follow("recipes/queue-alerts.md", "mail", {"=mail,": f"={queue},", '"mail"': f'"{queue}"'})
+    (rules,) = examples("recipes/queue-alerts.md", "yaml")
+    (tmp_path / "rules.yml").write_text(rules)
+    subprocess.run(["promtool", "check", "rules", tmp_path / "rules.yml"], check=True)
+    metrics = api.get("/metrics", queues=queue).expect().text
+    for name in re.findall(r"tidings_\w+", rules):
+        assert f'\n{name}{{queue="{queue}"' in metrics
+
+
+def test_moving_a_queue(follow, stack, q, new_name):
+    q.api.request("PATCH", f"{q.path}/settings", {"maxAttempts": 3}).expect()
+    q.put("a", 1234567890123456789, priority=2)
+    q.put("b", delayMs=HOUR)
+    new = Queue(stack, new_name())
+    follow("recipes/move-a-queue.md", "mail", {"queues/outbox": f"queues/{new.name}"})
+    new.api.get(f"{new.path}/settings").expect(maxAttempts=3, paused=False)
+    new.item("a").expect(value=1234567890123456789, priority=2)
+    assert keys(new.walk(state="delayed")) == ["b"]
+
+
+@pytest.fixture
+def notes(tmp_path):
+    paths = [tmp_path / "notes" / name for name in ("plan", "$(a) 'b'\nc")]
+    paths[0].parent.mkdir()
+    paths[0].write_text("the budget\n")
+    paths[1].write_text("the rest\n")
+    return paths
+
+
+def test_indexing_a_folder_once(follow, notes, tmp_path):
+    write_script(tmp_path / "index-one.sh", 'cat "$ITEM_KEY"')
+    output = follow("recipes/index-a-folder.md", "files", under="Once")
+    assert sorted(output.splitlines()) == ["the budget", "the rest"]
+
+
+def test_keeping_an_index_current(follow, notes, board, tmp_path):
+    names = {"scripts/": f"{ROOT}/scripts/", "boards/indexer": f"boards/{board}"}
+    is_done = until("curl -sS $QUEUE | jq -e '.acked == 3'")
+    follow("recipes/index-a-folder.md", "files", names, under="Kept current", after=is_done)
+    (query,) = examples("recipes/index-a-folder.md", "sql")
+    assert sqlite3.connect(tmp_path / "index.db").execute(query).fetchall() == [(bytes(notes[0]),)]
