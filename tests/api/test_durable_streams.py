@@ -188,7 +188,9 @@ def test_a_held_read_ends_when_its_stream_is_deleted(stack, api, board, path):
     api.put(path, headers=JSON).expect(201)
     held = api.send("GET", path, offset="now", live="long-poll")
     wait_until_watched(stack, board)
-    api.delete(path).expect(204)
+    with api.stream(path, offset="now", live="sse") as events:
+        api.delete(path).expect(204)
+        assert [block.event for block in events.until_end()] == ["control"]
     held.reply().problem(404, "not_found")
     assert keys_of(stack, board) == []
 

@@ -49,6 +49,15 @@ def uneven_events(api):
     return [("GET", f"/boards/big/events?limit={1000 - n}") for n in range(SIZE)]
 
 
+def stream_offsets(api):
+    """a Durable Stream of 10 MB of bytes, from different offsets"""
+    headers = {"Content-Type": "image/png"}
+    api.put("/v1/stream/big", headers=headers).expect(201)
+    appends = (api.post("/v1/stream/big", b"\xff" * 32 * KIB, headers=headers) for _ in range(330))
+    offsets = [reply.expect(204).headers["Stream-Next-Offset"] for reply in appends]
+    return [("GET", f"/v1/stream/big?offset={offset}") for offset in offsets[:SIZE]]
+
+
 def long_keys(api):
     """walks of a queue whose keys have 4 KiB"""
     for first in range(0, 2000, 200):
@@ -76,6 +85,6 @@ def large_appends(api):
     return [("POST", "/boards/big/events", body)] * SIZE
 
 
-READING = [state, cursors, many_boards, uneven_events, long_keys]
+READING = [state, cursors, many_boards, uneven_events, stream_offsets, long_keys]
 SERVED_WHOLE = [*READING, large_claims, full_puts]
 ALL = [*SERVED_WHOLE, large_appends]

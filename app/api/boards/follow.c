@@ -95,9 +95,10 @@ static void send_what_was_read(reader *self)
 
 static void on_stream_read(reader *self)
 {
-    if (reader_must_fail(self))
+    const stream_encoding *encoding = self->stream_encoding;
+    if (reader_must_fail(self) || (encoding->is_final && encoding->is_final(self)))
         send_away(self);
-    else if (reader_loss(self) && !self->stream_encoding->add_loss(self, &piece))
+    else if (reader_loss(self) && !encoding->add_loss(self, &piece))
         finish_stream(self);
     else
         send_what_was_read(self);

@@ -30,6 +30,9 @@ typedef struct stream_encoding {
 
     /* When the stream stops short, or cannot be opened for now: the client should come back. */
     void (*add_farewell)(reader *, buffer *);
+
+    /* Optional: whether what was read ends the stream, though it is no loss. */
+    bool (*is_final)(const reader *);
 } stream_encoding;
 
 void follow_by_stream(reader *, const stream_encoding *);

@@ -6,25 +6,46 @@
 /* Tidings sends the first two, and EventSource fires the others by itself. */
 static const char OWN_NAMES[] = "reload end open error";
 
+enum { STRETCH = 512 };
+
 static size_t line_length(slice text)
 {
-    const char *feed = memchr(text.data, '\n', text.length);
-    size_t length = feed ? (size_t)(feed - text.data) : text.length;
-    const char *carriage_return = memchr(text.data, '\r', length);
-    return carriage_return ? (size_t)(carriage_return - text.data) : length;
+    /* In stretches, or text with many of one break and none of the other would be searched through
+     * for each of its lines. */
+    for (size_t start = 0; start < text.length; start += STRETCH) {
+        slice part = slice_head((slice){text.data + start, text.length - start}, STRETCH);
+        const char *feed = memchr(part.data, '\n', part.length);
+        const char *other =
+            memchr(part.data, '\r', feed ? (size_t)(feed - part.data) : part.length);
+        if (other || feed)
+            return (size_t)((other ? other : feed) - text.data);
+    }
+    return text.length;
 }
 
-void message_add_data(buffer *message, slice data)
+/* A client drops one space after the colon, so a line that starts with its own is always padded. */
+static void add_lines(buffer *message, slice data, bool pads_all)
 {
     do {
         slice line = slice_head(data, line_length(data));
-        buffer_add(message, SLICE("data: "));
+        bool is_padded = pads_all || (line.length && *line.data == ' ');
+        buffer_add(message, is_padded ? SLICE("data: ") : SLICE("data:"));
         buffer_add(message, line);
         buffer_add_char(message, '\n');
         data = (slice){data.data + line.length, data.length - line.length};
     } while (slice_eat(&data, SLICE("\r\n")) || slice_eat(&data, SLICE("\n")) ||
              slice_eat(&data, SLICE("\r")));
     buffer_add_char(message, '\n');
+}
+
+void message_add_data(buffer *message, slice data)
+{
+    add_lines(message, data, true);
+}
+
+void message_add_unpadded_data(buffer *message, slice data)
+{
+    add_lines(message, data, false);
 }
 
 static slice find_field(slice object, slice field, buffer *scratch)

@@ -15,3 +15,6 @@ void message_apply_shape(const message_shape *, slice event_data, buffer *messag
 
 /* Appends the `data:` lines, and the blank line that ends a message. */
 void message_add_data(buffer *message, slice data);
+
+/* The same with no space after the colon, as the tests of Durable Streams demand. */
+void message_add_unpadded_data(buffer *message, slice data);

@@ -114,8 +114,14 @@ static bool check_field_name(const request *req, const char *parameter, fault *w
 
 void board_stream(request *req)
 {
-    static const stream_encoding encoding = {answer_if_final, add_opening, add_reload,
-                                             add_event,       add_end,     add_retry};
+    static const stream_encoding encoding = {
+        .answer_instead = answer_if_final,
+        .add_opening = add_opening,
+        .add_loss = add_reload,
+        .add_events = add_event,
+        .add_end = add_end,
+        .add_farewell = add_retry,
+    };
     fault why;
     reader *self = reader_new(req, starting_place(req), &why);
     if (!self || !check_field_name(req, "event", &why) || !check_field_name(req, "data", &why)) {

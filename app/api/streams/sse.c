@@ -1,6 +1,7 @@
 /* Reading a stream as Server-Sent Events: each `data` event is followed by a `control` event that
  * says where it leaves the reader. */
 #include "api/boards/follow.h"
+#include "api/boards/message.h"
 #include "api/streams/content.h"
 #include "api/streams/handlers.h"
 #include "api/streams/headers.h"
@@ -37,24 +38,6 @@ static void add_progress(reader *self, buffer *out)
         add_control(self, out);
 }
 
-/* Clients take one space after the colon for padding, and the protocol's tests want none. */
-static void add_data(buffer *out, slice text)
-{
-    buffer_add(out, SLICE("event: data\n"));
-    do {
-        slice line = {text.data, 0};
-        while (line.length < text.length && text.data[line.length] != '\n' &&
-               text.data[line.length] != '\r')
-            line.length++;
-        buffer_add_text(out, line.length && *line.data == ' ' ? "data: " : "data:");
-        buffer_add(out, line);
-        buffer_add_char(out, '\n');
-        text = (slice){text.data + line.length, text.length - line.length};
-    } while (slice_eat(&text, SLICE("\r\n")) || slice_eat(&text, SLICE("\n")) ||
-             slice_eat(&text, SLICE("\r")));
-    buffer_add_char(out, '\n');
-}
-
 static void add_events(reader *self, buffer *out)
 {
     static buffer content, encoded;
@@ -62,7 +45,8 @@ static void add_events(reader *self, buffer *out)
     stream_take_content(self, &content);
     if (is_base64)
         base64_encode(&encoded, buffer_slice(&content));
-    add_data(out, buffer_slice(is_base64 ? &encoded : &content));
+    buffer_add(out, SLICE("event: data\n"));
+    message_add_unpadded_data(out, buffer_slice(is_base64 ? &encoded : &content));
     add_progress(self, out);
     buffer_clear(&content);
     buffer_clear(&encoded);
@@ -99,6 +83,7 @@ void stream_follow_by_sse(reader *self)
         .add_events = add_events,
         .add_end = add_control,
         .add_farewell = add_nothing,
+        .is_final = stream_is_absent,
     };
     self->max_bytes = GATE_SMALL_REPLY;
     follow_by_stream(self, &encoding);
