@@ -199,7 +199,7 @@ def test_a_failover_heals_by_itself(running, private_stack):
     cluster.wait_until_replicas_are_known()
     with repeating(lambda n: append(stack.api, board, {"n": n}).expect(201, seq=n + 2)) as progress:
         progress()
-        cluster.tell(old, "failover")
+        cluster.ask_to_take_over(old)
         wait_until(lambda: is_master(old), "the planned failover")
         progress()
 

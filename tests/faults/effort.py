@@ -3,8 +3,28 @@
 from collections import Counter
 
 from . import catalogue
-from .history import EXPIRY, OK, REFUSED, UNKNOWN, Append, Claim, Clear, FiniteRead, FiniteWrite
-from .history import Full, KeyedPut, LeaseUse, Message, Output, Put, Read, Setting, State, Upkeep
+from .history import (
+    EXPIRY,
+    OK,
+    REFUSED,
+    UNKNOWN,
+    Append,
+    Claim,
+    Clear,
+    Fault,
+    FiniteRead,
+    FiniteWrite,
+    Full,
+    KeyedPut,
+    LeaseUse,
+    Message,
+    Output,
+    Put,
+    Read,
+    Setting,
+    State,
+    Upkeep,
+)
 
 # The least that each rig must see, whatever its faults.
 ALWAYS = {
@@ -29,6 +49,7 @@ UNRELEASED = {
     "finite boards read closed": 5,
     "finite boards read gone": 1,
     "finite appends refused": 1,
+    "messages (duplicate)": 1,
     "expiries announced": 5,
     "pauses": 1,
     "outputs read": 5,
@@ -74,6 +95,8 @@ def cases_in(record):
             yield "leases lost", 1
         case Full():
             yield "answers of full", 1
+        case Fault(kind="stall"):
+            yield "slow moves excused", 1
         case Clear(outcome=outcome):
             yield "boards cleared", outcome == OK
         case Upkeep(action=action, outcome=outcome):

@@ -21,6 +21,8 @@ from .history import OK, Fault, Loss, Surprise
 from .patience import await_none
 
 HOSTS = 2
+EAGER_STEPS = 2
+SETTLING_PAUSE = 0.05
 BEYOND_TIMEOUTS = 5  # seconds; Tidings gives up on Redis sooner
 CALL_PATIENCE = 3  # a move that takes longer may outlast a request, as the manual says
 LAST_RELEASE = list(RELEASES.values())[-1]
@@ -104,7 +106,9 @@ class Rig(Server):
         return Played(scene.records, sum((c.tally for c in scene.clients), Counter()), recoveries)
 
     def _inject(self, fault):
-        start, failed_before = time.monotonic(), self._failures()
+        failed_before = self._failures()
+        self.rouse()
+        start = time.monotonic()
         fault(self)
         self.scene.records.append(Fault(fault.__name__, start, time.monotonic()))
         self.backend.settle()
@@ -126,6 +130,8 @@ class Rig(Server):
         """Every writer is answered again, and every reader gets an event written from now on."""
         start = time.monotonic()
         duties = {client.duty for client in self.scene.clients} - {None}
+        for client in self.scene.clients:
+            client.rouse(1)
         await_none(
             lambda: [duty for duty in duties if self.scene.progress.get(duty, 0) < start],
             f"made no progress after {cause}",
@@ -136,6 +142,7 @@ class Rig(Server):
         """Stops the writing, and waits for queues to empty and readers to reach the head."""
         sources, readers = self.workload.sources, self.workload.readers
         self.scene.settling.set()
+        self.scene.pause = min(self.pause, SETTLING_PAUSE)
         for source in sources:
             source.stopping.set()
         for source in sources:
@@ -192,8 +199,16 @@ class Rig(Server):
         chooser = random.Random(self.random.random())
         return chooser.sample(things, chooser.choice((-(-len(things) // 3), len(things))))
 
+    def rouse(self):
+        """Sets every client going, so that what comes next meets requests at every stage. That
+        counts for more than a steady load, and costs far less."""
+        for client in self.scene.clients:
+            client.rouse(EAGER_STEPS)
+        time.sleep(self.random.uniform(0.002, 0.03))
+
     def linger(self):
         time.sleep(self.random.uniform(0.1, 0.6))
+        self.rouse()
 
     def hang(self):
         """Long enough, now and then, for requests to time out and take effect afterwards."""

@@ -68,6 +68,13 @@ SABOTAGES = (
         "elseif false then",
     ),
     Sabotage(
+        "producer",
+        "message_stored_twice",
+        "board/lua/append_in_order.lua",
+        "return answer('replayed', last_seq)",
+        "return nil",
+    ),
+    Sabotage(
         "expiry_once",
         "expiry_announced_twice",
         "board/lua/lib/state.lua",
@@ -113,7 +120,7 @@ SABOTAGES = (
     ),
     Sabotage("rate", "rate_exceeded", "queue/lua/work.lua", "Limits.deliveries()", "math.huge"),
     Sabotage("max_leased", "too_many_leases", "queue/lua/work.lua", "Limits.leases()", "math.huge"),
-    Sabotage(
+    Sabotage(  # it fails one time in four, since the first call of each script needs it too
         "script_resend",
         "harmless_fault_failed_request",
         "redis/router.c",

@@ -148,6 +148,15 @@ class Cluster(Group):
     def wait_until_whole(self):
         wait_until(self.is_whole, "the cluster to serve every slot")
 
+    def ask_to_take_over(self, replica):
+        """A replica refuses until its own link to its master is up, as just after a restart."""
+
+        def has_agreed():
+            with contextlib.suppress(redis.ResponseError):
+                return self.tell(replica, "failover")
+
+        wait_until(has_agreed, "the replica to begin a planned failover")
+
     @staticmethod
     def slot_of(name, kind="board"):
         return key_slot(f"{kind}-{name}".encode())

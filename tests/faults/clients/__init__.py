@@ -42,6 +42,7 @@ class Workload:
             self._add_outputs(versioned)
             self._add_limited_queue()
             self._add_presence()
+            self._add_stream()
             self.sources += [Author(scene, self.shelf), FiniteReader(scene, self.shelf)]
 
     @property

@@ -71,6 +71,8 @@ class Client(threading.Thread):
         self.failures = []  # the cause of each
         self.stopping = threading.Event()
         self.mishap = None
+        self._roused = threading.Event()
+        self._eager_steps = 0
         self._connections = {}
         self._sockets = set()
 
@@ -86,12 +88,22 @@ class Client(threading.Thread):
 
     def rests(self):
         """False when it is time to stop."""
-        return not self.stopping.wait(self.random.uniform(0, 2 * self.scene.pause * self.slowness))
+        if not self._eager_steps:
+            self._roused.wait(self.random.uniform(0, 2 * self.scene.pause * self.slowness))
+        self._roused.clear()
+        self._eager_steps = max(self._eager_steps - 1, 0)
+        return not self.stopping.is_set()
+
+    def rouse(self, steps):
+        """Has it take so many steps without a rest, starting now."""
+        self._eager_steps = steps
+        self._roused.set()
 
     def finish(self, interrupt=False):
         """Ends the thread: after its request, or in the middle of it."""
         self.stopping.set()
         while self.is_alive():
+            self._roused.set()
             if interrupt:
                 self.cut()
             self.join(0.01)
@@ -153,7 +165,7 @@ class Client(threading.Thread):
         else:
             cause = answer.json.get("code", "no_answer")
             self.count_failure(answer.start, f"{cause}: {answer.json.get('detail', '')}")
-            self.stopping.wait(max(BACK_OFF, self.scene.pause))
+            self.stopping.wait(self.random.uniform(BACK_OFF, BACK_OFF + self.scene.pause))
 
     def _connection_to(self, host):
         if kept := self._connections.pop(host, None):
