@@ -7,6 +7,9 @@
 #include "api/boards/reader.h"
 #include "board/state.h"
 
+/* A crowd that reads more boards than this at once must not fill the lane of small calls. */
+enum { FEW_BOARDS = 8 };
+
 /* What is left of one reply's room. */
 typedef struct {
     int64_t events, bytes;
@@ -156,6 +159,7 @@ static void read_sequel(followed_board *board, room share, bool is_strict)
                                 .max_events = share.events,
                                 .max_bytes = share.bytes,
                                 .is_strict = is_strict,
+                                .is_bulk = board->read.is_bulk,
                                 .expects_large = last->next_bytes > GATE_SMALL_REPLY,
                                 .deliver = on_sequel});
 }
@@ -202,6 +206,7 @@ void reader_read(reader *self)
                                     .max_events = share.events,
                                     .max_bytes = share.bytes,
                                     .is_strict = list.count > 1,
+                                    .is_bulk = list.count > FEW_BOARDS,
                                     .is_routine = self->hold && hold_is_routine(self->hold),
                                     .deliver = on_page});
     }
