@@ -1,0 +1,185 @@
+"""Which reads are public, and what nginx's own cache does with them."""
+
+import pytest
+from boards import append, close, create, data, numbered, poll, query_of, set_state
+from boards import wait_until_held
+from tokens import SECRET, mint
+
+from harness import Stack, wait_until
+from harness.manual import run_examples
+
+FLAGS = (
+    *("--public-read", "news-*", "--public-read", "open-*", "--allow-origin", "https://a.example"),
+    *("--cache", "news-quick-*=1s", "--cache", "news-*=10s", "--cache", "private-*=10s"),
+    *("--retain", "news-brief-*=6s"),
+)
+AS_A_CDN = {"CDN-Loop": "test"}
+
+
+@pytest.fixture(scope="module")
+def stack(shared_stack):
+    where = {"redis": shared_stack.redis, "url": shared_stack.redis_url}
+    with Stack(*FLAGS, secret=SECRET + "\n", **where) as stack:
+        yield stack
+        stack.tidings.check_log()
+
+
+@pytest.fixture
+def owner(api):
+    return api.with_token(mint("admin"))
+
+
+@pytest.fixture
+def cdn(api):
+    """Its requests always reach Tidings."""
+    return api.with_headers(AS_A_CDN)
+
+
+@pytest.fixture
+def news(owner, new_name):
+    board = new_name("news")
+    append(owner, board, numbered(2))
+    return board
+
+
+def policy(reply):
+    (only,) = reply.headers.get_all("Cache-Control")
+    return only
+
+
+@pytest.mark.parametrize(
+    "path, seconds",
+    [
+        ("/boards/B/events", 10),
+        ("/boards/B/events?from=-1&limit=1", 10),
+        ("/boards/B/events?from=2&waitMs=1", 10),
+        ("/events?boards=B,news-other", 10),
+        ("/events?boards=B,news-quick-1", 1),
+        ("/boards/news-brief-1/events", 3),
+        ("/boards/B/state", 1),
+        ("/boards/B", 1),
+    ],
+)
+def test_reads_that_need_no_token_are_public(api, news, path, seconds):
+    assert policy(api.get(path.replace("B", news)).expect(200)) == f"public, max-age={seconds}"
+
+
+@pytest.mark.parametrize(
+    "path",
+    [
+        "/boards/B/events?from=now",
+        "/boards/B/events?from=now&waitMs=1",
+        "/events?boards=B,news-other&from=0,now",
+        "/events?boards=B,open-1",
+        "/boards/B/events?from=9",
+        "/boards/B/events?limit=0",
+        "/boards/B/poll-url?from=0",
+        "/boards/B/events?token=",
+        "/boards/open-1/events",
+        "/boards/private-1/events",
+    ],
+)
+def test_nothing_else_is(api, news, path):
+    assert policy(api.get(path.replace("B", news))) == "no-store"
+
+
+@pytest.mark.parametrize("route", ["", "/events", "/state"])
+def test_credentials_of_any_kind_make_a_reply_private(stack, api, owner, news, route):
+    path = f"/boards/{news}{route}"
+    api.get(path).expect(200)
+    with stack.fastcgi() as worker:
+        granted = worker.request("GET", path, TIDINGS_GRANT=f"read:{news}")
+    login = api.get(path, headers={"Authorization": "Basic YTpi"})
+    for reply in (owner.get(path), api.get(path, token=mint("admin")), login, granted):
+        assert policy(reply.expect(200)) == "no-store" and "_=" not in reply.json.get("next", "")
+
+
+def test_a_private_reply_is_not_served_to_the_next_who_asks(api, owner, new_name):
+    board = new_name("private")
+    append(owner, board, {"secret": 1})
+    assert data(poll(owner, board)) == [{"secret": 1}]
+    api.get(f"/boards/{board}/events").problem(401, "unauthorized")
+
+
+def test_a_public_reply_is_the_same_for_every_reader(cdn, news):
+    wait_until(lambda: len({poll(cdn, news).body for _ in range(5)}) == 1, "five in one second")
+
+
+@pytest.mark.parametrize("wait", [None, 1])
+def test_an_empty_reply_never_leads_back_to_a_url_that_was_asked(cdn, news, wait):
+    urls = [poll(cdn, news, waitMs=wait)["next"]]
+    for _ in range(5):
+        urls.append(cdn.get(urls[-1]).expect(events=[])["next"])
+    assert len(set(urls)) == 6
+    assert len({query_of(url)["from"] for url in urls}) == 1
+
+
+def test_every_way_in_leads_to_a_url_of_the_present(cdn, owner, news):
+    set_state(owner, news, {"a": 1})
+    stamp = int(query_of(poll(cdn, news)["next"])["_"])
+    for url in (
+        poll(cdn, news, from_="now")["next"],
+        poll(cdn, news, from_=99)["next"],
+        cdn.get(f"/boards/{news}/state")["next"],
+        cdn.get(f"/boards/{news}/poll-url").text,
+    ):
+        assert stamp <= int(query_of(url)["_"]) < stamp + 60
+
+
+def test_the_end_of_a_board_is_public_too(cdn, owner, new_name):
+    board = new_name("news")
+    create(owner, board)
+    close(owner, board, {})
+    assert policy(poll(cdn, board, waitMs=55_000).expect(closed=True)).startswith("public")
+    assert policy(cdn.get(f"/boards/{board}/stream")) == "no-store"
+
+
+def test_the_recipe_for_a_cdn(stack):
+    run_examples("recipes/cdn.md", stack)
+
+
+@pytest.mark.nginx_only("Apache's configuration has no cache")
+class TestNginx:
+    @pytest.mark.parametrize("path", ["/boards/B/events", "/events?boards=B", "/v1/stream/B"])
+    def test_it_answers_plain_polls_but_not_those_of_a_cdn(self, api, cdn, owner, news, path):
+        path = path.replace("B", news)
+        first = api.get(path).expect(200)
+        append(owner, news, {"late": True})
+        assert api.get(path).body == first.body
+        assert "late" in cdn.get(path).text and "late" in owner.get(path).text
+
+    def test_it_keeps_nothing_longer_than_the_duration(self, stack, api, owner, new_name):
+        board = new_name("news-quick")
+        poll(api, board).expect(events=[])
+        seconds, microseconds = stack.redis.client.time()
+        append(owner, board, {})
+        wait_until(lambda: stack.redis.client.time() > (seconds + 1, microseconds), "a second")
+        assert data(poll(api, board)) == [{}]
+
+    def test_held_polls_stay_out_so_that_one_who_leaves_is_noticed(self, api, owner, news):
+        assert len(data(poll(api, news, waitMs=1))) == 2
+        append(owner, news, {})
+        assert len(data(poll(api, news, waitMs=1))) == 3
+        held = api.send("GET", f"/boards/{news}/events", from_=3, waitMs=55_000)
+        wait_until_held(owner, 1)
+        held.close()
+        wait_until_held(owner, 0)
+
+    def test_a_head_request_leaves_no_empty_reply_behind(self, api, news):
+        api.head(f"/boards/{news}/events").expect(200)
+        assert len(data(poll(api, news))) == 2
+
+    def test_each_origin_gets_its_own_headers(self, api, news):
+        for origin in [None, "https://a.example", "https://b.example"] * 2:
+            reply = poll(api, news, headers={"Origin": origin} if origin else {})
+            allowed = origin if origin == "https://a.example" else None
+            assert reply.headers["Access-Control-Allow-Origin"] == allowed
+
+    def test_a_sites_own_cache_settings_share_nothing_private(self, own_stack, board):
+        stack = own_stack()
+        reckless = "fastcgi_ignore_headers Cache-Control; fastcgi_cache_valid any 1h;"
+        (stack.dir / "nginx-extra.conf").write_text(reckless)
+        stack.web.restart()
+        poll(stack.api, board).expect(events=[])
+        append(stack.api, board, {})
+        assert data(poll(stack.api, board)) == [{}]
