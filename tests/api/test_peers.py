@@ -2,6 +2,7 @@
 
 import io
 import random
+import socket
 
 import psutil
 import pytest
@@ -151,6 +152,9 @@ def test_streams_that_are_not_read_cost_little_and_are_told_what_they_lost(
     slow = [running(stack.fastcgi()) for _ in range(10)]
     for peer in slow:
         assert peer.send("GET", f"/boards/{board}/stream?from=0").is_answered(within=30)
+    append(api, board, sized(50 * KIB) * 10)
+    for peer in slow:
+        wait_until(lambda: b'"seq":0' in peer.socket.recv(MIB, socket.MSG_PEEK), "the first events")
     append_10_mib()
     before = resident_bytes(stack)
     append_10_mib()
