@@ -97,7 +97,8 @@ static bool check_scope(request *req, scope needed, slice name, fault *why)
     slice sub = req->claims->sub;
     scope_set allowing = scopes_allowing(req->claims->scope, needed, name);
     bool as_member = allowing == SCOPE_BIT(SCOPE_MEMBER);
-    req->member = as_member ? sub : NO_SLICE;
+    if (needed == SCOPE_APPEND_OR_MEMBER)
+        req->member = as_member ? sub : NO_SLICE;
     if (as_member && !sub_can_be_member(sub))
         return FAIL(why, FAULT_FORBIDDEN,
                     "a member scope allows nothing unless the token has a sub, with no slash");
