@@ -21,6 +21,8 @@ from boards import (
 )
 from tokens import mint
 
+from harness.manual import run_examples
+
 JSON = {"Content-Type": "application/json"}
 TEXT = {"Content-Type": "text/plain"}
 CLOSE = {"Stream-Closed": "true"}
@@ -46,6 +48,10 @@ def read_bytes(api, path):
         reply = api.get(path, offset=offset_of(reply)).expect(200)
         content += reply.body
     return content
+
+
+def test_the_manuals_example_runs(stack):
+    run_examples("durable-streams.md", stack)
 
 
 def test_both_interfaces_write_and_read_the_same_events(api, board):

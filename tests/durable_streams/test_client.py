@@ -11,6 +11,7 @@ from browser.chromium import Chromium
 from browser.website import SECRET, Site, token
 
 from harness import Stack, wait_until
+from harness.manual import examples
 
 COUNT = 50_000
 
@@ -98,3 +99,9 @@ def test_a_producer_stores_each_message_once_though_a_worker_dies(use, page_site
     assert result["errors"] == []
     assert result["requests"] > result["batches"]
     assert read_whole(first.api, path) == list(range(COUNT))
+
+
+def test_the_manuals_example_runs(npm_folder, stack):
+    (program,) = examples("durable-streams.md", "js", stack=stack)
+    command = ["node", "--input-type=module", "--eval", program]
+    assert subprocess.check_output(command, cwd=npm_folder, text=True, timeout=60) == "Hello\n"
