@@ -35,7 +35,7 @@ needs_of() {
     test) needs+=("${UNIT_TESTS[@]}" "${API_TESTS[@]}" "${BROWSER_TESTS[@]}" "${DEPLOY_TESTS[@]}") ;;
     */unit/*) needs+=("${UNIT_TESTS[@]}") ;;
     test-api | test-cluster | test-tls) needs+=("${API_TESTS[@]}") ;;
-    test-slow) needs+=("${API_TESTS[@]}") ;;
+    test-slow) needs+=("${API_TESTS[@]}" musl-tools=musl-gcc) ;;
     test-unit | test-sanitize) needs+=("${UNIT_TESTS[@]}" "${API_TESTS[@]}") ;;
     test-apache | test-compat) needs+=("${API_TESTS[@]}" apache2-bin=apache2) ;;
     test-browser) needs+=("${API_TESTS[@]}" "${BROWSER_TESTS[@]}") ;;
