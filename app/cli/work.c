@@ -21,13 +21,16 @@ enum { LET_FINISH = 1, RELEASE = 2, QUIT = 3 };
 
 static void on_stop_signal(worker *self)
 {
+    bool is_running = false;
     self->is_stopping = true;
     self->signals++;
-    if (self->signals == LET_FINISH && leases_held(self))
-        say("stopping once the running commands finish; a second signal releases their items");
-    if (self->signals == RELEASE)
-        for (job *each = self->jobs; each < self->jobs_end; each++)
+    for (job *each = self->jobs; each < self->jobs_end; each++) {
+        is_running |= each->state == JOB_RUNNING;
+        if (self->signals == RELEASE)
             job_stop(each, VERDICT_RELEASE, "stopping the command and releasing the item");
+    }
+    if (self->signals == LET_FINISH && is_running)
+        say("stopping once the running commands finish; a second signal releases their items");
 }
 
 static void reap(worker *self)
