@@ -79,6 +79,12 @@ def full_puts(api):
     return [("POST", "/queues/big/items", body)] * SIZE
 
 
+def broadcasts(api):
+    """broadcasts to 1,000 boards"""
+    body = json.dumps({"boards": [f"user-{n}" for n in range(1000)], "events": [{}]}).encode()
+    return [("POST", "/events", body)] * SIZE
+
+
 def large_appends(api):
     """appends of 4 MB"""
     body = "".join(event_of(250 * KIB, n) for n in range(16)).encode()
@@ -86,5 +92,5 @@ def large_appends(api):
 
 
 READING = [state, cursors, many_boards, uneven_events, stream_offsets, long_keys]
-SERVED_WHOLE = [*READING, large_claims, full_puts]
+SERVED_WHOLE = [*READING, large_claims, full_puts, broadcasts]
 ALL = [*SERVED_WHOLE, large_appends]
