@@ -250,3 +250,11 @@ def test_a_cached_stream_is_the_same_for_all_who_reach_one_place(own_stack, path
     token = {"Authorization": "Bearer any"}
     for private in (api.get(path, offset="now"), api.head(path), api.get(path, headers=token)):
         assert private.expect(200).headers["Cache-Control"] == "no-store"
+
+
+def test_a_304_is_not_kept_for_readers_that_have_nothing(own_stack, path):
+    api = own_stack("--cache", "*=10s").api
+    api.put(path, [1], headers=JSON).expect(201)
+    held = {"If-None-Match": api.get(path).headers["ETag"]}
+    api.get(path, offset=-1, headers=held).expect(304)
+    assert api.get(path, offset=-1).expect(200).json == [1]

@@ -17,7 +17,8 @@ async function readToEnd(options) {
 /** Writes a stream while it is followed both ways, reads it afresh, and deletes it. */
 export async function converse({ url, token }) {
   const headers = token ? { Authorization: `Bearer ${token}` } : {};
-  const handle = await DurableStream.create({ url, headers, contentType: JSON_TYPE, ttlSeconds: 60 });
+  const terms = { contentType: JSON_TYPE, ttlSeconds: 60 };
+  const handle = await DurableStream.create({ url, headers, ...terms });
   await handle.append(JSON.stringify("first"));
   const { offset } = await handle.head();
   const followers = ["long-poll", "sse"].map((live) => readToEnd({ url, headers, offset, live }));
@@ -49,7 +50,8 @@ export async function echoBytes({ url, token }) {
 export async function produce({ urls, count }) {
   let requests = 0;
   const rotate = (_, options) => fetch(urls[requests++ % urls.length], options);
-  const retrying = createFetchWithBackoff(rotate, { initialDelay: 20, maxDelay: 200, multiplier: 2 });
+  const pauses = { initialDelay: 20, maxDelay: 200, multiplier: 2 };
+  const retrying = createFetchWithBackoff(rotate, pauses);
   // The producer repeats no request by itself, and wants refusals as replies and not as errors.
   const send = (...request) =>
     retrying(...request).catch(
