@@ -7,7 +7,7 @@
 
 extern const redis_script queue_put_script, queue_replay_script;
 
-enum { DEADLINE_IN_DELAYS = 10, PACKED_ITEM_BYTES = 36 };
+enum { DEADLINE_IN_DELAYS = 10, INLINE_BYTES = 512, PACKED_ITEM_BYTES = 43 };
 
 /* The first letter of a request's answer; see lua/lib/replies.lua. */
 enum { REPLAYED = 'R', MISMATCH = 'M' };
@@ -17,8 +17,15 @@ static queue_put *put_of(gate_ticket *ticket)
     return (queue_put *)ticket;
 }
 
-/* As ITEM_LAYOUT in lua/put.lua. */
-static void pack_item(buffer *out, const put_item *item)
+/* Larger values are not in their records, so that a script can read and rewrite a thousand records
+ * quickly whatever they hold. */
+static bool is_kept_apart(const put_item *item)
+{
+    return item->entry.value.length > INLINE_BYTES;
+}
+
+/* As options_of in lua/put.lua reads them. */
+static void pack_options(buffer *out, const put_item *item)
 {
     bool has_deadline = item->max_delay_ms != NOT_GIVEN;
     pack_number(out, item->entry.is_bytes, 1);
@@ -29,25 +36,50 @@ static void pack_item(buffer *out, const put_item *item)
     pack_number(out, item->delay_ms, 6);
     pack_number(out, has_deadline ? item->max_delay_ms : DEADLINE_IN_DELAYS * item->delay_ms, 6);
     pack_number(out, item->run_at == NOT_GIVEN ? NOT_GIVEN : item->run_at * 1000, 7);
-    pack_number(out, item->version, 7);
-    pack_text(out, item->error, 2);
+    pack_number(out, is_kept_apart(item) ? (int64_t)item->entry.value.length : 0, 3);
+    buffer_add(out, item->error);
+}
+
+/* Packs the run of items that starts at `first`, as RUN_LAYOUT in lua/put.lua, and gives its end.
+ */
+static const put_item *pack_run(buffer *out, const put_item *first, const put_item *end)
+{
+    static buffer options, others, versions;
+    const put_item *each = first;
+    options.length = versions.length = 0;
+    pack_options(&options, first);
+    for (; each < end && (each->version == NOT_GIVEN) == (first->version == NOT_GIVEN); each++) {
+        others.length = 0;
+        pack_options(&others, each);
+        if (!slice_equal(buffer_slice(&others), buffer_slice(&options)))
+            break;
+        if (each->version != NOT_GIVEN)
+            pack_number(&versions, each->version, 7);
+    }
+    pack_number(out, each - first, 2);
+    pack_text(out, buffer_slice(&options), 2);
+    pack_text(out, buffer_slice(&versions), 2);
+    return each;
+}
+
+static void pack_batch(buffer *out, const queue_put *self)
+{
+    pack_number(out, (int64_t)self->count, 2);
+    for (const put_item *each = self->items, *end = each + self->count; each < end;)
+        each = pack_run(out, each, end);
 }
 
 static redis_call *build_put(redis *store, gate_ticket *first, size_t allowance)
 {
     redis_call *call = script_begin(store, &queue_put_script, first, allowance);
-    buffer requests = {0}, items = {0};
+    buffer requests = {0};
     for (gate_ticket *each = first; each; each = each->next) {
-        const queue_put *self = put_of(each);
-        pack_number(&requests, (int64_t)self->count, 2);
-        pack_text(&requests, slice_of(self->key_digest), 1);
-        pack_text(&requests, slice_of(self->batch_digest), 1);
-        for (size_t i = 0; i < self->count; i++)
-            pack_item(&items, &self->items[i]);
+        pack_text(&requests, slice_of(put_of(each)->key_digest), 1);
+        pack_text(&requests, slice_of(put_of(each)->batch_digest), 1);
+        pack_batch(&requests, put_of(each));
     }
     redis_add_integer(call, call_of(first)->queue.settings->max_queue_items);
     script_add_packed(call, &requests);
-    script_add_packed(call, &items);
     for (gate_ticket *each = first; each; each = each->next)
         for (size_t i = 0; i < put_of(each)->count; i++)
             redis_add_bytes(call, put_of(each)->items[i].entry.key);
@@ -126,8 +158,8 @@ static void take_digest(char out[DIGEST_SPACE], slice bytes)
 static void take_digests(queue_put *self)
 {
     buffer batch = {0};
+    pack_batch(&batch, self);
     for (size_t i = 0; i < self->count; i++) {
-        pack_item(&batch, &self->items[i]);
         pack_text(&batch, self->items[i].entry.key, 4);
         pack_text(&batch, self->items[i].entry.value, 4);
     }

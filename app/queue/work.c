@@ -12,6 +12,9 @@ extern const redis_script queue_work_script, queue_peek_script, queue_retry_scri
 /* More items than this seldom fit in a small reply. */
 enum { ITEMS_IN_SMALL_REPLY = 200 };
 
+/* A secret is a stamp, which the script makes for the whole claim, and then random bytes. */
+enum { STAMP_BYTES = 7, RANDOM_BYTES = LEASE_SECRET_BYTES - STAMP_BYTES };
+
 /* The elements of the answer of lua/work.lua, and those of one delivery in it. */
 enum { AT_ACKED, AT_WAIT_MS, AT_CLAIMS, AT_DELIVERIES };
 enum { AT_KEY, AT_FACTS, AT_VALUE, DELIVERY_SIZE };
@@ -34,14 +37,23 @@ static void set_cost(queue_call *call, const lease_list *leases)
     call->ticket.items = (uint32_t)leases->count;
 }
 
-/* As CLAIM_LAYOUT in lua/work.lua. */
+static size_t random_bytes(const queue_work *self)
+{
+    return self->lease_ms ? (size_t)self->max * RANDOM_BYTES : 0;
+}
+
+/* As CLAIM_LAYOUT in lua/lib/claims.lua. */
 static void pack_claim(buffer *out, const queue_work *self)
 {
+    size_t size = random_bytes(self);
     pack_number(out, self->max, 2);
     pack_number(out, self->lease_ms, 4);
-    pack_number(out, (int64_t)random_bits(), 8);
-    pack_number(out, (int64_t)random_bits(), 1);
     pack_text(out, self->holder, 1);
+    pack_number(out, (int64_t)size, 2);
+    for (size_t at = 0; at < size; at += sizeof(uint64_t)) {
+        uint64_t bits = random_bits();
+        buffer_add(out, slice_head((slice){(const char *)&bits, sizeof bits}, size - at));
+    }
 }
 
 static void add_outputs(redis_call *call, gate_ticket *first)
@@ -90,7 +102,7 @@ static void answer_work(gate_ticket *first, const redis_value *answer, const fau
         self->acked = unpack_bytes(&acked, self->acks.count);
         if (self->max) {
             self->delivered = (size_t)redis_integer(redis_item(claims, claims_read++));
-            self->secret = redis_bytes(redis_item(claims, claims_read++));
+            self->secrets = redis_bytes(redis_item(claims, claims_read++));
             INVARIANT(self->delivered <= (size_t)self->max);
         }
         self->wait_ms = redis_integer(redis_item(answer, AT_WAIT_MS));
@@ -110,6 +122,7 @@ void queue_start_work(queue_work *self)
     self->delivered = 0;
     set_cost(&self->call, &self->acks);
     self->call.ticket.items += (uint32_t)self->max;
+    self->call.ticket.bytes += (uint32_t)(random_bytes(self) + self->holder.length);
     for (size_t i = 0; self->outputs && i < self->acks.count; i++)
         self->call.ticket.bytes += (uint32_t)self->outputs[i].length;
     gate_order order = {.kind = &kind,
@@ -130,6 +143,12 @@ delivery work_delivery(const queue_work *self, size_t index)
     found.attempt = unpack_number(&facts, 4);
     found.writes = unpack_number(&facts, 6);
     found.place = facts;
+    if (self->lease_ms) {
+        const char *random = self->secrets.data + STAMP_BYTES + index * RANDOM_BYTES;
+        INVARIANT(self->secrets.length == STAMP_BYTES + self->delivered * RANDOM_BYTES);
+        memcpy(found.secret, self->secrets.data, STAMP_BYTES);
+        memcpy(found.secret + STAMP_BYTES, random, RANDOM_BYTES);
+    }
     return found;
 }
 

@@ -16,10 +16,10 @@ typedef struct {
 
     slice acked;      /* a queue_result for each of `acks` */
     size_t delivered; /* see work_delivery */
-    slice secret;     /* of all the leases */
     int64_t wait_ms;  /* with no items: when to try again, or -1 if only news can bring any */
 
     /* The rest belongs to work.c. */
+    slice secrets;
     const redis_value *deliveries;
     size_t first_delivery;
 } queue_work;
@@ -27,6 +27,7 @@ typedef struct {
 typedef struct {
     queue_entry entry;
     int64_t attempt, writes;
+    char secret[LEASE_SECRET_BYTES];
     slice place; /* for queue_start_unclaim */
 } delivery;
 

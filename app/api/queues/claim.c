@@ -22,13 +22,18 @@ typedef struct {
     bool redis_was_away;
 } claim;
 
+static slice secret_of(const delivery *item)
+{
+    return (slice){item->secret, sizeof item->secret};
+}
+
 static void write_delivery(json_writer *json, const queue_work *work, size_t index)
 {
     delivery item = work_delivery(work, index);
     json_open_object(json, NULL);
     write_entry(json, &item.entry);
     if (work->lease_ms)
-        json_put_string(json, "lease", lease_encode(work->secret, item.entry.key));
+        json_put_string(json, "lease", lease_encode(secret_of(&item), item.entry.key));
     json_put_integer(json, "attempt", item.attempt);
     json_put_integer(json, "writes", item.writes);
     json_close_object(json);
@@ -81,7 +86,7 @@ static void unclaim(const claim *self)
     request_on_end(req, free_leases, undo);
     for (size_t i = 0; i < self->work.delivered; i++) {
         delivery item = work_delivery(&self->work, i);
-        lease_list_add(&undo->leases, self->work.secret, item.entry.key);
+        lease_list_add(&undo->leases, secret_of(&item), item.entry.key);
         buffer_add(&places, item.place);
     }
     undo->text = request_keep(req, buffer_slice(&places));

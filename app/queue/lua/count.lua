@@ -6,7 +6,7 @@
 
 local count, last_key = 0, false
 if Walk.state == '' and not Walk.has_moment then
-    count = read('ZLEXCOUNT', Key.index, LOW, HIGH)
+    count = read('ZLEXCOUNT', 'index', LOW, HIGH)
 else
     last_key = Walk.step(STEP_KEYS, function()
         count = count + 1

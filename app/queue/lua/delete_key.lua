@@ -11,13 +11,16 @@ if refusal then
     return refusal
 end
 
-Delete.mend()
-local state = Item.open_one(key)
-if state.fate == GONE then
-    Delete.lost(key)
-else
-    Delete.item(state)
+local function delete(state, ...)
+    if state.fate == GONE then
+        Delete.lost(key)
+    else
+        Delete.item(state, ...)
+    end
 end
+
+Delete.mend()
+delete(open_one(key))
 Expiring.forget(Versions, key)
 Expiring.forget(Outputs, key)
 Delete.commit()

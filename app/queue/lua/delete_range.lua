@@ -14,7 +14,7 @@ local last_key = Walk.step(STEP_KEYS, Delete.item, Delete.lost)
 
 local has_more_finished = false
 for _, store in ipairs(takes_all and { Versions, Outputs } or {}) do
-    local keys, more = Walk.keys_in(Key[store.index], store == Outputs and CHUNK or STEP_KEYS)
+    local keys, more = Walk.keys_in(store[3], store == Outputs and CHUNK or STEP_KEYS)
     for _, key in ipairs(keys) do
         Expiring.forget(store, key)
     end

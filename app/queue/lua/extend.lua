@@ -8,11 +8,11 @@ local extended = State.transition(function(state)
     state.lease_end = NOW + ARGV[3] * 1000
 end)
 
-local results = for_each_lease(4, function(state)
-    item.state = extended[state]
-    Item.save()
+local results = for_each_lease(4, function(_, state, ...)
+    save(extended[state], ...)
     return state.fate == PARKED and Result.SUPERSEDED
         or state.fate == GONE and Result.EXTENDED_DELETED or Result.EXTENDED
 end)
-commit(keep_holders)
+commit()
+keep_holders()
 return results

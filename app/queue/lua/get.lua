@@ -4,9 +4,9 @@
 -- include redis/lua/lib/allowance.lua
 -- include queue/lua/lib/describe.lua
 
-local state = Item.open_one(ARGV[3])
-if state.fate == GONE then
-    return {}
+local function answer(state, ...)
+    afford(state.apart_size, ALLOWANCE)
+    return state.fate == GONE and {} or describe(state, ...)
 end
-afford(Item.value_size(), ALLOWANCE)
-return describe(state)
+
+return answer(open_one(ARGV[3]))

@@ -8,14 +8,13 @@
 local limit = tonumber(ARGV[8])
 local page, bytes = {}, 0
 
-local last_key = Walk.step(limit, function(state)
-    local error_text = Item.error()
-    bytes = bytes + reply_size(item.key, Item.value_size() + #error_text, state.is_bytes)
-        + escapes_size(error_text) + (Secret.has_holder(item.secret) and 300 or 0)
+local last_key = Walk.step(limit, function(state, key, record, ...)
+    bytes = bytes + reply_size(state, key, record) + escaped_size(error_of(state, record))
+        + (has_holder(state) and 300 or 0)
     if #page == limit or (#page > 0 and bytes > REPLY_BYTES) then
         return true
     end
     afford(bytes, ALLOWANCE)
-    page[#page + 1] = describe(state)
+    page[#page + 1] = describe(state, key, record, ...)
 end)
 return { last_key, page }

@@ -3,17 +3,18 @@
 -- ARGV from 3: the keys.
 -- Returns for each 'done' and the output, 'dead' and the error, 'pending' or 'unknown'.
 -- include redis/lua/lib/allowance.lua
--- include queue/lua/lib/item.lua
+-- include queue/lua/lib/facts.lua
 -- include queue/lua/lib/expiring.lua
 
 local function outcome(key, record)
-    local name = State.name(Item.open(key, record))
+    local state = open(key, record)
+    local name = state_name(state)
     if name == 'dead' then
-        return { 'dead', Item.error() }
+        return { 'dead', error_of(state, record) }
     elseif name then
         return { 'pending', '' }
     end
-    local output = Expiring.content(Outputs, read('HGET', Key.outputs, key))
+    local output = Expiring.content(Outputs, read('HGET', 'outputs', key))
     return { output and 'done' or 'unknown', output or '' }
 end
 

@@ -3,4 +3,4 @@
 -- include queue/lua/lib/limits.lua
 
 -- Only a script that writes can set the queue's clock going again.
-return Meta.has_stepped_back and 0 or Limits.ms_until_claimable()
+return Meta.has_stepped_back and 0 or ms_until_claimable()

@@ -12,22 +12,23 @@ local FIRST_KEY = 7
 local moment, redriven = read_moment(ARGV[4], ARGV[5]), 0
 
 local revived = State.transition(function(state)
-    state.fate, state.due, state.attempts, state.suspect = WAITING, NOW, 0, 0
+    state.fate, state.due, state.attempts, state.suspect, state.error = WAITING, NOW, 0, 0, ''
 end)
 
-local function redrive(state)
-    if state and State.name(state) == 'dead' and state.score <= moment[1] then
-        item.state, redriven = revived[state], redriven + 1
-        Item.set_error('')
-        Item.save()
+local function redrive(state, ...)
+    if state_name(state) == 'dead' and state.stored.score <= moment[1] then
+        redriven = redriven + 1
+        save(revived[state], ...)
     end
 end
 
 -- Returns whether there are more.
 local function redrive_step()
-    local members, more = gather_scored(Key.dead, '-inf', text(math.min(moment[1], NOW)))
-    local done = for_each_record(Item.keys_of(members), function(number, key, record)
-        redrive(Item.open_member(Key.dead, members[number], key, record))
+    local members, more = gather_scored('dead', '-inf', text(math.min(moment[1], NOW)))
+    local done = for_each_item(Item.keys_of(members), function(number, ...)
+        if confirm_member('dead', members[number], ...) then
+            redrive(...)
+        end
     end)
     return more or done < #members
 end
@@ -37,7 +38,7 @@ if refusal then
     return refusal
 end
 for i, record in ipairs(Item.fetch(ARGV, FIRST_KEY, #ARGV - FIRST_KEY + 1)) do
-    redrive(Item.open(ARGV[FIRST_KEY + i - 1], record))
+    redrive(open(ARGV[FIRST_KEY + i - 1], record))
 end
 local more = ARGV[6] == 'all' and redrive_step()
 commit()

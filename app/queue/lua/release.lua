@@ -12,18 +12,25 @@ local released = State.transition(function(state)
     state.due = math.max(state.due, NOW)
 end)
 
+local count = 0
+
+local function release(state, ...)
+    if state.lease_end == 0 then
+        return
+    elseif state.fate == GONE then
+        erase(state, ...)
+    else
+        save(released[state], ...)
+    end
+    count = count + 1
+end
+
 local refusal = refusal_by_tag(ARGV[FIRST_KEY], ARGV[3])
 if refusal then
     return refusal
 end
 for i, record in ipairs(Item.fetch(ARGV, FIRST_KEY, #ARGV - FIRST_KEY + 1)) do
-    local state = Item.open(ARGV[FIRST_KEY + i - 1], record)
-    if state.lease_end > 0 and state.fate == GONE then
-        Item.erase()
-    elseif state.lease_end > 0 then
-        item.state = released[state]
-        Item.save()
-    end
+    release(open(ARGV[FIRST_KEY + i - 1], record))
 end
 commit()
-return { News.leases_ended }
+return { count }

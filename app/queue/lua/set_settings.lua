@@ -2,7 +2,6 @@
 -- ARGV from 3: a number for each setting, or -1 to leave it as it is.
 -- Returns all settings.
 -- include queue/lua/lib/commit.lua
--- include queue/lua/lib/limits.lua
 -- include queue/lua/lib/settings.lua
 
 local has_changed = false
@@ -14,14 +13,13 @@ for i, name in ipairs(SETTING_NAMES) do
 end
 
 if has_changed then
-    Meta.exists, Writes.planned, News.for_claims = true, true, true
-    commit(function()
-        if next(Settings) then
-            redis.call('HSET', KEYS[1], 'settings', cjson.encode(Settings))
-        else
-            redis.call('HDEL', KEYS[1], 'settings')
-        end
-        Limits.keep_deliveries()
-    end)
+    if next(Settings) then
+        redis.call('HSET', KEYS[1], 'settings', cjson.encode(Settings))
+    else
+        redis.call('HDEL', KEYS[1], 'settings')
+    end
+    redis.call('PEXPIRE', STEM .. 'deliveries', text(Settings.ratePerMs or 0))
+    Writes.planned, News.for_claims = true, true
+    commit()
 end
 return all_settings()

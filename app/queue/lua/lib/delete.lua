@@ -6,13 +6,14 @@ local Delete = { count = 0 }
 
 local is_damaged = {}
 
--- From now on, opening a damaged record deletes it.
+-- From now on, opening a damaged record deletes it. One of a later release still stops the script.
 function Delete.mend()
-    function Item.on_damage(key)
+    function Item.excuse(key, is_newer)
         for _, suffix in ipairs({ 'items', 'values', 'index', 'leased', 'holders' }) do
-            Writes.remove(Key[suffix], key)
+            append(Writes.removals(suffix), key)
         end
         Delete.count, is_damaged[key] = Delete.count + 1, true
+        return not is_newer
     end
 end
 
@@ -22,40 +23,39 @@ local function unschedule_damaged(set)
     local members = gather_scored(set, '-inf', '+inf')
     for i, key in ipairs(Item.keys_of(members)) do
         if is_damaged[key] then
-            Writes.remove(set, members[i])
+            append(Writes.removals(set), members[i])
         end
     end
 end
 
 local hidden = State.transition(function(state)
     state.fate, state.priority, state.is_bytes, state.due = GONE, 0, 0, 0
+    state.error, state.apart_size = '', 0
 end)
 
--- Drops all that is known of the open item but its live lease, which a new put must still wait for.
-function Delete.item(state)
+-- Drops all that is known of an item but its live lease, which a new put must still wait for.
+function Delete.item(state, key, record, version, random, order)
     Delete.count, News.for_outputs = Delete.count + 1, true
     if state.lease_end == 0 then
-        Item.erase()
-        return
+        erase(state, key, record, version, random, order)
+    else
+        save(hidden[state], key, record, NO_VERSION, random, order, '')
     end
-    item.state, item.version = hidden[state], NO_VERSION
-    Item.fill('', '')
-    Item.save()
 end
 
 -- The index has a key without an item only if Redis has lost the record.
 function Delete.lost(key)
-    Writes.remove(Key.index, key)
+    append(Writes.removals('index'), key)
 end
 
 function Delete.commit()
     if next(is_damaged) then
-        unschedule_damaged(Key.dead)
-        unschedule_damaged(Key.gone)
+        unschedule_damaged('dead')
+        unschedule_damaged('gone')
         for priority = 0, TOP_PRIORITY do
-            unschedule_damaged(Due[priority])
+            unschedule_damaged(due_set(priority))
         end
     end
-    sweep_gone()
+-- include queue/lua/lib/sweep.lua
     commit()
 end

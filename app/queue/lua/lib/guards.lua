@@ -1,21 +1,20 @@
 -- Guards for an operator who acts on what was shown a while ago.
--- include queue/lua/lib/item.lua
+-- include queue/lua/lib/facts.lua
 
--- Differs after anything that happens to the open item, but for the extension of its lease.
-local function tag()
-    local state = item.state
+-- Differs after anything that happens to the item, but for the extension of its lease.
+local function tag_of(state, _, _, _, random, order)
     local facts = pack('>BI4I6I7', state.fate, state.attempts, state.writes, state.due)
-    return sub(redis.sha1hex(facts .. item.secret .. item.order), 1, 16)
+    return sub(redis.sha1hex(facts .. state.stamp .. random .. order), 1, 16)
 end
 
 -- 'absent' or 'changed' if the key's item does not have the tag. Any item has the tag '*'.
 local function refusal_by_tag(key, wanted)
     if wanted == '' then
         return nil
-    elseif Item.open_one(key).fate == GONE then
+    elseif open_one(key).fate == GONE then
         return 'absent'
     end
-    return wanted ~= '*' and tag() ~= wanted and 'changed' or nil
+    return wanted ~= '*' and tag_of(open_one(key)) ~= wanted and 'changed' or nil
 end
 
 -- A moment is the queue's time and its number of puts. Without one, it is now.
@@ -23,9 +22,8 @@ local function read_moment(time, puts)
     return time == '0' and { NOW, Meta.puts } or { tonumber(time), tonumber(puts) }
 end
 
--- Whether the open item had its place by then, and has not died since.
-local function is_from_before(moment)
-    local state = item.state
-    local has_died_since = State.name(state) == 'dead' and state.score > moment[1]
-    return not has_died_since and unpack_bytes('>I7', item.order) <= moment[2]
+-- Whether the item had its place by then, and has not died since.
+local function is_from_before(moment, state, _, _, _, _, order)
+    local has_died_since = state_name(state) == 'dead' and state.stored.score > moment[1]
+    return not has_died_since and unpack_bytes('>I7', order) <= moment[2]
 end

@@ -5,17 +5,18 @@
 
 local SECRET_BYTES = 16
 
--- Opens the item of each live lease, and calls `act` with its state and the lease's number. Returns
--- what `act` said for each, and LOST for the other leases.
+-- Calls `act` with the number and the item of each live lease. Returns what `act` said for each,
+-- and LOST for the other leases.
 local function for_each_lease(secrets_at, act)
-    local secrets, results = ARGV[secrets_at], {}
-    local count = #secrets / SECRET_BYTES
-    local records = Item.fetch(ARGV, secrets_at + 1, count)
-    for i = 1, count do
-        local state = Item.open(ARGV[secrets_at + i], records[i])
-        local secret = sub(secrets, (i - 1) * SECRET_BYTES + 1, i * SECRET_BYTES)
-        local is_live = state.lease_end > 0 and item.secret == secret
-        results[i] = is_live and act(state, i) or Result.LOST
+    local words, secrets, results = ARGV, ARGV[secrets_at], {}
+    local records = Item.fetch(words, secrets_at + 1, #secrets / SECRET_BYTES)
+    local at = 1
+    for i = 1, #records do
+        local state, key, record, version, random, order = open(words[secrets_at + i], records[i])
+        local its_stamp, its_random
+        its_stamp, its_random, at = unpack_bytes('>c7c9', secrets, at)
+        local is_live = state.lease_end > 0 and state.stamp == its_stamp and random == its_random
+        results[i] = is_live and act(i, state, key, record, version, random, order) or Result.LOST
     end
     return table.concat(results)
 end
@@ -31,5 +32,5 @@ end
 
 -- `holders` outlasts the longest lease. It expires at all because version 1.0.0 does not know it.
 local function keep_holders()
-    redis.call('PEXPIRE', Key.holders, text(25 * HOUR_MS))
+    redis.call('PEXPIRE', STEM .. 'holders', text(25 * HOUR_MS))
 end

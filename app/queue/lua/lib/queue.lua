@@ -2,8 +2,11 @@
 -- what each key holds.
 --
 -- Every script gets the same start from app/queue/script.c. KEYS[1] is `meta`, and the other keys
--- are named after it: a key that is declared costs time in each call, whether it is used or not.
+-- go by their suffixes: a key that is declared costs time in each call, whether it is used or not.
 -- ARGV[1] has the numbers below, and ARGV[2] is the channel of those who wait for outputs.
+--
+-- Lua makes every function anew in each call, which is most of what a small call costs. So what few
+-- calls need is included inside the `if` that needs it.
 -- include redis/lua/lib/checked.lua
 
 local sub, pack, unpack_bytes = string.sub, struct.pack, struct.unpack
@@ -12,6 +15,20 @@ local HOST_NOW, ALLOWANCE, FORGET_MS, HOST_MAX_ATTEMPTS = unpack_bytes('>I7I4I6I
 
 local TOP_PRIORITY = 9
 local HOUR_MS = 3600 * 1000
+
+local STEM = sub(KEYS[1], 1, -#'meta' - 1)
+
+local has_right_type = {} -- luacheck: ignore 241 (only scripts that write ask)
+
+local function read(command, suffix, ...)
+    has_right_type[suffix] = true
+    return checked(command, STEM .. suffix, ...)
+end
+
+-- Redis formats a number that it is given as a float, which is several times slower.
+local function text(integer)
+    return string.format('%d', integer)
+end
 
 -- A table that computes each entry when it is first asked for.
 local function memo(compute)
@@ -24,71 +41,47 @@ local function memo(compute)
     })
 end
 
--- Redis formats a number that it is given as a float, which is several times slower.
-local function text(integer)
-    return string.format('%d', integer)
-end
-
-local CHANNEL = sub(KEYS[1], 1, -#'-meta' - 1)
-
-local Key = memo(function(suffix)
-    return CHANNEL .. '-' .. suffix
-end)
-
-local Due = memo(function(priority)
-    return CHANNEL .. '-due' .. string.char(48 + priority)
-end)
-
-local has_right_type = {} -- luacheck: ignore 241 (only scripts that write ask)
-
-local function read(command, key, ...)
-    has_right_type[key] = true
-    return checked(command, key, ...)
-end
-
-local function read_meta()
-    local stored = read('HMGET', KEYS[1], 'clock', 'skew', 'puts', 'coalesced', 'acked', 'lead',
+local Meta
+do
+    local stored = read('HMGET', 'meta', 'clock', 'skew', 'puts', 'coalesced', 'acked', 'lead',
         'outputsuntil', 'forgetting', 'settings')
-    local function number(index, pattern)
-        local value = not stored[index] and 0 or tonumber(string.match(stored[index], pattern))
-        return value and value <= 2 ^ 53 and value or damaged(KEYS[1])
+    for i = 1, 7 do
+        local number = not stored[i] and 0 or tonumber(stored[i])
+        stored[i] = number and number % 1 == 0 and number <= 2 ^ 53 and number or damaged(KEYS[1])
     end
-    return {
-        clock = number(1, '^%d+$'), skew = number(2, '^%d+$'), puts = number(3, '^%d+$'),
-        coalesced = number(4, '^%d+$'), acked = number(5, '^%d+$'), lead = number(6, '^-?%d+$'),
-        outputs_until = number(7, '^%d+$'), is_forgetting = stored[8], settings = stored[9],
-        exists = stored[1], has_stepped_back = false,
+    Meta = {
+        clock = stored[1], skew = stored[2], puts = stored[3], coalesced = stored[4],
+        acked = stored[5], lead = stored[6], outputs_until = stored[7], is_forgetting = stored[8],
+        settings = stored[9],
     }
 end
-
-local Meta = read_meta()
 
 -- Microseconds on Redis's clock. When that steps back, as it can at a failover, the skew takes up
 -- the step: otherwise ready keys would turn delayed, and new keys would overtake them. How long ago
 -- the last write was is then known only from the host's clock.
-local function read_clock()
+local NOW
+do
     local time = redis.call('TIME')
-    local now = time[1] * 1000000 + time[2] + Meta.skew
-    if now >= Meta.clock then
-        return now
+    NOW = time[1] * 1000000 + time[2] + Meta.skew
+    if NOW < Meta.clock then
+        local estimate = math.max(Meta.clock, HOST_NOW + Meta.lead)
+        NOW, Meta.skew, Meta.has_stepped_back = estimate, Meta.skew + estimate - NOW, true
     end
-    local estimate = math.max(Meta.clock, HOST_NOW + Meta.lead)
-    Meta.skew, Meta.has_stepped_back = Meta.skew + estimate - now, true
-    return estimate
 end
-
-local NOW = read_clock()
 local NOW_TEXT = text(NOW)
 
 -- Only those that differ from their defaults are there, each as a number.
-local function read_settings()
+local Settings = {} -- luacheck: ignore 231 (not every script asks)
+if Meta.settings then
     local is_json, settings = pcall(cjson.decode, Meta.settings)
-    return is_json and type(settings) == 'table' and settings or damaged(KEYS[1])
+    Settings = is_json and type(settings) == 'table' and settings or damaged(KEYS[1])
 end
 
-local Settings = Meta.settings and read_settings() or {}
+local function due_set(priority)
+    return 'due' .. string.char(string.byte('0') + priority)
+end
 
 -- The first members of a set scored by time whose moment has come.
 local function members_due(set, limit, skip)
-    return read('ZRANGE', set, '-inf', NOW_TEXT, 'BYSCORE', 'LIMIT', text(skip or 0), text(limit))
+    return read('ZRANGE', set, '-inf', NOW_TEXT, 'BYSCORE', 'LIMIT', text(skip), text(limit))
 end

@@ -1,104 +1,136 @@
--- Writing the open item: its record, and its entries in the index and the schedule.
+-- Writing an item: its record, and its entries in the index and the schedule. Which of those change
+-- follows from its states alone, so that too is worked out once for all who share them.
 -- include queue/lua/lib/item.lua
--- include queue/lua/lib/secret.lua
+-- include queue/lua/lib/writes.lua
 
 -- What the changes so far mean to those who wait.
-local News = { for_claims = false, for_outputs = false, leases_ended = 0 }
+local News = { for_claims = false, for_outputs = false }
 
-local score_text = memo(text)
+local save, erase
+do
+    local savings, erasures = {}, {}
 
-local function has_live_lease(stored)
-    return stored.lease_end > NOW
+    -- The lists of a plan belong to one stage of the writes.
+    function Item.on_reopening()
+        savings, erasures, Writes.must_follow = {}, {}, true
+    end
+
+    -- `leased` has the keys with a lease, live or not, that the queue has.
+    local function score_in_leased(state)
+        return state.fate ~= GONE and state.lease_end or 0
+    end
+
+    -- The lists that must lose the key of an item that goes from `stored` to `state`.
+    local function plan_removals(stored, state)
+        local lists = {}
+        if stored.fate ~= GONE and state.fate == GONE then
+            lists[#lists + 1] = Writes.removals('index')
+        end
+        if score_in_leased(stored) > 0 and score_in_leased(state) == 0 then
+            lists[#lists + 1] = Writes.removals('leased')
+        end
+        if stored.apart_size > 0 and state.apart_size == 0 then
+            lists[#lists + 1] = Writes.removals('values')
+        end
+        if stored.stamp ~= state.stamp and string.byte(stored.stamp) == HELD then
+            lists[#lists + 1] = Writes.removals('holders')
+        end
+        if Settings.maxLeased and state.lease_end < stored.lease_end then
+            News.for_claims = true
+        end
+        return lists
+    end
+
+    -- Removals come first, since they may begin a stage.
+    local function plan_saving(state)
+        local stored, set, score = state.stored, State.place(state)
+        local has_moved = set ~= stored.set or state.takes_new_place
+        local lease_end, front, back = score_in_leased(state), State.encode(state)
+        savings[state] = {
+            key_removals = plan_removals(stored, state),
+            old_set = has_moved and stored.set and Writes.removals(stored.set),
+            new_set = (has_moved or score ~= stored.score) and Writes.additions(set),
+            index = stored.fate == GONE and state.fate ~= GONE and Writes.additions('index'),
+            leased = lease_end > 0 and lease_end ~= score_in_leased(stored)
+                and Writes.additions('leased'),
+            items = Writes.additions('items'),
+            score = text(score), lease_end = lease_end > 0 and text(lease_end),
+            front = front, back = back,
+        }
+        -- Waiting claims sleep until the earliest moment that they know of.
+        if state.fate <= PARKED and (set ~= stored.set or score < stored.score) then
+            News.for_claims = true
+        end
+        return savings[state]
+    end
+
+    -- Takes an item with its new state. `value` is what the record is to hold of the value, if that
+    -- is at hand; `new_order` is for a state that `takes_new_place`.
+    function save(state, key, record, version, random, order, value, new_order)
+        local plan = savings[state] or plan_saving(state)
+        new_order = new_order or order
+        record = plan.front .. version .. plan.back .. random .. new_order
+            .. (state.error or sub(record, ERROR_START, state.value_start - 1))
+            .. (value or sub(record, state.value_start))
+        rewritten[key] = record
+
+        -- Not with `append`: this is most of what a batch does.
+        local list, length = plan.items, #plan.items
+        list[length + 1], list[length + 2] = key, record
+        list = plan.new_set
+        if list then
+            length = #list
+            list[length + 1], list[length + 2] = plan.score, new_order .. key
+        end
+        list = plan.index
+        if list then
+            length = #list
+            list[length + 1], list[length + 2] = '0', key
+        end
+        list = plan.leased
+        if list then
+            length = #list
+            list[length + 1], list[length + 2] = plan.lease_end, key
+        end
+        if plan.old_set then
+            append(plan.old_set, order .. key)
+        end
+        for i = 1, #plan.key_removals do
+            append(plan.key_removals[i], key)
+        end
+        if state.coalesced > 0 then
+            Meta.coalesced = Meta.coalesced + state.coalesced
+        end
+    end
+
+    local function plan_erasure(state)
+        local plan = plan_removals(state.stored, ABSENT)
+        plan[#plan + 1], plan.old_set = Writes.removals('items'), Writes.removals(state.stored.set)
+        erasures[state] = plan
+        return plan
+    end
+
+    -- Leaves no trace of a stored item, nor of its lease.
+    function erase(state, key, _, _, _, order)
+        local plan = erasures[state] or plan_erasure(state)
+        local members = plan.old_set
+        rewritten[key], members[#members + 1] = false, order .. key
+        for i = 1, #plan do
+            local list = plan[i]
+            list[#list + 1] = key
+        end
+        if state.coalesced > 0 then
+            Meta.coalesced = Meta.coalesced + state.coalesced
+        end
+    end
 end
 
--- `leased` has the keys with a lease, live or not, that the queue has.
-local function refile_lease(key, stored, state)
-    local before = stored.fate ~= GONE and stored.lease_end or 0
-    local after = state.fate ~= GONE and state.lease_end or 0
-    if after > 0 and after ~= before then
-        Writes.add(Key.leased, score_text[after], key)
-    elseif after == 0 and before > 0 then
-        Writes.remove(Key.leased, key)
-    end
-    if state.lease_end < stored.lease_end and has_live_lease(stored) then
-        News.leases_ended = News.leases_ended + (state.lease_end == 0 and 1 or 0)
-        News.for_claims = News.for_claims or Settings.maxLeased
-    end
+-- For a member of the schedule whose record is lost, lest it block the queue for ever.
+local function drop_member(set, member)
+    append(Writes.removals(set, true), member)
 end
 
--- Drops what belonged to the stored item, and is not replaced by what is saved.
-local function drop_attachments(key, secret, sizes)
-    local stored_secret, stored_sizes = item.stored_secret, item.stored_sizes
-    local has_lease_ended = stored_secret ~= secret and stored_secret ~= NO_SECRET
-    if has_lease_ended and Secret.has_holder(stored_secret) then
-        Writes.remove(Key.holders, key)
-    end
-    if stored_sizes ~= sizes and split_sizes(stored_sizes) > 0 and split_sizes(sizes) == 0 then
-        Writes.remove(Key.values, key)
-    end
-end
-
-local function reschedule(key, stored, state)
-    local set, has_moved = state.set, state.set ~= stored.set or item.order ~= item.stored_order
-    if has_moved and stored.set then
-        Writes.remove(stored.set, item.stored_order .. key)
-    end
-    if has_moved or state.score ~= stored.score then
-        Writes.add(set, score_text[state.score], item.order .. key)
-    end
-    -- Waiting claims sleep until the earliest moment that they know of.
-    if state.fate <= PARKED and (set ~= stored.set or state.score < stored.score) then
-        News.for_claims = true
-    end
-end
-
-function Item.save()
-    local key, stored, state = item.key, item.stored, item.state
-    local secret = state.lease_end > 0 and item.secret or NO_SECRET
-    local content = item.content or Item.content()
-    local record = state.bytes .. item.version .. item.sizes .. secret .. item.order .. content
-    rewritten[key] = record
-    if stored.set then
-        drop_attachments(key, secret, item.sizes)
-    end
-    if stored.fate == GONE and state.fate ~= GONE then
-        Writes.add(Key.index, '0', key)
-    elseif stored.fate ~= GONE and state.fate == GONE then
-        Writes.remove(Key.index, key)
-    end
-    if state.lease_end > 0 or stored.lease_end > 0 then
-        refile_lease(key, stored, state)
-    end
-    reschedule(key, stored, state)
-    Writes.add(Key.items, key, record)
-    if item.apart_value then
-        Writes.add(Key.values, key, item.apart_value)
-    end
-    Meta.coalesced = Meta.coalesced + state.coalesced
-end
-
--- Leaves no trace of the stored item, nor of its lease.
-function Item.erase()
-    local key, stored = item.key, item.stored
-    rewritten[key] = false
-    drop_attachments(key, NO_SECRET, NO_SIZES)
-    Writes.remove(Key.items, key)
-    Writes.remove(stored.set, item.stored_order .. key)
-    if stored.fate ~= GONE then
-        Writes.remove(Key.index, key)
-    end
-    if stored.lease_end > 0 then
-        refile_lease(key, stored, State.ABSENT)
-    end
-    Meta.coalesced = Meta.coalesced + item.state.coalesced
-end
-
--- Opens the item that a member of the schedule stands for, and returns its state. Gives nil if the
--- item is not there; a member whose record is lost is dropped, lest it block the queue for ever.
-function Item.open_member(set, member, key, record)
-    local state = Item.open(key, record)
-    if item.stored.set == set and item.order .. key == member then
-        return state
-    end
-    Writes.remove_first(set, member)
+-- Whether an item is what a member stands for. If not, the member is dropped.
+local function confirm_member(set, member, state, key, _, _, _, order)
+    return state.stored.set == set and order .. key == member or drop_member(set, member)
 end

@@ -1,17 +1,16 @@
 -- Looking at the sorted sets in which items wait.
 -- include queue/lua/lib/queue.lua
 
--- No set of a higher priority exists. Most queues use only 0, which one command can tell.
-local function top_priority()
-    local found = redis.call('EXISTS', CHANNEL .. '-due1', CHANNEL .. '-due2', CHANNEL .. '-due3',
-        CHANNEL .. '-due4', CHANNEL .. '-due5', CHANNEL .. '-due6', CHANNEL .. '-due7',
-        CHANNEL .. '-due8', CHANNEL .. '-due9')
-    return found > 0 and TOP_PRIORITY or 0
-end
+-- Most queues have neither priorities nor deleted keys with leases, which one command can tell.
+local HAS_RARE_SETS = redis.call('EXISTS', STEM .. 'gone', STEM .. 'due1', STEM .. 'due2',
+    STEM .. 'due3', STEM .. 'due4', STEM .. 'due5', STEM .. 'due6', STEM .. 'due7', STEM .. 'due8',
+    STEM .. 'due9') > 0
 
--- The first member of a set that is scored after `time`, and its score; math.huge if none is.
+local FIRST_PRIORITY = HAS_RARE_SETS and TOP_PRIORITY or 0
+
+-- The score of the first member of a set that is scored after `time`, or math.huge; and the member.
 local function first_after(set, time)
     local found = read('ZRANGE', set, '(' .. text(time), '+inf', 'BYSCORE', 'LIMIT', '0', '1',
         'WITHSCORES')
-    return found[1], tonumber(found[2]) or math.huge
+    return tonumber(found[2]) or math.huge, found[1]
 end

@@ -1,4 +1,4 @@
--- An item's state: the start of its record, with its times and counts.
+-- An item's state: all of its record that it can share with others, such as its times and counts.
 --
 -- Items that travel together have the same state, and decoding it into a table costs more than all
 -- the commands that an item needs. So a state is decoded once for all who share it, and is never
@@ -14,46 +14,33 @@
 -- outlives it.
 local WAITING, PARKED, DEAD, GONE = 0, 1, 2, 3
 
-local RECORD_FORMAT = 1
-local STATE_LAYOUT = '>BBBBBI4I6I7I7I7'
+-- A state is two pieces of the record, the front and the back; the version lies between them.
+local RECORD_FORMAT, FRONT_LAYOUT, BACK_LAYOUT = 1, '>BBBBBI4I6I7I7I7', '>I3I2c7'
+local ERROR_START = 72
+
+-- A lease's secret is a stamp and 9 random bytes. The stamp is a mark, which says whether `holders`
+-- names the holder, and the millisecond at which the lease was given: the record has no other room
+-- for those. Version 1.0.0 draws the stamp at random too, so of its leases neither is known.
+local STAMP_LAYOUT, NO_STAMP = '>BI6', '\0\0\0\0\0\0\0'
+local ANONYMOUS, HELD = 0xa0, 0xa1
 
 local State = {}
 
--- For a parked value, `held_writes` and `attempts` are those of the value under lease; the attempts
--- are 0 unless the queue keeps them over a put. `coalesced` is added to the queue's count when the
--- state is saved. The last three fields follow from the others.
-local function copy(state)
-    return {
-        fate = state.fate, priority = state.priority, is_bytes = state.is_bytes,
-        suspect = state.suspect, attempts = state.attempts, writes = state.writes,
-        held_writes = state.held_writes, due = state.due, deadline = state.deadline,
-        lease_end = state.lease_end, coalesced = state.coalesced,
-        set = false, score = false, bytes = false,
-    }
-end
-
-local function find_place(state)
-    local fate = state.fate
-    state.set = fate == DEAD and Key.dead or fate == GONE and Key.gone or Due[state.priority]
-    state.score = math.max(state.due, state.lease_end)
-end
-
-local function encode(state)
-    local mark, count = state.suspect, state.attempts
-    if state.fate == PARKED then
-        mark, count = math.min(state.attempts, 255), math.min(state.held_writes, 2 ^ 31 - 1)
-    end
-    return pack(STATE_LAYOUT, RECORD_FORMAT, state.fate, state.priority, state.is_bytes, mark,
-        count, state.writes, state.due, state.deadline, state.lease_end)
-end
-
 -- `change` gets a copy to alter, on which it may also leave notes for its caller.
-function State.after(state, change)
-    local changed = copy(state)
-    change(changed)
-    find_place(changed)
-    changed.bytes = encode(changed)
-    return changed
+--
+-- `stored` is the state that Redis has. `error` is the text, or false for the one in the record.
+-- For a parked value, `held_writes` and `attempts` are those of the value under lease; the attempts
+-- are 0 unless the queue keeps them over a put. `coalesced` is added to the queue's count.
+function State.after(old, change)
+    local new = {
+        fate = old.fate, priority = old.priority, is_bytes = old.is_bytes, suspect = old.suspect,
+        attempts = old.attempts, writes = old.writes, held_writes = old.held_writes, due = old.due,
+        deadline = old.deadline, lease_end = old.lease_end, stamp = old.stamp, error = old.error,
+        apart_size = old.apart_size, value_start = old.value_start, coalesced = old.coalesced,
+        stored = old.stored, result = false,
+    }
+    change(new)
+    return new
 end
 
 -- A table from any state to the one after `change`, which must depend on nothing else of the item.
@@ -63,9 +50,16 @@ function State.transition(change)
     end)
 end
 
+-- The set in which an item is filed, and its score there.
+function State.place(state)
+    local fate = state.fate
+    return fate == DEAD and 'dead' or fate == GONE and 'gone' or due_set(state.priority),
+        math.max(state.due, state.lease_end)
+end
+
 -- For use in a change.
 function State.end_lease(state)
-    state.lease_end = 0
+    state.lease_end, state.stamp = 0, NO_STAMP
     if state.fate == PARKED then
         -- Unless it was acknowledged, the old value is overwritten as if the put had come now.
         state.fate, state.writes = WAITING, state.writes + state.held_writes
@@ -73,45 +67,51 @@ function State.end_lease(state)
     end
 end
 
--- This does not move the item in the schedule, so it need not be saved.
-local function expire_lease(state)
-    state.suspect = state.fate == PARKED and 0 or 1
-    state.due = math.max(state.due, state.lease_end)
-    State.end_lease(state)
+function State.encode(state)
+    local mark, count = state.suspect, state.attempts
+    if state.fate == PARKED then
+        mark, count = math.min(state.attempts, 255), math.min(state.held_writes, 2 ^ 31 - 1)
+    end
+    local error_size = state.error and #state.error or state.value_start - ERROR_START
+    local front = pack(FRONT_LAYOUT, RECORD_FORMAT, state.fate, state.priority, state.is_bytes,
+        mark, count, state.writes, state.due, state.deadline, state.lease_end)
+    return front, pack(BACK_LAYOUT, state.apart_size, error_size, state.stamp)
 end
 
--- From a state's bytes to the state as it is stored, or to false if they are damaged. If its lease
--- has run out since, `expired` is the state that it is in now.
-State.stored = memo(function(bytes)
-    local _, fate, priority, is_bytes, mark, count, writes, due, deadline, lease_end =
-        unpack_bytes(STATE_LAYOUT, bytes)
-    if fate > GONE or priority > TOP_PRIORITY then
+-- The state that the item is in now, or false if the bytes are not those of a state.
+function State.decode(front, back)
+    local format, fate, priority, is_bytes, mark, count, writes, due, deadline, lease_end =
+        unpack_bytes(FRONT_LAYOUT, front)
+    if format ~= RECORD_FORMAT or fate > GONE or priority > TOP_PRIORITY then
         return false
     end
+    local apart_size, error_size, stamp = unpack_bytes(BACK_LAYOUT, back)
     local is_parked = fate == PARKED
-    local state = {
+    local stored = {
         fate = fate, priority = priority, is_bytes = is_bytes, suspect = is_parked and 0 or mark,
         attempts = is_parked and mark or count, writes = writes,
         held_writes = is_parked and count or 0, due = due, deadline = deadline,
-        lease_end = lease_end, coalesced = 0, set = false, score = false, bytes = bytes,
-        expired = false,
+        lease_end = lease_end, stamp = stamp, error = error_size == 0 and '',
+        apart_size = apart_size, value_start = ERROR_START + error_size, coalesced = 0,
+        stored = false, set = false, score = false,
     }
-    find_place(state)
-    state.expired = lease_end > 0 and lease_end <= NOW and State.after(state, expire_lease)
-    return state
-end)
-
-State.ABSENT = {
-    fate = GONE, priority = 0, is_bytes = 0, suspect = 0, attempts = 0, writes = 0, held_writes = 0,
-    due = 0, deadline = 0, lease_end = 0, coalesced = 0, set = false,
-}
-
--- As clients know it; nil for a key that the queue does not have.
-function State.name(state)
-    if state.fate == GONE then
-        return nil
-    elseif state.lease_end > 0 then
-        return 'leased'
+    stored.stored, stored.set, stored.score = stored, State.place(stored)
+    if lease_end == 0 or lease_end > NOW then
+        return stored
     end
-    return state.fate == DEAD and 'dead' or state.due > NOW and 'delayed' or 'ready'
+    -- An expiry does not move the item in the schedule, so it need not be saved.
+    return State.after(stored, function(expired)
+        if not is_parked then
+            expired.suspect, expired.error = 1, error_size == 0 and 'lease expired'
+        end
+        expired.due = stored.score
+        State.end_lease(expired)
+    end)
 end
+
+local ABSENT = {
+    fate = GONE, priority = 0, is_bytes = 0, suspect = 0, attempts = 0, writes = 0, held_writes = 0,
+    due = 0, deadline = 0, lease_end = 0, stamp = NO_STAMP, error = '', apart_size = 0,
+    value_start = ERROR_START, coalesced = 0, stored = false,
+}
+ABSENT.stored = ABSENT

@@ -26,18 +26,21 @@ local function gather_scored(set, low, high)
     end)
 end
 
--- Calls `visit` with the number, the key and the record of each key, until it returns true to stop
--- short of that key, or the records have filled a step. Returns how many keys are done.
-local function for_each_record(keys, visit)
+-- Calls `visit` with the number and the item of each key, until it returns true to stop short of
+-- that key, or the records have filled a step. Returns how many keys are done.
+local function for_each_item(keys, visit)
     local bytes = 0
+    local function stops_at(number, state, key, record, ...)
+        -- A value that is kept apart is not read, but may have to be freed.
+        bytes = bytes + (record and #record or 0) + state.apart_size / 32
+        return visit(number, state, key, record, ...)
+    end
     for first = 1, #keys, CHUNK do
         for i, record in ipairs(Item.fetch(keys, first, math.min(CHUNK, #keys - first + 1))) do
             local number = first + i - 1
-            if bytes > STEP_BYTES or visit(number, keys[number], record) then
+            if bytes > STEP_BYTES or stops_at(number, open(keys[number], record)) then
                 return number - 1
             end
-            -- A value that is kept apart is not read, but may have to be freed.
-            bytes = bytes + (record and #record or 0) + split_sizes(item.stored_sizes) / 32
         end
     end
     return #keys

@@ -33,27 +33,27 @@ end
 
 -- All keys that are in the walk's state, in no order, if that is leased or dead and they are few.
 local function few_keys_in_state()
-    local set, low, high = Key.leased, '(' .. NOW_TEXT, '+inf'
+    local set, low, high = 'leased', '(' .. NOW_TEXT, '+inf'
     if Walk.state == 'dead' then
-        set, low, high = Key.dead, '-inf', NOW_TEXT
+        set, low, high = 'dead', '-inf', NOW_TEXT
     elseif Walk.state ~= 'leased' then
         return nil
     end
     if read('ZCOUNT', set, low, high) <= STEP_KEYS then
         local members, more = gather_scored(set, low, high)
-        return not more and (set == Key.dead and Item.keys_of(members) or members)
+        return not more and (set == 'dead' and Item.keys_of(members) or members)
     end
 end
 
 -- Those of `keys` that are in range, in byte order. Lua compares strings by Redis's locale, so
 -- this goes by rank in the index.
 local function sorted_in_range(keys)
-    local first_key = Walk.keys_in(Key.index, 1)[1]
-    local first = first_key and redis.call('ZRANK', Key.index, first_key) or 0
-    local beyond = first + redis.call('ZLEXCOUNT', Key.index, LOW, HIGH)
+    local first_key = Walk.keys_in('index', 1)[1]
+    local first = first_key and read('ZRANK', 'index', first_key) or 0
+    local beyond = first + read('ZLEXCOUNT', 'index', LOW, HIGH)
     local key_at, found = {}, {}
     for _, key in ipairs(keys) do
-        local rank = redis.call('ZRANK', Key.index, key)
+        local rank = read('ZRANK', 'index', key)
         if rank and rank >= first and rank < beyond then
             key_at[rank], found[#found + 1] = key, rank
         end
@@ -71,26 +71,24 @@ local function candidates(most)
     if few then
         return sorted_in_range(few), false
     end
-    return Walk.keys_in(Key.index, Walk.state == '' and most or STEP_KEYS)
+    return Walk.keys_in('index', Walk.state == '' and most or STEP_KEYS)
 end
 
-local function matches(state)
-    local name = State.name(state)
+local function matches(state, ...)
+    local name = state_name(state)
     return name and (Walk.state == '' or Walk.state == name)
-        and (not Walk.has_moment or is_from_before(Walk.moment))
+        and (not Walk.has_moment or is_from_before(Walk.moment, state, ...))
 end
 
--- Opens each item that matches and calls `visit` with its state; true from it stops the step short
--- of that item. `on_lost` gets the keys that only the index has. Returns the key after which to go
--- on, or false.
+-- Calls `visit` with each item that matches; true from it stops the step short of that item.
+-- `on_lost` gets the keys that only the index has. Returns the key after which to go on, or false.
 function Walk.step(most, visit, on_lost)
     local keys, more = candidates(most)
-    local done = for_each_record(keys, function(_, key, record)
-        local state = Item.open(key, record)
+    local done = for_each_item(keys, function(_, state, key, ...)
         if state.fate == GONE and on_lost then
             on_lost(key)
         end
-        return matches(state) and visit(state)
+        return matches(state, key, ...) and visit(state, key, ...)
     end)
     return (more or done < #keys) and keys[done]
 end

@@ -1,88 +1,60 @@
--- Writes are planned here and made at the end, for two reasons. Redis does not roll back, so every
--- check must come before the first write; and one command with a hundred members costs far less
--- than a hundred commands.
+-- Writes are planned in lists and made at the end, for two reasons. Redis does not roll back, so
+-- every check must come before the first write; and one command with a hundred members costs far
+-- less than a hundred commands.
 --
 -- They are made in stages, and within a stage removals come before additions. There is only one
--- stage unless a script changes a key twice.
+-- stage unless a script changes a key twice: `must_follow` then says that the next removal may undo
+-- an addition that is planned already.
 -- include queue/lua/lib/queue.lua
 
-local Writes = { planned = false }
+local Writes = { planned = false, must_follow = false }
 
-local function new_lists()
-    return memo(function()
-        Writes.planned = true
-        return { length = 0 }
-    end)
-end
+do
+    -- Two tables a stage, from a key's suffix to its list: one of removals, one of additions.
+    local stages = { {}, {} }
 
-local stages = {}
-local removals, additions, must_follow
-
-local function begin_stage()
-    removals, additions, must_follow = new_lists(), new_lists(), false
-    stages[#stages + 1] = { removals = removals, additions = additions }
-end
-
-begin_stage()
-
--- The next removal may undo an addition that is planned already.
-function Writes.follow_earlier()
-    must_follow = true
-end
-
-function Writes.remove(key, member)
-    if must_follow then
-        begin_stage()
+    local function list_in(lists, suffix)
+        lists[suffix], Writes.planned = lists[suffix] or {}, true
+        return lists[suffix]
     end
-    local list = removals[key]
-    local length = list.length + 1
-    list[length], list.length = member, length
-end
 
--- For what was chosen by reading Redis: it gives way to any addition that this script plans.
-function Writes.remove_first(key, member)
-    local list = stages[1].removals[key]
-    list.length = list.length + 1
-    list[list.length] = member
-end
+    -- The list of the members or fields to remove from a key. With `is_early`, they give way to any
+    -- addition that this script plans, as those must that were chosen by reading Redis.
+    function Writes.removals(suffix, is_early)
+        if Writes.must_follow and not is_early then
+            stages[#stages + 1], stages[#stages + 2], Writes.must_follow = {}, {}, false
+        end
+        return list_in(stages[is_early and 1 or #stages - 1], suffix)
+    end
 
--- A field and its value, or a score's text and its member.
-function Writes.add(key, first, second)
-    local list = additions[key]
-    local length = list.length + 2
-    list[length - 1], list[length], list.length = first, second, length
-end
+    -- The list of fields and values, or of scores and members, to add to a key.
+    function Writes.additions(suffix)
+        return list_in(stages[#stages], suffix)
+    end
 
-local HASH = { size = 'HLEN', remove = 'HDEL', add = 'HSET' }
-local SORTED_SET = { size = 'ZCARD', remove = 'ZREM', add = 'ZADD' }
-local HASHES = { items = HASH, values = HASH, versions = HASH, outputs = HASH, replies = HASH,
-    holders = HASH }
-
-local function commands_for(key)
-    return HASHES[sub(key, #CHANNEL + 2)] or SORTED_SET
-end
-
-local function check_types(lists)
-    for key in pairs(lists) do
-        if not has_right_type[key] then
-            read(commands_for(key).size, key)
+    function Writes.flush()
+        local is_hash = {
+            items = true, values = true, holders = true, versions = true, outputs = true,
+            replies = true,
+        }
+        for _, lists in ipairs(stages) do
+            for suffix in pairs(lists) do
+                if not has_right_type[suffix] then
+                    read(is_hash[suffix] and 'HLEN' or 'ZCARD', suffix)
+                end
+            end
+        end
+        for i, lists in ipairs(stages) do
+            for suffix, list in pairs(lists) do
+                local command = i % 2 == 1 and (is_hash[suffix] and 'HDEL' or 'ZREM')
+                    or is_hash[suffix] and 'HSET' or 'ZADD'
+                redis.call(command, STEM .. suffix, unpack(list))
+            end
         end
     end
 end
 
-local function send(lists, verb)
-    for key, list in pairs(lists) do
-        redis.call(commands_for(key)[verb], key, unpack(list, 1, list.length))
-    end
-end
-
-function Writes.flush()
-    for _, stage in ipairs(stages) do
-        check_types(stage.removals)
-        check_types(stage.additions)
-    end
-    for _, stage in ipairs(stages) do
-        send(stage.removals, 'remove')
-        send(stage.additions, 'add')
-    end
+local function append(list, first, second)
+    local length = #list
+    list[length + 1], list[length + 2] = first, second
 end

@@ -1,0 +1,21 @@
+-- --forget: a drained queue's keys expire, until it has an item again. Runs after the writes.
+
+local function expire_the_rest(most_ms)
+    for _, store in ipairs({ Versions, Outputs, Replies }) do
+        Expiring.expire_in(store, math.min(store.ms, most_ms))
+    end
+    redis.call('PEXPIRE', STEM .. 'deliveries', text(math.min(Settings.ratePerMs or 0, most_ms)))
+end
+
+if FORGET_MS > 0 and redis.call('EXISTS', STEM .. 'items') == 0 then
+    redis.call('HSET', KEYS[1], 'forgetting', '1')
+    redis.call('PEXPIRE', KEYS[1], text(FORGET_MS))
+    expire_the_rest(FORGET_MS)
+elseif Meta.is_forgetting then
+    -- `meta` is written afresh, because the Redis user need not have PERSIST.
+    redis.call('HDEL', KEYS[1], 'forgetting')
+    local fields = redis.call('HGETALL', KEYS[1])
+    redis.call('UNLINK', KEYS[1])
+    redis.call('HSET', KEYS[1], unpack(fields))
+    expire_the_rest(math.huge)
+end
