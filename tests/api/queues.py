@@ -72,6 +72,26 @@ class Queue:
     def extend(self, *items, **options):
         return self.settle("extend", items, **options)
 
+    def release(self, *names):
+        return self.post("release", {"keys": names}).expect()["released"]
+
+    def set(self, **settings):
+        return self.api.request("PATCH", f"{self.path}/settings", settings).expect().json
+
+    def output(self, key, **query):
+        return self.api.get(f"{self.path}/output", key=key, **query)
+
+    def steps(self, method, action, **query):
+        """The replies to a request and to each `next` after it."""
+        reply = self.api.request(method, f"{self.path}/{action}", **query).expect()
+        yield reply
+        while reply["next"]:
+            reply = self.api.request(method, reply["next"]).expect()
+            yield reply
+
+    def count(self, **query):
+        return sum(step["count"] for step in self.steps("GET", "count", **query))
+
     def counts(self):
         return self.api.get(self.path).expect()
 
@@ -85,11 +105,7 @@ class Queue:
         return self.api.delete(f"{self.path}/items", prefix=prefix)
 
     def pages(self, **query):
-        page = self.api.get(f"{self.path}/items", **query).expect()
-        yield page
-        while page["next"]:
-            page = self.api.get(page["next"]).expect()
-            yield page
+        return self.steps("GET", "items", **query)
 
     def walk(self, **query):
         return [item for page in self.pages(**query) for item in page["items"]]

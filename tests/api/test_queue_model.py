@@ -2,16 +2,26 @@
 
 import itertools
 import os
+import re
+import time
 import uuid
 
 from hypothesis import HealthCheck, Phase, seed, settings
 from hypothesis import strategies as st
-from hypothesis.stateful import RuleBasedStateMachine, invariant, rule, run_state_machine_as_test
+from hypothesis.stateful import (
+    RuleBasedStateMachine,
+    initialize,
+    invariant,
+    precondition,
+    rule,
+    run_state_machine_as_test,
+)
 from queue_model import Model
-from queues import HOUR, MINUTE, VERSION_SUFFIXES, Queue
+from queues import HOUR, MINUTE, Queue
 
 MAX_ATTEMPTS = 2
 KEYS = ["a", "a/1", "a/2", "b"]
+STATES = ["ready", "delayed", "leased", "dead"]
 
 # Time passes in steps so long that the real time of a conversation only breaks ties. In the
 # model, each request takes a millisecond.
@@ -29,12 +39,29 @@ options = st.just({}) | st.fixed_dictionaries(
         "ifAbsent": st.booleans(),
     },
 )
+options |= st.sampled_from(
+    [{"runAt": -STEP}, {"runAt": STEP // 2}, {"attempts": 1}, {"dead": True}]
+)
+changes = st.fixed_dictionaries(
+    {"paused": st.sampled_from([None, False, False, True])},
+    optional={
+        "rate": st.sampled_from([None, *({"max": most, "perMs": 2 * STEP} for most in (2, 5))]),
+        "maxLeased": st.sampled_from([None, 1, 2]),
+        "maxAttempts": st.sampled_from([None, 1, 4]),
+        "keepBackoff": st.booleans(),
+    },
+)
 puts = st.tuples(st.sampled_from(KEYS), st.sampled_from([0, 0, 0, 600]), options)
 # Counted back from the newest lease, so that most are live and some are not.
 some_leases = st.lists(st.integers(0, 3), min_size=1, max_size=3)
 retries = st.sampled_from(
     [{"delayMs": 0}, {"delayMs": STEP}, {"release": True}, {"dead": True}],
 )
+
+
+def run_from(now, item):
+    """In the strategies, runAt counts from now."""
+    return {**item, "runAt": now + item["runAt"]} if "runAt" in item else item
 
 
 class Conversation(RuleBasedStateMachine):
@@ -44,6 +71,18 @@ class Conversation(RuleBasedStateMachine):
         self.model = Model(MAX_ATTEMPTS)
         self.values = itertools.count()
         self.leases = []  # pairs of the delivered item and the model's lease
+        self.last_put = None  # its items, header and results, while a repeat would be known
+        self.shown = {}  # key: its tag and the model's appearance, when they were last looked at
+        self.wall_ms = 0
+
+    @initialize(keep_backoff=st.booleans(), max_attempts=st.sampled_from([None, 4]))
+    def start(self, keep_backoff, max_attempts):
+        self.change_settings({"keepBackoff": keep_backoff, "maxAttempts": max_attempts})
+
+    @rule(change=changes)
+    def change_settings(self, change):
+        self.model.set(**change)
+        assert self.queue.set(**change).items() >= {k: v for k, v in change.items() if v}.items()
 
     def pick(self, places):
         chosen = [self.leases[~place] for place in places if place < len(self.leases)]
@@ -60,28 +99,61 @@ class Conversation(RuleBasedStateMachine):
             {"key": key, "value": str(next(self.values)).ljust(size), **fields}
             for key, size, fields in batch
         ]
-        assert self.queue.put_all(items) == [self.model.put(**item) for item in items]
+        self.wall_ms = max(self.wall_ms + 1, int(time.time() * 1000))
+        sent = [run_from(self.wall_ms, item) for item in items]
+        results = [self.model.put(**run_from(self.model.now, item)) for item in items]
+        self.last_put = sent, {"Idempotency-Key": uuid.uuid4().hex}, results
+        self.repeat_put()
         if then_claim:
             self.model.pass_time(1)
-            self.claim(then_claim, STEP)
+            self.claim(then_claim, STEP, [], None)
 
-    @rule(most=st.integers(1, 4), lease_ms=durations)
-    def claim(self, most, lease_ms):
-        items, leases = self.queue.claim(most, lease_ms), self.model.claim(most, lease_ms)
-        self.check_delivery(items, leases)
-        self.leases += zip(items, leases)
+    @precondition(lambda self: self.last_put)
+    @rule()
+    def repeat_put(self):
+        items, headers, results = self.last_put
+        path = f"{self.queue.path}/items"
+        self.queue.api.post(path, items, headers=headers).expect(results=results)
+
+    @rule(
+        most=st.integers(1, 4),
+        lease_ms=durations,
+        places=st.just([]) | some_leases,
+        holder=st.sampled_from([None, "ann", "bob"]),
+    )
+    def claim(self, most, lease_ms, places, holder):
+        finished, their_leases = self.pick(places)
+        acks = [item["lease"] for item in finished]
+        body = {"max": most, "leaseMs": lease_ms, "ack": acks, "holder": holder}
+        reply = self.queue.post("claim", body).expect(acked=list(map(self.model.ack, their_leases)))
+        leases = self.model.claim(most, lease_ms, holder)
+        self.check_delivery(reply["items"], leases)
+        self.leases += zip(reply["items"], leases)
 
     @rule(most=st.integers(1, 2))
     def take(self, most):
-        leases = self.model.claim(most, STEP)
+        leases = self.model.claim(most, STEP, is_take=True)
         self.check_delivery(self.queue.take(most), leases)
         for lease in leases:
             self.model.ack(lease)
 
-    @rule(places=some_leases)
-    def ack(self, places):
+    @rule(places=some_leases, has_outputs=st.booleans())
+    def ack(self, places, has_outputs):
         items, leases = self.pick(places)
-        assert self.queue.ack(*items) == list(map(self.model.ack, leases))
+        outputs = [[next(self.values)] if has_outputs else None for _ in items]
+        results = self.queue.settle("ack", items, outputs=outputs if has_outputs else None)
+        assert results == list(map(self.model.ack, leases, outputs))
+        self.read_outputs()
+
+    @rule()
+    def read_outputs(self):
+        for key in KEYS:
+            expected = self.model.output(key)
+            self.queue.output(key).expect(200 if expected else 404, **(expected or {}))
+
+    @rule(keys=st.lists(st.sampled_from(KEYS), min_size=1, max_size=2))
+    def release(self, keys):
+        assert self.queue.release(*keys) == sum(map(self.model.release, keys))
 
     @rule(places=some_leases, how=retries)
     def retry(self, places, how):
@@ -92,7 +164,13 @@ class Conversation(RuleBasedStateMachine):
     def extend(self, places, lease_ms):
         items, leases = self.pick(places)
         expected = [self.model.extend(lease, lease_ms) for lease in leases]
-        assert self.queue.extend(*items, leaseMs=lease_ms) == expected
+        deleted = [
+            item["lease"]
+            for item, lease in zip(items, leases)
+            if self.model.is_live(lease) and lease.key not in self.model.latest
+        ]
+        body = {"leases": [item["lease"] for item in items], "leaseMs": lease_ms}
+        self.queue.post("extend", body).expect(results=expected, deleted=deleted)
 
     @rule(keys=st.none() | st.lists(st.sampled_from(KEYS), min_size=1, max_size=2))
     def redrive(self, keys):
@@ -108,8 +186,27 @@ class Conversation(RuleBasedStateMachine):
             self.model.delete(key)
             self.queue.delete(key)
 
+    @rule(state=st.sampled_from(STATES), prefix=st.sampled_from([None, "a/"]))
+    def delete_in_state(self, state, prefix):
+        model = self.model
+        keys = [k for k in model.latest if k.startswith(prefix or "") and model.state(k) == state]
+        assert self.queue.count(prefix=prefix, state=state) == len(keys)
+        reply = self.queue.api.delete(f"{self.queue.path}/items", prefix=prefix, state=state)
+        reply.expect(deleted=sum(map(model.delete, keys)), next=None)
+
+    @rule(key=st.sampled_from(KEYS))
+    def delete_if_unchanged(self, key):
+        """By the tag that the key had when it was first seen after the last such try."""
+        tag, then = self.shown.pop(key, ("*", None))
+        now = self.model.appearance(key)
+        status = 404 if not now else 204 if now == then else 409
+        self.queue.api.delete(f"{self.queue.path}/item", key=key, ifTag=tag).expect(status)
+        if status == 204:
+            self.model.delete(key)
+
     @rule(ms=durations)
     def pass_time(self, ms):
+        self.last_put = None
         self.queue.pass_time(ms)
         self.model.pass_time(ms)
 
@@ -118,19 +215,37 @@ class Conversation(RuleBasedStateMachine):
         model = self.model
         model.pass_time(1)
         expected = [(k, model.latest[k].value, model.state(k)) for k in sorted(model.latest)]
-        assert [(i["key"], i["value"], i["state"]) for i in self.queue.walk()] == expected
+        items = self.queue.walk()
+        assert [(i["key"], i["value"], i["state"]) for i in items] == expected
+        for item in items:
+            key, lease = item["key"], model.leases.get(item["key"])
+            self.shown.setdefault(key, (item["tag"], model.appearance(key)))
+            assert item["attempts"] == model.latest[key].attempts
+            assert item.get("holder") == (lease and lease.holder)
+            assert item.get("leasedForMs", 0) // STEP == self.steps_held(key)
         states = [state for _, _, state in expected]
-        counts = {state: states.count(state) for state in ("ready", "delayed", "leased", "dead")}
-        self.queue.counts().expect(**counts, puts=model.puts, acked=model.acked)
+        counts = self.queue.counts().expect(
+            **{state: states.count(state) for state in STATES},
+            puts=model.puts,
+            acked=model.acked,
+            paused=bool(model.settings.get("paused")),
+        )
+        assert counts["oldestLeaseMs"] // STEP == max(map(self.steps_held, model.latest), default=0)
+
+    def steps_held(self, key):
+        lease = self.model.leases.get(key)
+        return (self.model.now - lease.began_at) // STEP if lease else 0
 
     def teardown(self):
-        """Whatever happened, the queue can be drained, and then holds nothing."""
+        """Whatever happened, the queue can be drained, and then holds only what expires."""
+        self.queue.set(paused=None, rate=None)
         self.queue.pass_time(HOUR)
         self.queue.post("redrive")
         while self.queue.take():
             pass
-        assert set(self.queue.stored()) <= {"meta", *VERSION_SUFFIXES}
+        assert all(re.match("meta|version|output|repl", name) for name in self.queue.stored())
         self.queue.api.delete(self.queue.path)
+        assert self.queue.stored() == []
 
 
 def test_a_queue_behaves_like_the_model(stack, private_stack):

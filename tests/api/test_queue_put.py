@@ -1,5 +1,6 @@
 """Putting items: overwriting, order, delays, priorities, versions, keys and values."""
 
+import time
 from base64 import urlsafe_b64encode
 
 import pytest
@@ -240,3 +241,74 @@ def test_a_key_that_was_not_ready_lines_up_by_the_put_that_makes_it_so(q, held_b
     q.put_all([{"key": key, "delayMs": delay} for key in "ba"])
     q.pass_time(delay)
     assert keys(q.take()) == ["b", "a"]
+
+
+def test_a_number_is_the_key_of_its_digits_and_times_are_rounded(q):
+    assert q.put(42, delayMs=0.4) + q.put("42") == "addedreplaced"
+    item = q.claim_one(leaseMs=HOUR + 0.5, waitMs=0.25)
+    assert q.extend(item, leaseMs=HOUR + 0.5) + q.retry(item, delayMs=0.3) == [
+        "extended",
+        "retrying",
+    ]
+    q.claim_one()
+    assert q.release(42) == 1
+    q.api.put(f"{q.path}/item", key="b", delayMs=1500.5).expect(results=["added"])
+
+
+def in_ms(ms):
+    return time.time() * 1000 + ms
+
+
+@pytest.mark.parametrize("before", [{}, {"delayMs": 1}, {"delayMs": 9 * HOUR, "maxDelayMs": HOUR}])
+def test_run_at_makes_a_key_ready_then_whatever_it_was_waiting_for(q, before):
+    q.put("a", **before)
+    q.put("a", runAt=in_ms(5 * HOUR))
+    assert 5 * HOUR - MINUTE < q.item("a")["readyInMs"] <= 5 * HOUR + 1
+    q.api.put(f"{q.path}/item", key="a", runAt=int(in_ms(1000 * 24 * HOUR))).expect()
+    assert q.item("a")["readyInMs"] > 999 * 24 * HOUR
+
+
+def test_a_time_that_has_passed_jumps_no_line_and_loses_no_place(q):
+    q.put_all([{"key": "first"}, {"key": "second"}])
+    q.put_all([{"key": key, "runAt": 0} for key in ("third", "first")])
+    assert keys(q.take()) == ["first", "second", "third"]
+
+
+def test_a_put_can_bring_back_a_failed_item_as_it_was_listed(q):
+    q.put("dead", "v" * KIB, attempts=10, error="no", dead=True)
+    q.put("failing", attempts=3, error="not yet")
+    q.item("dead").expect(state="dead", value="v" * KIB, attempts=10, error="no")
+    q.item("failing").expect(state="ready", value=None, error="not yet")
+    assert q.claim_one()["attempt"] == 4
+
+
+def put_once(q, body, key):
+    return q.api.post(f"{q.path}/items", body, headers={"Idempotency-Key": key})
+
+
+def test_a_repeated_put_gets_its_first_answer_and_stores_nothing(q):
+    first = put_once(q, [{"key": "a"}, {"key": "a"}], "abc").expect()
+    assert "Idempotent-Replayed" not in first.headers
+    q.ack(q.claim_one())
+    again = put_once(q, '{"key": "a"} {"key": "a", "value": null}', '"abc"')
+    assert again.expect(results=["added", "replaced"]).headers["Idempotent-Replayed"] == "true"
+    put_once(q, {"key": "b"}, "abc").problem(422, "idempotency_mismatch")
+    put_once(q, [{"key": "a"}, {"key": "a", "priority": 1}], "abc").expect(422)
+    q.counts().expect(ready=0, puts=2)
+    assert 9 * MINUTE < q.redis.pttl(q.redis_key("replies")) <= 10 * MINUTE
+    q.pass_time(10 * MINUTE)
+    put_once(q, {"key": "b"}, "abc").expect(results=["added"])
+
+
+def test_a_put_of_one_value_can_be_repeated_too(q):
+    for _ in range(2):
+        q.api.put(f"{q.path}/item", 1, key="a", headers={"Idempotency-Key": "k"}).expect()
+    q.counts().expect(puts=1)
+
+
+def test_a_repeat_is_answered_when_redis_is_full(private_stack):
+    q = Queue(private_stack())
+    put_once(q, {"key": "a"}, "k").expect()
+    q.redis.config_set("maxmemory", 1)
+    put_once(q, {"key": "a"}, "k").expect(results=["added"])
+    put_once(q, {"key": "a"}, "other").problem(507, "full", "memory")

@@ -3,6 +3,8 @@
 import pytest
 from queues import HOUR, KIB, MIB, MINUTE, SUFFIXES, VERSION_SUFFIXES, Queue, keys, numbered
 
+from harness import wait_until
+
 LARGE = "v" * KIB  # too large to be kept in the item's record
 
 
@@ -252,3 +254,70 @@ def test_deleting_a_key_whose_record_is_damaged_mends_the_queue(q, junk, by_pref
     q.counts().expect(ready=1, delayed=0)
     assert keys(q.take(1)) == ["b"]
     assert q.stored() == ["meta"]
+
+
+def test_a_record_of_a_later_release_is_neither_read_nor_deleted(q):
+    q.put_all([{"key": "a"}, {"key": "b"}])
+    q.claim(max=1)
+    q.redis.hset(q.redis_key("items"), mapping={"a": "\x02later", "b": "\x02" + "later" * 20})
+    before = q.snapshot()
+    for reply in (
+        q.item("a"),
+        q.output("a"),
+        q.post("claim"),
+        q.post("items", {"key": "b"}),
+        q.post("release", {"keys": ["a"]}),
+        q.api.delete(f"{q.path}/item", key="a"),
+        q.delete_prefix("b"),
+    ):
+        reply.problem(500, "newer_data", "upgrade")
+    q.counts().expect(ready=1, leased=1)
+    assert q.snapshot() == before
+
+
+def test_a_lease_ends_on_time_after_the_clock_steps_back(q):
+    q.put("a")
+    q.pass_time(HOUR)
+    q.claim_one(leaseMs=300)
+    q.pass_time(-HOUR)
+    wait_until(lambda: q.counts()["ready"], "the lease to end though nothing is written")
+    assert q.claim_one()["attempt"] == 2
+
+
+def test_a_batch_leaves_only_its_keys_among_the_leased(q):
+    q.put_all(numbered(50))
+    claimed = q.claim()
+    assert q.redis.zrange(q.redis_key("leased"), 0, -1) == keys(claimed)
+    assert len({item["lease"][:21] for item in claimed}) == 50
+
+
+def test_a_step_over_long_keys_is_short(q):
+    names = [f"{n:03}".ljust(4 * KIB, "k") for n in range(150)]
+    q.put_all([{"key": name, "dead": True} for name in names])
+    counts = [step["count"] for step in q.steps("GET", "count", state="dead")]
+    assert sum(counts) == 150 and max(counts) < 75
+    assert keys(q.walk(state="dead")) == names
+    assert q.post("redrive").expect(more=True)["redriven"] < 75
+    assert q.delete_prefix("0").expect(more=True)["deleted"] < 75
+
+
+def test_a_drained_queue_is_forgotten_whole_but_no_other(own_stack, queue):
+    q = Queue(own_stack("--forget", f"{queue}=1m", workers=1), queue)
+
+    def lives():
+        return {suffix: q.redis.pttl(q.redis_key(suffix)) for suffix in q.stored()}
+
+    q.set(maxLeased=5, rate={"max": 9, "perMs": HOUR})
+    q.put_all([{"key": "a", "version": 1}, {"key": "b"}])
+    q.settle("ack", q.claim(max=1), outputs=[1])
+    assert lives()["meta"] == -1
+    q.take()
+    assert len(lives()) == 8 and all(0 < ms <= MINUTE for ms in lives().values())
+    q.put("c", delayMs=HOUR)
+    assert lives()["meta"] == -1 and all(ms == -1 or ms > 50 * MINUTE for ms in lives().values())
+    q.counts().expect(puts=3)
+    assert q.set()["maxLeased"] == 5
+    kept = Queue(q.stack, f"{queue}-kept")
+    kept.put("a")
+    kept.take()
+    assert kept.redis.pttl(kept.redis_key("meta")) == -1

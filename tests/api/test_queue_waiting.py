@@ -49,6 +49,7 @@ WAKERS = {
     "retry": lambda q, item: q.retry(item, delayMs=50),
     "parked value": lambda q, item: (q.put("a"), q.ack(item)),
     "redrive": kill,
+    "release by key": lambda q, item: q.release("a"),
 }
 
 
@@ -66,6 +67,80 @@ def test_a_claim_wakes_for_a_delay_or_a_lease_that_began_before_it(q):
     q.put("a", delayMs=100)
     assert q.claim_one(waitMs=2 * SECOND, leaseMs=100)["attempt"] == 1
     assert q.claim_one(waitMs=2 * SECOND)["attempt"] == 2
+
+
+OBSTACLES = {
+    "pause": ({"paused": True}, lambda q, item: q.set(paused=False)),
+    "rate": ({"rate": {"max": 1, "perMs": HOUR}}, lambda q, item: q.set(rate=None)),
+    "ack": ({"maxLeased": 1}, Queue.ack),
+    "death": ({"maxLeased": 1}, lambda q, item: q.retry(item, dead=True)),
+    "expiry": ({"maxLeased": 1}, lambda q, item: (q.delete("a"), q.extend(item, leaseMs=50))),
+}
+
+
+@pytest.mark.parametrize("obstacle, remove", OBSTACLES.values(), ids=OBSTACLES)
+def test_a_waiting_claim_wakes_when_a_setting_no_longer_holds_it_back(q, obstacle, remove):
+    q.put_all([{"key": "a"}, {"key": "b"}])
+    q.set(rate=obstacle.get("rate"))
+    item = q.claim_one(max=1)
+    q.set(**obstacle)
+    (waiting,) = q.start_waiting(waitMs=2 * SECOND)
+    remove(q, item)
+    assert keys(waiting.reply().expect()["items"]) == ["b"]
+
+
+def test_waiting_claims_get_their_items_at_the_rate(q):
+    q.set(paused=True, rate={"max": 2, "perMs": 150})
+    claims = q.start_waiting(6, waitMs=4 * SECOND)
+    q.put_all(numbered(6))
+    started = time.monotonic()
+    q.set(paused=False)
+    assert all(claim.reply()["items"] for claim in claims)
+    assert time.monotonic() - started >= 0.3
+
+
+def test_a_paused_queue_does_not_stir_its_waiting_claims(q):
+    q.set(paused=True)
+    claims = q.start_waiting(40)
+    before = scripts_run(q)
+    for number in range(40):
+        q.put(number)
+    assert scripts_run(q) - before <= 40 + 4 * WORKERS
+    q.set(paused=False)
+    assert all(claim.reply()["items"] for claim in claims)
+
+
+def test_a_claim_that_waits_has_made_its_acks_once_and_reports_them(q):
+    q.put("a")
+    lease = q.claim_one()["lease"]
+    q.claim(waitMs=10, ack=[])
+    (waiting,) = q.start_waiting(ack=[lease], outputs=[7])
+    q.output("a").expect(state="done", output=7)
+    q.put("b")
+    assert keys(waiting.reply().expect(acked=["done"])["items"]) == ["b"]
+    q.post("claim", {"waitMs": 10, "ack": [lease]}).expect(items=[], acked=["lost"])
+
+
+ENDINGS = {
+    "done": (lambda q, item: q.settle("ack", [item], outputs=[[1]]), 200, {"output": [1]}),
+    "dead": (lambda q, item: q.retry(item, dead=True, error="no"), 200, {"error": "no"}),
+    "expired": (lambda q, item: q.pass_time(HOUR), 200, {"error": "lease expired"}),
+    "deleted": (lambda q, item: q.delete("a"), 404, {"code": "not_found"}),
+}
+
+
+@pytest.mark.parametrize("end, status, expected", ENDINGS.values(), ids=ENDINGS)
+def test_waiting_for_an_output_ends_with_the_latest_value(q, end, status, expected):
+    q.set(maxAttempts=1)
+    q.put("a", "old")
+    old = q.claim_one()
+    q.output("a", waitMs=20).expect(state="pending")
+    waiting = q.api.send("GET", f"{q.path}/output?key=a&waitMs=25000")
+    wait_until(q.held, "the request to be held")
+    q.put("a", "new")
+    assert q.settle("ack", [old], outputs=["of the old value"]) == ["requeued"]
+    end(q, q.claim_one())
+    waiting.reply().expect(status, **expected)
 
 
 def test_one_batch_serves_as_many_waiting_claims_as_it_can(q):

@@ -18,7 +18,9 @@ if has_changed then
     else
         redis.call('HDEL', KEYS[1], 'settings')
     end
-    redis.call('PEXPIRE', STEM .. 'deliveries', text(Settings.ratePerMs or 0))
+    if not Settings.rateMax then
+        redis.call('UNLINK', STEM .. 'deliveries')
+    end
     Writes.planned, News.for_claims = true, true
     commit()
 end

@@ -34,7 +34,4 @@ end
 if has_holders then
     keep_holders()
 end
-if Settings.rateMax and #reply.deliveries > 0 then
-    redis.call('PEXPIRE', STEM .. 'deliveries', text(Settings.ratePerMs + 1))
-end
 return { reply.acked, reply.wait_ms, reply.claims, reply.deliveries }

@@ -9,6 +9,9 @@ local function write_meta()
     if Outputs.new then
         redis.call('HSET', KEYS[1], 'outputsuntil', Outputs.new.score)
     end
+    if Settings.rateMax then
+        redis.call('PEXPIRE', STEM .. 'deliveries', text(Settings.ratePerMs + 1))
+    end
 
     -- How far the queue's clock is ahead of the host's. A call may take 5 s to reach Redis, so less
     -- than that means nothing; nor does it matter to a drained queue.
