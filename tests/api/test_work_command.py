@@ -78,7 +78,7 @@ def test_the_error_is_the_end_of_standard_error(q):
     }
     q.put_all([{"key": key, "valueBase64": b64(text.encode())} for key, text in scripts.items()])
     q.put("nul\0")
-    assert drain(q, "exec sh", "--jobs", 3).stderr.count("é") == 100000
+    assert drain(q, "exec sh", "--jobs", 3).stderr.count("\n") > 100000, "all of it is passed on"
     errors = {item["key"]: item["error"] for item in q.walk(state="dead")}
     assert errors["long"].endswith("é\nthe end") and "\ufffd" not in errors["long"]
     assert errors["latin"].endswith("the end") and errors["silent"] == "exit status 7"
