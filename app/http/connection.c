@@ -25,16 +25,16 @@ enum {
     MAX_DISCARDED_BYTES = 64 * MIB,
 };
 
-typedef enum { IDLE, RECEIVING, ANSWERING, FLUSHING, BROKEN } connection_state;
+typedef enum { IDLE, RECEIVING, QUEUED, ANSWERING, FLUSHING, BROKEN } connection_state;
 
 struct connection {
     LIST_ENTRY(connection) link;
-    TAILQ_ENTRY(connection) behind_link;
+    TAILQ_ENTRY(connection) behind_link, queued_link;
     connection_set *set;
     connection_state state;
     int socket;
     struct event *readable;
-    struct event *waiting; /* for the rest of a request, or for room to write; often NULL */
+    struct event *waiting; /* for the rest of a request, its turn or room to write; often NULL */
     record_reader reader;
     request *request;
     struct evbuffer *backlog; /* NULL unless the peer is behind */
@@ -60,12 +60,37 @@ static void stop_waiting(connection *self)
     self->waiting = NULL;
 }
 
-static void start_waiting(connection *self, short what, event_callback_fn callback)
+static void start_waiting(connection *self, short what, int64_t ms, event_callback_fn callback)
 {
     stop_waiting(self);
     self->waiting =
         memory_checked(event_new(self->set->events, self->socket, what, callback, self));
-    timer_start(self->waiting, PATIENCE_MS);
+    timer_start(self->waiting, ms);
+}
+
+static void on_turn(int socket, short what, void *context);
+
+static void call_first_in_queue(connection_set *set)
+{
+    connection *first = TAILQ_FIRST(&set->queued);
+    if (first && !first->waiting)
+        start_waiting(first, 0, 0, on_turn);
+}
+
+static void join_queue(connection *self)
+{
+    stop_waiting(self);
+    enter(self, QUEUED);
+    TAILQ_INSERT_TAIL(&self->set->queued, self, queued_link);
+    call_first_in_queue(self->set);
+}
+
+static void leave_queue(connection *self)
+{
+    if (self->state != QUEUED)
+        return;
+    TAILQ_REMOVE(&self->set->queued, self, queued_link);
+    call_first_in_queue(self->set);
 }
 
 static void drop_backlog(connection *self)
@@ -93,6 +118,7 @@ static void close_connection(connection *self)
     LIST_REMOVE(self, link);
     gauge_set(GAUGE_CONNECTIONS, (int64_t)--self->set->count);
     self->set->upload_bytes -= self->reader.body.length;
+    leave_queue(self);
     drop_backlog(self);
     event_free(self->readable);
     close(self->socket);
@@ -175,10 +201,8 @@ static void keep_for_later(connection *self, slice bytes)
     connection_set *set = self->set;
     if (!self->backlog) {
         self->backlog = memory_checked(evbuffer_new());
-        if (TAILQ_EMPTY(&set->behind))
-            TAILQ_INIT(&set->behind);
         TAILQ_INSERT_TAIL(&set->behind, self, behind_link);
-        start_waiting(self, EV_WRITE | EV_PERSIST, on_writable);
+        start_waiting(self, EV_WRITE | EV_PERSIST, PATIENCE_MS, on_writable);
     }
     backlog_add(&set->unsent, self->backlog, bytes);
     if (bytes.length > SMALL_BACKLOG_BYTES)
@@ -253,6 +277,11 @@ static void start_request(connection *self)
         refuse_peer(self);
         return;
     }
+    if (params[PARAM_CONTENT_ENCODING].length && self->state != QUEUED) {
+        join_queue(self);
+        return;
+    }
+    leave_queue(self);
     /* The handler may reply and so close the connection, while it still reads the body. */
     record_reader arrived = self->reader;
     self->reader = (record_reader){0};
@@ -272,6 +301,12 @@ static void start_request(connection *self)
         req->refusal = &why;
     set->dispatch(req);
     records_reset(&arrived);
+}
+
+static void on_turn(int socket, short what, void *context)
+{
+    (void)socket, (void)what;
+    start_request(context);
 }
 
 /* An answer is a few bytes, and a peer that has no room for those is not reading at all. */
@@ -301,7 +336,7 @@ static void await_more(connection *self)
 {
     enter(self, records_are_under_way(&self->reader) ? RECEIVING : IDLE);
     if (!self->waiting)
-        start_waiting(self, 0, on_request_overdue);
+        start_waiting(self, 0, PATIENCE_MS, on_request_overdue);
 }
 
 static void on_readable(int socket, short what, void *context)
@@ -328,13 +363,17 @@ static void on_readable(int socket, short what, void *context)
 
 void connection_open(connection_set *set, int socket)
 {
+    if (!set->count) {
+        TAILQ_INIT(&set->behind);
+        TAILQ_INIT(&set->queued);
+    }
     connection *self = memory_zeroed(sizeof *self);
     self->set = set;
     self->socket = socket;
     self->readable =
         memory_checked(event_new(set->events, socket, EV_READ | EV_PERSIST, on_readable, self));
     event_add(self->readable, NULL);
-    start_waiting(self, 0, on_request_overdue);
+    start_waiting(self, 0, PATIENCE_MS, on_request_overdue);
     LIST_INSERT_HEAD(&set->members, self, link);
     gauge_set(GAUGE_CONNECTIONS, (int64_t)++set->count);
 }

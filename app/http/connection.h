@@ -5,7 +5,10 @@
  *      ^                                                                                  │
  *      └─────────────────── all is sent, and the web server keeps the connection ─────────┘
  *
- * A connection that cannot be written to becomes BROKEN, from any state, and is closed in a later
+ * A few compressed kilobytes can be megabytes of work. Such a request is QUEUED before ANSWERING,
+ * and one is taken in each turn of the event loop, so that a crowd of them delays nobody else.
+ *
+ * A connection that cannot be written to becomes BROKEN, and is closed in a later
  * turn of the event loop, so that no writer finds a request ended under it. */
 #pragma once
 
@@ -32,6 +35,7 @@ typedef struct connection_set {
     size_t upload_bytes;  /* of bodies that are still arriving */
     backlog_store unsent;
     TAILQ_HEAD(, connection) behind; /* those with a backlog; the last has read most recently */
+    TAILQ_HEAD(, connection) queued;
 } connection_set;
 
 void connection_open(connection_set *, int socket);

@@ -17,6 +17,7 @@ static const mistake openings[] = {
     {"'{ '[", "the body starts with a single quote, which Windows' cmd does not remove; there, "
               "write \"{\\\"n\\\":1}\", or send a file as --data-binary @FILE"},
     {"@", "the body is a file's name, not its contents; with curl, write --data-binary @FILE"},
+    {"```", "the body starts with a Markdown code fence; send only the JSON inside it"},
     {"<", "the body is XML or HTML, not JSON"},
     {"--", "the body is a multipart form; send the JSON itself, with curl's -d and not -F"},
     {"%7B %7b %5B %5b", "the body is percent-encoded; send the JSON as it is, or as payload="},

@@ -68,6 +68,21 @@ def test_the_limit_holds_for_the_inflated_body(api, board):
     api.post(path, gzip.compress(b"{}".ljust(4 * MIB)), headers=GZIP).expect(201)
 
 
+def test_a_crowd_of_compressed_bodies_lets_others_go_first(own_stack, running, board):
+    stack, path = own_stack(workers=1, web=None), f"/boards/{board}/events"
+    packed = gzip.compress(b"{}".ljust(4 * MIB))
+    *crowd, leaver, bystander = [running(stack.fastcgi()) for _ in range(12)]
+    for peer in (*crowd, leaver, bystander):
+        peer.request("GET", "/healthz").expect(200)
+    with stack.tidings.paused():
+        for peer in (*crowd, leaver):
+            peer.send("POST", path, packed, HTTP_CONTENT_ENCODING="gzip")
+        leaver.close()
+        bystander.send("POST", path, {})
+    assert bystander.reply()["seq"] < 3
+    assert {peer.reply().status for peer in crowd} == {201}
+
+
 PACKED = gzip.compress(b"{}")
 
 
@@ -124,6 +139,7 @@ def test_another_coding_is_refused(stack, api, new_name, coding):
         ("%7B%7D", "percent-encoded"),
         ("@event.json", "--data-binary"),
         ("--boundary\r\nContent-Disposition: form-data", "multipart"),
+        ("```json\n{}\n```", "Markdown"),
         ("<event/>", "XML"),
         ("[object Object]", "JSON.stringify"),
         ("System.Collections.Hashtable", "ConvertTo-Json"),
