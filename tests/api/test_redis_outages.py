@@ -124,7 +124,7 @@ def test_a_redis_that_comes_back_empty_serves_and_readers_reload(private_stack):
 
 def test_a_write_whose_reply_is_lost_is_unknown_and_never_repeated(relayed):
     api, once = relayed.api, {"Idempotency-Key": "once"}
-    append(api, "57", {"n": 0})
+    append(api, "57", {"n": 0}, headers={"Idempotency-Key": "so that Redis has the script"})
     relayed.relay.links[0].drops_replies = True
     pending = api.send("POST", "/boards/57/events", {"n": 1}, once)
     wait_until(lambda: relayed.redis.client.get("kanbo:board-57-seq") == "2", "the write")

@@ -57,8 +57,8 @@ SABOTAGES = (
         "finite",
         "finite_board_not_whole",
         "board/lua/lib/writing.lua",
-        "if not log.terms and is_over_caps(length)",
-        "if is_over_caps(length)",
+        "if not log.terms then",
+        "if true then",
     ),
     Sabotage(
         "closed",
@@ -85,14 +85,24 @@ SABOTAGES = (
         "expiry_event", "expiry_not_announced", "board/lua/lib/state.lua", "append_own(texts)", ""
     ),
     Sabotage(
-        "lease", "dead_lease_honoured", "queue/lua/lib/leases.lua", " and item.secret == secret", ""
+        "lease",
+        "dead_lease_honoured",
+        "queue/lua/lib/leases.lua",
+        " and state.stamp == its_stamp and random == its_random",
+        "",
     ),
-    Sabotage("take", "value_finished_twice", "queue/lua/work.lua", "return finish()", "return"),
+    Sabotage(
+        "take",
+        "value_finished_twice",
+        "queue/lua/lib/claims.lua",
+        "finish(state, key, version, order)",
+        "",
+    ),
     Sabotage(
         "item_delete",
         "deleted_value_delivered",
         "queue/lua/delete_key.lua",
-        "Delete.item(state)",
+        "Delete.item(state, ...)",
         "",
     ),
     Sabotage(
@@ -116,10 +126,26 @@ SABOTAGES = (
         "if false then",
     ),
     Sabotage(
-        "pause", "claimed_while_paused", "queue/lua/work.lua", "Settings.paused and 0 or ", ""
+        "pause",
+        "claimed_while_paused",
+        "queue/lua/lib/limits.lua",
+        "if Settings.paused then",
+        "if false then",
     ),
-    Sabotage("rate", "rate_exceeded", "queue/lua/work.lua", "Limits.deliveries()", "math.huge"),
-    Sabotage("max_leased", "too_many_leases", "queue/lua/work.lua", "Limits.leases()", "math.huge"),
+    Sabotage(
+        "rate",
+        "rate_exceeded",
+        "queue/lua/lib/limits.lua",
+        "if Settings.rateMax and not Settings.paused then",
+        "if false then",
+    ),
+    Sabotage(
+        "max_leased",
+        "too_many_leases",
+        "queue/lua/lib/limits.lua",
+        "if Settings.maxLeased then",
+        "if false then",
+    ),
     Sabotage(  # it fails one time in four, since the first call of each script needs it too
         "script_resend",
         "harmless_fault_failed_request",
