@@ -22,9 +22,9 @@ end
 
 local ready, oldest = 0, NOW
 for priority = 0, FIRST_PRIORITY do
-    local first_time = first_after(due_set(priority), -1)
+    local first_time = first_after(DUE[priority], -1)
     if first_time <= NOW then
-        ready = ready + read('ZCOUNT', due_set(priority), '-inf', NOW_TEXT)
+        ready = ready + read('ZCOUNT', DUE[priority], '-inf', NOW_TEXT)
         oldest = math.min(oldest, first_time)
     end
 end

@@ -9,8 +9,9 @@ local limit = tonumber(ARGV[8])
 local page, bytes = {}, 0
 
 local last_key = Walk.step(limit, function(state, key, record, ...)
-    bytes = bytes + reply_size(state, key, record) + escaped_size(error_of(state, record))
-        + (has_holder(state) and 300 or 0)
+    local error_text = error_of(state, record)
+    bytes = bytes + reply_size(state, key, record) + (has_holder(state) and 300 or 0)
+        + (#error_text > SHORT_TEXT and escapes_size(error_text) or 0)
     if #page == limit or (#page > 0 and bytes > REPLY_BYTES) then
         return true
     end

@@ -8,13 +8,13 @@
 -- include queue/lua/lib/leases.lua
 
 local reply = { acked = '', wait_ms = 0, claims = {}, deliveries = {} }
-local leases_ended, has_holders, padding = 0, false, false
+local finished, has_holders, padding = 0, false, false
 
 -- For each set, the members that the acks have made ready, which Redis does not show yet.
 local latecomers = {}
 
 local function finish(state, key, version, order)
-    Meta.acked = Meta.acked + 1
+    finished = finished + 1
     if version ~= NO_VERSION then
         Expiring.remember(Versions, key, version)
     end
@@ -27,6 +27,7 @@ end
 if ARGV[3] ~= '' then
 -- include queue/lua/lib/claims.lua
 end
+Meta.acked = Meta.acked + finished
 commit()
 if padding then
     redis.call('ZREM', STEM .. 'leased', padding)

@@ -12,7 +12,7 @@ local function requeue(state, key, record, version, random, order)
         parked.due = math.max(parked.due, NOW)
         State.end_lease(parked)
     end)
-    Meta.acked = Meta.acked + 1
+    finished = finished + 1
     save(state, key, record, version, random, order)
     if state.due == NOW then
         local set = State.place(state)
@@ -21,8 +21,6 @@ local function requeue(state, key, record, version, random, order)
     end
     return Result.REQUEUED
 end
-
-local acked_before = Meta.acked
 
 -- An output is dropped unless the value that it came from is still the key's latest.
 reply.acked = for_each_lease(4, function(number, state, key, record, version, random, order)
@@ -36,4 +34,3 @@ reply.acked = for_each_lease(4, function(number, state, key, record, version, ra
     finish(state, key, version, order)
     return Result.DONE
 end)
-leases_ended = Meta.acked - acked_before

@@ -15,7 +15,7 @@ local set, members, keys, records, position = nil, nil, nil, {}, 0
 -- False when there are no more.
 local function read_chunk(wanted)
     while priority >= 0 do
-        set = due_set(priority)
+        set = DUE[priority]
         if is_set_read then
             members = latecomers[set] or {}
             table.sort(members, function(a, b)
@@ -65,7 +65,9 @@ local function serve(claim, most, wanted)
             if count > 0 and (after.goes_alone or bytes - start > REPLY_BYTES) then
                 break
             end
-            afford(bytes, ALLOWANCE)
+            if bytes > ALLOWANCE then
+                afford(bytes, ALLOWANCE)
+            end
             local value, length = sub(record, state.value_start), #deliveries
             deliveries[length + 1], deliveries[length + 2], deliveries[length + 3] =
                 key, after.facts, state.apart_size > 0 and Item.apart_value(state, key) or value
@@ -98,7 +100,8 @@ while read_to <= #ARGV[3] do
     wanted = wanted + max
 end
 
-local allowed, room, leased = Limits.deliveries, Limits.leases + leases_ended, 0
+-- So far only acks have finished anything, and each has ended a lease.
+local allowed, room, leased = Limits.deliveries, Limits.leases + finished, 0
 for _, claim in ipairs(claims) do
     local is_take, earlier = claim.randoms == '', #deliveries
     local most = math.min(claim.max, allowed, is_take and math.huge or room - leased)

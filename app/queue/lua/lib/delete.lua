@@ -53,7 +53,7 @@ function Delete.commit()
         unschedule_damaged('dead')
         unschedule_damaged('gone')
         for priority = 0, TOP_PRIORITY do
-            unschedule_damaged(due_set(priority))
+            unschedule_damaged(DUE[priority])
         end
     end
 -- include queue/lua/lib/sweep.lua

@@ -25,7 +25,7 @@ do
     -- Formats are numbered below the first printable byte, so text in a record's place is damage.
     local LAST_POSSIBLE_FORMAT = 31
 
-    -- By front, and then by back.
+    -- By back, and then by front.
     local states = {}
 
     -- A record that cannot be read stops the script, unless the script has set Item.excuse and
@@ -47,11 +47,11 @@ do
         end
         if record and #record >= ERROR_START - 1 then
             local front, version, back, random, order = unpack_bytes(RECORD_LAYOUT, record)
-            local alike = states[front]
-            local state = alike and alike[back]
+            local alike = states[back]
+            local state = alike and alike[front]
             if not state then
                 state, alike = State.decode(front, back), alike or {}
-                states[front], alike[back] = alike, state
+                states[back], alike[front] = alike, state
             end
             if state and #record >= state.value_start - 1 then
                 return state, key, record, version, random, order

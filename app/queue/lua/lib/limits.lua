@@ -43,7 +43,7 @@ end
 local function ms_until_claimable()
     local soonest = math.huge
     for priority = 0, FIRST_PRIORITY do
-        soonest = math.min(soonest, (first_after(due_set(priority), -1)))
+        soonest = math.min(soonest, (first_after(DUE[priority], -1)))
     end
     soonest = math.max(soonest, Limits.opens_at)
     return soonest == math.huge and -1 or math.ceil((soonest - NOW) / 1000)

@@ -77,9 +77,8 @@ if Meta.settings then
     Settings = is_json and type(settings) == 'table' and settings or damaged(KEYS[1])
 end
 
-local function due_set(priority)
-    return 'due' .. string.char(string.byte('0') + priority)
-end
+-- The set for each priority.
+local DUE = { [0] = 'due0', 'due1', 'due2', 'due3', 'due4', 'due5', 'due6', 'due7', 'due8', 'due9' }
 
 -- The first members of a set scored by time whose moment has come.
 local function members_due(set, limit, skip)

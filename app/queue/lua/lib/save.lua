@@ -32,7 +32,7 @@ do
         if stored.apart_size > 0 and state.apart_size == 0 then
             lists[#lists + 1] = Writes.removals('values')
         end
-        if stored.stamp ~= state.stamp and string.byte(stored.stamp) == HELD then
+        if stored.lease_end > 0 and stored.stamp ~= state.stamp and string.byte(stored.stamp) == HELD then
             lists[#lists + 1] = Writes.removals('holders')
         end
         if Settings.maxLeased and state.lease_end < stored.lease_end then
@@ -41,12 +41,21 @@ do
         return lists
     end
 
+    -- Most states of one call have the same.
+    local last_score, last_text = NOW, NOW_TEXT
+    local function score_text(score)
+        if score ~= last_score then
+            last_score, last_text = score, text(score)
+        end
+        return last_text
+    end
+
     -- Removals come first, since they may begin a stage.
     local function plan_saving(state)
         local stored, set, score = state.stored, State.place(state)
         local has_moved = set ~= stored.set or state.takes_new_place
         local lease_end, front, back = score_in_leased(state), State.encode(state)
-        savings[state] = {
+        local plan = {
             key_removals = plan_removals(stored, state),
             old_set = has_moved and stored.set and Writes.removals(stored.set),
             new_set = (has_moved or score ~= stored.score) and Writes.additions(set),
@@ -54,14 +63,16 @@ do
             leased = lease_end > 0 and lease_end ~= score_in_leased(stored)
                 and Writes.additions('leased'),
             items = Writes.additions('items'),
-            score = text(score), lease_end = lease_end > 0 and text(lease_end),
-            front = front, back = back,
+            score = score_text(score), lease_end = lease_end > 0 and score_text(lease_end),
+            front = front, back = back, has_more = false,
         }
+        plan.has_more = plan.old_set or plan.key_removals[1] or state.coalesced > 0
         -- Waiting claims sleep until the earliest moment that they know of.
         if state.fate <= PARKED and (set ~= stored.set or score < stored.score) then
             News.for_claims = true
         end
-        return savings[state]
+        savings[state] = plan
+        return plan
     end
 
     -- Takes an item with its new state. `value` is what the record is to hold of the value, if that
@@ -75,7 +86,8 @@ do
         rewritten[key] = record
 
         -- Not with `append`: this is most of what a batch does.
-        local list, length = plan.items, #plan.items
+        local list = plan.items
+        local length = #list
         list[length + 1], list[length + 2] = key, record
         list = plan.new_set
         if list then
@@ -92,13 +104,13 @@ do
             length = #list
             list[length + 1], list[length + 2] = plan.lease_end, key
         end
-        if plan.old_set then
-            append(plan.old_set, order .. key)
-        end
-        for i = 1, #plan.key_removals do
-            append(plan.key_removals[i], key)
-        end
-        if state.coalesced > 0 then
+        if plan.has_more then
+            if plan.old_set then
+                append(plan.old_set, order .. key)
+            end
+            for _, removals in ipairs(plan.key_removals) do
+                append(removals, key)
+            end
             Meta.coalesced = Meta.coalesced + state.coalesced
         end
     end

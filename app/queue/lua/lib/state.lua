@@ -52,9 +52,9 @@ end
 
 -- The set in which an item is filed, and its score there.
 function State.place(state)
-    local fate = state.fate
-    return fate == DEAD and 'dead' or fate == GONE and 'gone' or due_set(state.priority),
-        math.max(state.due, state.lease_end)
+    local fate, due, lease_end = state.fate, state.due, state.lease_end
+    return fate == DEAD and 'dead' or fate == GONE and 'gone' or DUE[state.priority],
+        due > lease_end and due or lease_end
 end
 
 -- For use in a change.

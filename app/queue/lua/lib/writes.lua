@@ -13,8 +13,8 @@ do
     -- Two tables a stage, from a key's suffix to its list: one of removals, one of additions.
     local stages = { {}, {} }
 
-    local function list_in(lists, suffix)
-        lists[suffix], Writes.planned = lists[suffix] or {}, true
+    local function new_list(lists, suffix)
+        lists[suffix], Writes.planned = {}, true
         return lists[suffix]
     end
 
@@ -24,12 +24,14 @@ do
         if Writes.must_follow and not is_early then
             stages[#stages + 1], stages[#stages + 2], Writes.must_follow = {}, {}, false
         end
-        return list_in(stages[is_early and 1 or #stages - 1], suffix)
+        local lists = stages[is_early and 1 or #stages - 1]
+        return lists[suffix] or new_list(lists, suffix)
     end
 
     -- The list of fields and values, or of scores and members, to add to a key.
     function Writes.additions(suffix)
-        return list_in(stages[#stages], suffix)
+        local lists = stages[#stages]
+        return lists[suffix] or new_list(lists, suffix)
     end
 
     function Writes.flush()
