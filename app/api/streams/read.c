@@ -99,6 +99,7 @@ static void put_progress(const reader *self, bool has_more, bool has_ended)
         reply_header(req, "Stream-Up-To-Date", SLICE("true"));
     if (self->wait_ms && !has_ended)
         reply_header(req, "Stream-Cursor", integer_text(stream_cache_stamp(self), digits));
+    cache_allow(self);
 }
 
 /* Returns whether the client has this reply already. The closing quote is left out of the search,
@@ -126,12 +127,10 @@ static void answer(reader *self)
         return;
     stream_take_content(self, &body);
     put_progress(self, found->more, page_is_last(found));
-    bool is_empty = self->wait_ms && !found->count;
-    bool is_known = !is_empty && !self->starts_now && put_entity_tag(self, found);
-    if (!is_known) /* nginx would keep a 304, and give it to readers that have nothing */
-        cache_allow(self);
-    if (is_empty || is_known)
-        reply_empty(req, is_empty ? 204 : 304);
+    if (self->wait_ms && !found->count)
+        reply_empty(req, 204);
+    else if (!self->starts_now && put_entity_tag(self, found))
+        reply_empty(req, 304);
     else
         reply_text(req, 200, found->terms.content_type, buffer_slice(&body));
     buffer_clear(&body);
@@ -141,7 +140,6 @@ static void answer_nothing(reader *self, bool is_sent_away)
 {
     (void)is_sent_away;
     put_progress(self, false, false);
-    cache_allow(self);
     reply_empty(self->request, 204);
 }
 
