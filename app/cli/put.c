@@ -42,12 +42,14 @@ static bool report_failure(const sender *self, size_t first, size_t count)
 {
     const call *request = &self->request;
     /* To the server, an item that is sent alone is the first. */
-    const char *number = count == 1 ? strstr(request->problem, "item 1 ") : NULL;
-    char problem[sizeof request->problem + 8];
-    snprintf(problem, sizeof problem, "%.*s%s%s", number ? (int)(number - request->problem) : 0,
-             request->problem, number ? "the item " : "",
-             number ? number + strlen("item 1 ") : request->problem);
-    stop_at(self, self->lines[first], problem);
+    static const char alone[] = "item 1 ";
+    const char *text = request->problem, *number = count == 1 ? strstr(text, alone) : NULL;
+    char *problem = NULL;
+    if (number && asprintf(&problem, "%.*sthe item %s", (int)(number - text), text,
+                           number + strlen(alone)) < 0)
+        problem = NULL;
+    stop_at(self, self->lines[first], problem ? problem : text);
+    free(problem);
     if (request->is_in_doubt)
         say("%zu %s sent without an answer, and may have been stored", count,
             count == 1 ? "item was" : "more items were");

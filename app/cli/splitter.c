@@ -47,7 +47,6 @@ static bool end_key(splitter *self)
     slice key = buffer_slice(&self->text);
     if (self->mode == SPLIT_LINES) {
         slice_eat(&key, BYTE_ORDER_MARK);
-        key.length -= key.length && key.data[key.length - 1] == '\r';
         if (memchr(key.data, '\0', key.length))
             return FAIL(&self->why, FAULT_INVALID_ARGUMENT,
                         "the line holds a NUL byte; for find -print0, use --null");
@@ -61,17 +60,13 @@ static bool end_key(splitter *self)
     return hand_over(self);
 }
 
-static bool feed_keys(splitter *self, slice bytes)
+static bool step_in_keys(splitter *self, char byte)
 {
-    while (bytes.data) {
-        self->line = self->line_breaks + 1;
-        if (!keep(self, slice_split(&bytes, self->mode == SPLIT_LINES ? '\n' : '\0')))
-            return false;
-        if (bytes.data && !end_key(self))
-            return false;
-        self->line_breaks += bytes.data != NULL;
-    }
-    return true;
+    bool is_end = self->mode == SPLIT_LINES ? byte == '\n' || byte == '\r' : byte == '\0';
+    self->line = self->line_breaks + 1;
+    self->line_breaks += is_end && !(byte == '\n' && self->last == '\r');
+    self->last = byte;
+    return is_end ? end_key(self) : keep(self, (slice){&byte, 1});
 }
 
 /* The reader's place counts from the item's start. Only its line is of use, as one of the input. */
@@ -150,16 +145,18 @@ static bool step_in_item(splitter *self, char byte)
     return self->depth || end_object(self);
 }
 
+static bool step_in_json(splitter *self, char byte)
+{
+    bool goes_on = self->depth ? step_in_item(self, byte) : step_between_items(self, byte);
+    self->line_breaks += byte == '\n';
+    return goes_on;
+}
+
 bool splitter_feed(splitter *self, slice bytes)
 {
-    if (self->mode != SPLIT_JSON)
-        return feed_keys(self, bytes);
-    for (size_t i = 0; i < bytes.length; i++) {
-        char byte = bytes.data[i];
-        if (!(self->depth ? step_in_item(self, byte) : step_between_items(self, byte)))
+    for (size_t i = 0; i < bytes.length; i++)
+        if (!(self->mode == SPLIT_JSON ? step_in_json : step_in_keys)(self, bytes.data[i]))
             return false;
-        self->line_breaks += byte == '\n';
-    }
     return true;
 }
 

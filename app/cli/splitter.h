@@ -7,7 +7,7 @@
 
 typedef enum {
     SPLIT_JSON,  /* objects, one after another or in arrays */
-    SPLIT_LINES, /* keys as text: a byte-order mark, CR and blank lines are dropped */
+    SPLIT_LINES, /* keys as text: ended by LF, CRLF or CR, less byte-order marks and blank lines */
     SPLIT_NULL,  /* keys as exact bytes */
 } split_mode;
 
@@ -31,7 +31,7 @@ typedef struct {
     buffer text, item;
     size_t depth;
     bool in_array, in_string, is_escaped, in_space;
-    char last;          /* byte outside a string that was not white space */
+    char last;          /* byte; in JSON, the last outside a string that was not white space */
     size_t mark_length; /* how much of a byte-order mark has been seen between items */
 } splitter;
 

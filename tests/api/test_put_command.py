@@ -60,7 +60,7 @@ def test_items_as_people_save_them(q, saved):
 
 @pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16"])
 def test_keys_one_a_line(q, encoding):
-    tidings("put", url_of(q), "--lines", input=' a "b"\r\n\r\n \né\\n\nlast'.encode(encoding))
+    tidings("put", url_of(q), "--lines", input=' a "b"\r\n\r\n \né\\n\rlast'.encode(encoding))
     assert keys(q.walk()) == [' a "b"', "last", "é\\n"]
 
 
@@ -98,7 +98,7 @@ def test_a_bad_line_is_named_and_all_before_it_is_stored(q, bad, cause):
         ([], b'[{"key":"a"},\n{"key":"b', "line 2: the input ends inside"),
         ([], b'[{"key":"a"},', "array is closed"),
         ([], '{"key":"a"}\n'.encode("utf-16") + b"\0\xd8", "line 2: the input is not valid UTF-16"),
-        (["--lines"], b"a\nb\0c\0", "use --null"),
+        (["--lines"], b"a\r\n\r\nb\0c\0", "line 3: the line holds a NUL"),
         (["--null"], b"a\0" + b"k" * 5000, "key 2: "),
     ],
 )
