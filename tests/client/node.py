@@ -20,7 +20,7 @@ class Project:
     def call(self, *command, status=0):
         env = {**os.environ, **ENVIRONMENT}
         done = subprocess.run(
-            command, cwd=self.dir, env=env, capture_output=True, text=True, timeout=6 * PATIENCE
+            command, cwd=self.dir, env=env, capture_output=True, text=True, timeout=3 * PATIENCE
         )
         assert done.returncode == status, done.stdout + done.stderr
         assert "MaxListenersExceededWarning" not in done.stderr, done.stderr

@@ -33,7 +33,7 @@ def open_recipe(site, other, visit, board, heading, scripts):
     return page
 
 
-def test_htmx_swaps_named_events(site, private_site, visit, board):
+def test_htmx_swaps_named_events(site, private_site, visit, chromium, board):
     other = private_site("--allow-origin", site.url, "--allow-credentials")
     page = open_recipe(site, other, visit, board, "htmx", HTMX)
     page.shows("#likes", "1 like")
@@ -47,6 +47,7 @@ def test_htmx_swaps_named_events(site, private_site, visit, board):
     html.write_text(html.read_text().replace("</ul>", "<li>From the database</li></ul>"))
     other.api.delete("/boards/post-7", purge=True).expect(204)
     page.shows("#comments li", "From the database")
+    assert all("/npm/" in error for error in chromium.errors())  # It logs a dropped stream.
 
 
 def test_turbo_applies_streams(site, private_site, visit, board):
@@ -54,14 +55,17 @@ def test_turbo_applies_streams(site, private_site, visit, board):
 
 
 @pytest.mark.parametrize("name", POLYFILLS)
-def test_a_polyfill_resumes_where_it_was(site, private_site, visit, board, name):
+def test_a_polyfill_resumes_where_it_was(site, private_site, visit, chromium, board, name):
     other = private_site("--allow-origin", site.url, secret=SECRET, persistent=True)
     page = visit(site.url + publish(site, board, f'<script src="{POLYFILLS[name]}"></script>'))
     page.run(LISTEN, f"{other.url}/boards/x/stream?from=now", token("read:x"))
     page.expect(other.held, 1)
-    for n, part in enumerate(["web", "tidings"]):
+    post(other, "x", 0)
+    page.expect(lambda: page.run("return seen"), [0])
+    for n, part in enumerate(["web", "tidings"], start=1):
         with other.without(part):
             pass
         other.await_health()
         post(other, "x", n)
         page.expect(lambda: page.run("return seen"), list(range(n + 1)))
+    assert all("/npm/" in error for error in chromium.errors())  # It logs a dropped stream.

@@ -105,15 +105,16 @@ class Consumer {
   /** @param {Lease} lease */
   start(lease) {
     lease.lastsFor(this.leaseMs);
-    const ending = this.workOn(lease).catch((error) => this.report(error, lease.item));
-    this.leases.set(
-      lease,
-      ending.then(() => {
+    // Not at once: the job may close the connection, which must find its lease here.
+    const ending = Promise.resolve()
+      .then(() => this.workOn(lease))
+      .catch((error) => this.report(error, lease.item))
+      .then(() => {
         clearTimeout(lease.timer);
         this.leases.delete(lease);
         this.onRoom();
-      }),
-    );
+      });
+    this.leases.set(lease, ending);
   }
 
   /** A job that is told to stop may return early, so it is not done. @param {Lease} lease */
