@@ -2,11 +2,7 @@
 #pragma once
 
 #include "base/slice.h"
-
-typedef enum { REDIS_FINE, REDIS_WARNING, REDIS_PROBLEM } redis_verdict;
-
-/* `remedy` is NULL with REDIS_FINE. */
-typedef void redis_finding(void *context, redis_verdict, const char *text, const char *remedy);
+#include "redis/check/finding.h"
 
 /* Blocks for a bounded time, and reports whether each master is reachable, new enough, runs scripts
  * on the keys of `kinds` (which ends in NULL) with the rights that Tidings needs, keeps every key,

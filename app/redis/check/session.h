@@ -1,7 +1,7 @@
 /* One run of redis_check. It uses the same client as a worker, on a loop of its own. */
 #pragma once
 
-#include "redis/check/check.h"
+#include "redis/check/finding.h"
 #include "redis/client.h"
 
 typedef struct {
