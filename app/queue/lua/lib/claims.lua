@@ -118,7 +118,7 @@ end
 -- for each. A long member, there only within this script, has it use a skip list instead.
 if leased >= 32 then
     local list = Writes.additions('leased')
-    padding = string.rep(' ', 4097) -- longer than any key
+    padding = string.rep(redis.sha1hex(ARGV[3]), 2) -- random, so it is nobody's key
     table.insert(list, 1, padding)
     table.insert(list, 1, '0')
 end

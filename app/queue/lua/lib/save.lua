@@ -32,7 +32,8 @@ do
         if stored.apart_size > 0 and state.apart_size == 0 then
             lists[#lists + 1] = Writes.removals('values')
         end
-        if stored.lease_end > 0 and stored.stamp ~= state.stamp and string.byte(stored.stamp) == HELD then
+        local has_lease_ended = stored.lease_end > 0 and stored.stamp ~= state.stamp
+        if has_lease_ended and string.byte(stored.stamp) == HELD then
             lists[#lists + 1] = Writes.removals('holders')
         end
         if Settings.maxLeased and state.lease_end < stored.lease_end then
