@@ -79,7 +79,8 @@ static void start_read(read_op *self)
     size_t length = (size_t)(likeness.from - (char *)&likeness) + self->from->length;
     gate_order order = {.kind = &kind,
                         .likeness = {(const char *)&likeness, length},
-                        .most_reply_bytes = most_page_bytes(self),
+                        .most_reply_bytes =
+                            self->whole_bytes ? self->whole_bytes : most_page_bytes(self),
                         .expects_large = self->expects_large,
                         .is_bulk = self->is_bulk};
     board_enter(&self->board, &order, &self->ticket);

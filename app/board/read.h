@@ -14,6 +14,11 @@ typedef struct read_op {
     bool expects_large; /* the page is known to be too large for a small call */
     bool is_bulk;       /* one of very many that a request makes */
     bool is_routine;    /* `from` is probably still the head; if it is, the page is NULL */
+
+    /* With `expects_large`, if the page completes a larger reply: the size of that. The gate then
+     * lets fewer share the call, since the worker sends them all their replies in one go. */
+    size_t whole_bytes;
+
     void (*deliver)(struct read_op *, page *); /* hands over one reference */
     gate_ticket ticket;
 } read_op;

@@ -153,6 +153,7 @@ static void list_boards_with_more(board_list *list, reader *self)
 static void read_sequel(followed_board *board, room share, bool is_strict)
 {
     const page *last = reader_last_page(board);
+    bool is_large = last->next_bytes > GATE_SMALL_REPLY;
     cursor_set(&board->sequel_from,
                last->count ? last->events[last->count - 1].cursor : cursor_text(&last->start));
     start_read(board, (read_op){.from = &board->sequel_from,
@@ -160,7 +161,8 @@ static void read_sequel(followed_board *board, room share, bool is_strict)
                                 .max_bytes = share.bytes,
                                 .is_strict = is_strict,
                                 .is_bulk = board->read.is_bulk,
-                                .expects_large = last->next_bytes > GATE_SMALL_REPLY,
+                                .expects_large = is_large,
+                                .whole_bytes = is_large ? (size_t)board->reader->max_bytes : 0,
                                 .deliver = on_sequel});
 }
 
