@@ -52,10 +52,22 @@ static bool read_next(const call *request, buffer *path)
     return json_to_bytes(call_member(request, "next"), path);
 }
 
+/* The attempt of an item that is being worked on has not failed. */
+static void write_failures(buffer *out, slice item)
+{
+    int64_t attempts = 0;
+    json_to_integer(json_member(item, "attempts"), &attempts);
+    attempts -= slice_is(json_member(item, "parked"), "false");
+    if (attempts > 0)
+        buffer_printf(out, ",\"attempts\":%" PRId64, attempts);
+    if (slice_is(json_member(item, "state"), "\"dead\""))
+        buffer_add_text(out, ",\"dead\":true");
+}
+
 /* Keeps the fields that a put takes. A delay becomes a time, which stays right in a file. */
 static void write_item(buffer *out, slice item)
 {
-    static const char kept[] = "key keyBase64 value valueBase64 priority version";
+    static const char kept[] = "key keyBase64 value valueBase64 priority version error";
     size_t start = out->length;
     slice name, value, rest = json_type_of(item) == JSON_OBJECT ? json_inside(item) : SLICE("");
     int64_t delay_ms;
@@ -68,6 +80,7 @@ static void write_item(buffer *out, slice item)
         else if (slice_is(field, "readyInMs") && json_to_integer(value, &delay_ms))
             buffer_printf(out, "%s\"runAt\":%" PRId64, comma, clock_wall_ms() + delay_ms);
     }
+    write_failures(out, item);
     buffer_add_char(out, '}');
 }
 

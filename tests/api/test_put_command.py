@@ -159,6 +159,18 @@ def test_an_outage_is_not_waited_out_for_ever():
     assert "giving up" in errors and "0 items were stored" in errors and "may have" not in errors
 
 
+def test_export_keeps_failures_but_not_an_attempt_that_is_under_way(q, stack, new_name):
+    q.put_all([{"key": "dead"}, {"key": "failing"}])
+    dead, failing = q.claim()
+    q.retry(dead, dead=True, error='no "way"\n')
+    q.retry(failing, delayMs=0, error="not yet")
+    q.claim_one()
+    copy = Queue(stack, new_name())
+    tidings("put", url_of(copy), input=tidings("export", url_of(q)).stdout)
+    copy.item("dead").expect(state="dead", attempts=1, error='no "way"\n')
+    copy.item("failing").expect(state="ready", attempts=1, error="not yet")
+
+
 def test_export_gives_what_put_takes_back(q, stack, new_name):
     deep = "[" * 63 + "]" * 63
     exact = '{"key":"exact","value":[1234567890123456789,1.10,"\\ud800"]}\n'
