@@ -34,7 +34,8 @@ async function oneByOne(queue, worker, jobs) {
     const addAll = async () => {
         for (const job of remaining) await queue.add(job.name, job.data, job.opts);
     };
-    await Promise.all([workThrough(worker, jobs.length), ...Array.from({ length: clients }, addAll)]);
+    const producers = Array.from({ length: clients }, addAll);
+    await Promise.all([workThrough(worker, jobs.length), ...producers]);
 }
 
 async function measure(name, items) {
