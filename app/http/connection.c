@@ -21,6 +21,7 @@ enum {
     /* While the bodies under way are past the first, only those within the second are kept. */
     MAX_UPLOAD_BYTES = 64 * MIB,
     SMALL_BODY_BYTES = 16 * KIB,
+    HEAVY_BODY_BYTES = 32 * KIB,
     /* A body that is too large is read and dropped, so that the peer gets to hear the 413. */
     MAX_DISCARDED_BYTES = 64 * MIB,
 };
@@ -277,7 +278,9 @@ static void start_request(connection *self)
         refuse_peer(self);
         return;
     }
-    if (params[PARAM_CONTENT_ENCODING].length && self->state != QUEUED) {
+    bool is_heavy =
+        params[PARAM_CONTENT_ENCODING].length || self->reader.body.length > HEAVY_BODY_BYTES;
+    if (is_heavy && self->state != QUEUED) {
         join_queue(self);
         return;
     }

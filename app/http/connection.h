@@ -5,8 +5,9 @@
  *      ^                                                                                  │
  *      └─────────────────── all is sent, and the web server keeps the connection ─────────┘
  *
- * A few compressed kilobytes can be megabytes of work. Such a request is QUEUED before ANSWERING,
- * and one is taken in each turn of the event loop, so that a crowd of them delays nobody else.
+ * A body that is large, or compressed, can take milliseconds to parse. Such a request is QUEUED
+ * before ANSWERING, and one is taken in each turn of the event loop, so that a crowd of them delays
+ * nobody else.
  *
  * A connection that cannot be written to becomes BROKEN, and is closed in a later
  * turn of the event loop, so that no writer finds a request ended under it. */
