@@ -7,8 +7,7 @@
 #include "report/counters.h"
 #include "json/output.h"
 
-extern const redis_script board_append_script, board_append_plain_script, board_create_script,
-    board_replay_script;
+extern const redis_script board_append_script, board_create_script, board_replay_script;
 
 /* Of a script's answer. The detail is a count of events, or a text that explains a refusal. */
 enum { OUTCOME_FIELD, NUMBER_FIELD, DETAIL_FIELD, HEAD_FIELD, CLOSED_FIELD };
@@ -95,6 +94,11 @@ static bool has_guard(const append_op *self)
     return self->if_seq != ANY_SEQ || self->digests.length || self->closes || !self->count;
 }
 
+static bool is_plain(const append_op *self)
+{
+    return !self->needs_all_keys && !has_guard(self) && !self->by.data;
+}
+
 /* Everything that comes before the events, in the order of lua/lib/arguments.lua. */
 static redis_call *begin_call(redis *store, gate_ticket *first, const redis_script *script)
 {
@@ -108,7 +112,9 @@ static redis_call *begin_call(redis *store, gate_ticket *first, const redis_scri
     redis_add_integer(call, kept.max_events);
     redis_add_integer(call, board->settings->max_board_bytes);
     redis_add_bytes(call, mark_draw(mark));
-    if (script != &board_append_plain_script)
+    if (is_plain(self))
+        redis_add_bytes(call, NO_SLICE);
+    else
         add_options(call, first);
     return call;
 }
@@ -131,18 +137,11 @@ static void explain_existence(const append_op *self, const redis_value *answer, 
 static const append_extension creation = {"create", &board_create_script, add_terms,
                                           explain_existence, false};
 
-static const redis_script *script_of(const append_op *self)
-{
-    if (self->extension)
-        return self->extension->script;
-    bool is_plain = !self->needs_all_keys && !has_guard(self) && !self->by.data;
-    return is_plain ? &board_append_plain_script : &board_append_script;
-}
-
 static redis_call *build_append(redis *store, gate_ticket *first, size_t allowance)
 {
     const append_extension *extension = op_of(first)->extension;
-    redis_call *call = begin_call(store, first, script_of(op_of(first)));
+    redis_call *call =
+        begin_call(store, first, extension ? extension->script : &board_append_script);
     (void)allowance;
     for (gate_ticket *each = first; each; each = each->next)
         for (size_t i = 0; i < op_of(each)->count; i++)

@@ -1,4 +1,21 @@
 #!lua
--- include board/lua/lib/append.lua
+-- KEYS, ARGV and the answer are as in lib/append.lua. An append without options has '' for the
+-- count, and its events straight after; if its board turns out not to be an ordinary one, or the
+-- batch too large, the answer is 'more_keys', and it comes again in full.
+-- include board/lua/lib/writing.lua
 
+if ARGV[6] == '' then
+    local seq, count = log.seq, #ARGV - 6
+    local batch = not log.terms and not is_expiring and make_batch(ARGV, 7, ARGV[5], '')
+    if not batch or count > max_events or batch.bytes > max_bytes then
+        return { 'more_keys' }
+    end
+    push(batch)
+    save_marks()
+    notify(ARGV[1])
+    return { 'stored', seq, count }
+end
+
+-- Lua defines a script's functions anew for each call, which for these would add a quarter.
+-- include board/lua/lib/append.lua
 return append(given_events())

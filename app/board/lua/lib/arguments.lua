@@ -1,4 +1,4 @@
--- The arguments of every script that appends, but for append_plain.lua.
+-- The arguments of every script that appends.
 -- KEYS: all of a board's; or only the first three, or five with an idempotency key
 -- ARGV: 1 channel, 2 TTL in ms, 3 the most events kept, 4 the most bytes kept, 5 mark, 6 the count;
 --       then the options below, each '' if not given; then each event's data
