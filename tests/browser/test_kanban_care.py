@@ -135,6 +135,8 @@ def test_a_scrolled_phone_shows_what_is_not_saved(site, visit, board):
     window.says("#saving", "1 change is not saved yet")
     for selector in ("#saving span", ".pending"):
         window.expect(lambda: window.run(IN_VIEW, window.find(selector)), True)
+    window.run("scrollTo(0, 500)")
+    assert window.run(IN_VIEW, window.find("#saving span"))
     window.set_offline(False)
     window.shows("#saving", "")
 

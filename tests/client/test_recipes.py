@@ -42,7 +42,7 @@ def test_a_chat_room(locked_site, visit, board):
     bob.type("input", "Hel")
     ann.shows("#people", "ann, bob (typing)")
     forger = site.api.with_token(token(f"member:{board}", sub="eve"))
-    forger.post(f"/boards/{board}/events", {"key": "boss", "value": {}})
+    forger.post(f"/boards/{board}/events", {"key": "boss", "value": {}}).expect(201)
     bob.submit("input", "Hello")
     ann.shows("li", f"ann: {MARKUP}", "bob: Hello")
     ann.shows("#people", "ann, bob")
