@@ -1,5 +1,7 @@
 """Deleting, redriving and releasing only what an operator was shown."""
 
+import time
+
 import pytest
 from queues import HOUR, Queue, keys, numbered
 
@@ -60,6 +62,20 @@ def test_what_came_or_died_after_a_count_is_not_deleted_with_it(q):
     for state, deleted in [("dead", 1), ("ready", 0)]:
         q.api.delete(f"{q.path}/items", state=state, before=before).expect(deleted=deleted)
     assert keys(q.walk()) == ["comes later", "dies later"]
+
+
+def test_what_became_ready_or_leased_after_a_count_is_not_deleted_with_it(q):
+    q.put_all([{"key": key} for key in ("leased", "retried", "claimed", "ready")])
+    q.put_all([{"key": "redriven", "dead": True}])
+    _, retried = q.claim(max=2)
+    before = q.api.get(f"{q.path}/count", state="ready").expect(count=2)["before"]
+    time.sleep(0.002)  # A lease's start is known to the millisecond.
+    q.claim_one(max=1)
+    q.retry(retried, delayMs=0)
+    q.post("redrive").expect(redriven=1)
+    for state in ("ready", "leased"):
+        q.api.delete(f"{q.path}/items", state=state, before=before).expect(deleted=1)
+    assert keys(q.walk()) == ["claimed", "redriven", "retried"]
 
 
 def test_redriving_all_takes_each_item_once_though_they_die_again(q):

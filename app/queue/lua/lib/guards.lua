@@ -27,3 +27,13 @@ local function is_from_before(moment, state, _, _, _, _, order)
     local has_died_since = state_name(state) == 'dead' and state.stored.score > moment[1]
     return not has_died_since and unpack_bytes('>I7', order) <= moment[2]
 end
+
+-- Whether the item has become ready, or been leased, since then. No record says when a delay began.
+local function has_changed_state_since(moment, state)
+    local name = state_name(state)
+    if name == 'leased' then
+        local age_ms = leased_for_ms(state)
+        return age_ms >= 0 and (math.floor(NOW / 1000) - age_ms) * 1000 > moment[1]
+    end
+    return name == 'ready' and state.due > moment[1]
+end

@@ -76,8 +76,13 @@ end
 
 local function matches(state, ...)
     local name = state_name(state)
-    return name and (Walk.state == '' or Walk.state == name)
-        and (not Walk.has_moment or is_from_before(Walk.moment, state, ...))
+    if not name or (Walk.state ~= '' and Walk.state ~= name) then
+        return false
+    elseif not Walk.has_moment then
+        return true
+    end
+    return is_from_before(Walk.moment, state, ...)
+        and (Walk.state == '' or not has_changed_state_since(Walk.moment, state))
 end
 
 -- Calls `visit` with each item that matches; true from it stops the step short of that item.
