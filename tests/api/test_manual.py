@@ -1,0 +1,63 @@
+"""The manual's links, and those of its examples that no other test runs."""
+
+import json
+import re
+
+import pytest
+
+from harness import PROGRAM, ROOT, scratch_dir
+from harness.manual import examples, run_examples, run_shell
+
+PAGES = [ROOT / "README.md", *sorted(ROOT.glob("app/docs/**/*.md"))]
+
+
+def prose_of(page):
+    return re.sub(r"(?ms)^ *```.*?^ *```$", "", page.read_text())
+
+
+def anchors_of(page):
+    headings = re.findall(r"(?m)^#+ (.*)", prose_of(page))
+    return {re.sub(r"[^\w -]", "", heading.lower()).replace(" ", "-") for heading in headings}
+
+
+def links_of(page):
+    for target in re.findall(r"\]\((?!https?:)([^)]+)\)", prose_of(page)):
+        path, _, anchor = target.partition("#")
+        yield (page.parent / path).resolve() if path else page, anchor
+
+
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+def test_each_link_leads_somewhere(page):
+    for path, anchor in links_of(page):
+        assert path.exists() and (not anchor or anchor in anchors_of(path)), f"{path}#{anchor}"
+
+
+def test_the_readme_leads_to_every_page():
+    assert set(PAGES[1:]) <= {path for path, _ in links_of(PAGES[0])}
+
+
+def test_the_readme_works(stack, board, queue):
+    names = {"make run": "", "build/tidings": str(PROGRAM), "/demo": f"/{board}"}
+    run_examples("../../README.md", stack, names={**names, "/index": f"/{queue}"})
+    assert stack.api.get(f"/boards/{board}/events")["events"][0]["data"] == {"hello": "world"}
+    stack.api.get(f"/queues/{queue}").expect(200, puts=2, acked=1)
+
+
+def test_the_three_ways_to_write_a_batch_and_the_polling_loop_work(stack, board):
+    options = {"stack": stack, "names": {"boards/57": f"boards/{board}"}}
+    (batches,) = examples("protocol.md", under="Requests", **options)
+    (loop,) = examples("protocol.md", under="Polling", **options)
+    script = f"""echo '[{{"n":4}},{{"n":5}}]' >rows.json\n{batches}\nhead -n 5 <({loop})"""
+    assert [json.loads(line) for line in run_shell(script).splitlines()[-5:]] == [
+        {"n": n} for n in range(1, 6)
+    ]
+
+
+def test_both_ways_to_make_a_token_work(own_stack):
+    folder = scratch_dir()
+    (by_command,) = examples("access.md", under="Tokens")
+    (by_library,) = examples("access.md", "python", under="Tokens")
+    (folder / "mint.py").write_text(by_library + "print(token)")
+    tokens = run_shell(f"{by_command}\n/usr/bin/python3 mint.py", cwd=folder).split()
+    api = own_stack(secret=(folder / "secret").read_text()).api
+    assert [api.with_token(token).get("/boards/57").status for token in tokens] == [200, 200]
