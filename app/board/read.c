@@ -26,7 +26,6 @@ static redis_call *build_read(redis *store, gate_ticket *first, size_t allowance
 {
     const read_op *self = op_of(first);
     redis_call *call = board_call(store, &board_read_script, self->board.name);
-    redis_add_key(call, "deadlines");
     redis_add_bytes(call, cursor_text(self->from));
     redis_add_integer(call, self->max_events);
     redis_add_integer(call, self->max_bytes);

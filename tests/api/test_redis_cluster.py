@@ -137,6 +137,24 @@ def test_a_request_waits_for_a_half_moved_board_and_follows_it(clustered, board)
     assert data(poll(api, board)) == numbered(2)
 
 
+def test_polls_go_on_while_their_slot_moves(clustered, board):
+    api, cluster = clustered.api, clustered.redis
+    slot = cluster.slot_of(board)
+    source = cluster.master_of(slot)
+    target = next(node for node in cluster.masters if node is not source)
+    append(api, board, {"n": 0})
+    cluster.tell(target, "setslot", slot, "importing", cluster.tell(source, "myid"))
+    cluster.tell(source, "setslot", slot, "migrating", cluster.tell(target, "myid"))
+    polls = [api.get(f"/boards/{board}/events")]
+
+    def poll_once_all_has_left():
+        if not source.client.keys(f"*{board}*"):
+            polls.append(api.get(f"/boards/{board}/events"))
+
+    cluster.reshard(slot, target, midway=poll_once_all_has_left)
+    assert [data(reply) for reply in polls[:2]] == [numbered(1)] * 2
+
+
 def test_a_stalled_move_refuses_in_time_and_stores_nothing(clustered, queue):
     api, cluster = clustered.api, clustered.redis
     put(api, queue, "before")

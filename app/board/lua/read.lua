@@ -1,6 +1,6 @@
 #!lua flags=no-writes
 -- Reads events from a cursor.
--- KEYS: seq, events, marks, deadlines
+-- KEYS: seq, events, marks
 -- ARGV: from ('', 'now', '-N', 'SEQ' or 'SEQ-MARK'), the most events, the most bytes, the gate's
 --       allowance, and letters: s if the most bytes hold for the first event too, t for the time
 -- Returns: reason to reload or '', head cursor, next number, time of the last event, the rarities
@@ -48,9 +48,20 @@ local function cursor_at(seq)
     return cursor
 end
 
+-- Most boards have no deadlines, and naming an absent key in KEYS would hold up every poll while a
+-- cluster moves the slot. Redis may refuse to look then, so the reader is to ask again in a second.
+local function first_deadline()
+    local key = string.sub(seq_key, 1, -#'seq' - 1) .. 'deadlines'
+    local first = redis.pcall('ZRANGE', key, '0', '0', 'WITHSCORES')
+    if first.err and string.find(first.err, 'WRONGTYPE', 1, true) then
+        damaged(key)
+    end
+    return first.err and now_ms() + 1000 or first[2]
+end
+
 -- The time, when a key of the state expires, a finite board's terms, and whether to renew it.
 local function rarities()
-    local deadline = next_seq > 0 and checked('ZRANGE', KEYS[4], '0', '0', 'WITHSCORES')[2]
+    local deadline = next_seq > 0 and first_deadline()
     if deadline or terms or string.find(letters, 't', 1, true) then
         return { now_ms(), tonumber(deadline) or -1, terms_reply(), renewal_is_due() or false }
     end
