@@ -31,7 +31,7 @@ end
 local changes = read_changes()
 
 local function earliest_deadline()
-    return tonumber(checked('ZRANGE', deadlines_key, 0, 0, 'WITHSCORES')[2])
+    return tonumber(checked('ZRANGE', deadlines_key, '0', '0', 'WITHSCORES')[2])
 end
 
 -- A key whose time has passed is gone before it is written again, however many others are due.
@@ -79,41 +79,40 @@ local function check_guards()
     end
 end
 
+-- The keys are counted only if their number changes; otherwise the count is nil.
 local function size_after(last)
-    local keys, bytes = read_size()
+    local more_keys, bytes = 0, read_bytes()
     for _, change in pairs(last) do
         local old_size, new_size = redis.call('HSTRLEN', state_key, change.field), #change.member
-        keys = keys + (new_size > 0 and 1 or 0) - (old_size > 0 and 1 or 0)
+        more_keys = more_keys + (new_size > 0 and 1 or 0) - (old_size > 0 and 1 or 0)
         bytes = bytes + new_size - old_size
     end
-    return keys, bytes
-end
-
-local function store_change(change, has_deadlines)
-    if change.member == '' then
-        redis.call('HDEL', state_key, change.field)
-    else
-        redis.call('HSET', state_key, change.field, change.member)
-    end
-    if change.ttl > 0 then
-        redis.call('ZADD', deadlines_key, now + change.ttl, change.key)
-    elseif has_deadlines then
-        redis.call('ZREM', deadlines_key, change.key)
-    end
+    return (more_keys ~= 0 or bytes <= 0) and count_keys() + more_keys or nil, bytes
 end
 
 -- Waiting readers have set their timers by the earliest deadline, and must hear of an earlier one.
-local function store(last, earliest)
-    local is_earlier = false
+-- Returns the fields and members that are left to set.
+local function delete_and_schedule(last, earliest)
+    local to_set, is_earlier = {}, false
     for _, change in ipairs(changes) do
         if last[change.key] == change then
-            store_change(change, earliest)
-            is_earlier = is_earlier or change.ttl > 0 and now + change.ttl < (earliest or math.huge)
+            if change.member == '' then
+                redis.call('HDEL', state_key, change.field)
+            else
+                to_set[#to_set + 1], to_set[#to_set + 2] = change.field, change.member
+            end
+            if change.ttl > 0 then
+                redis.call('ZADD', deadlines_key, now + change.ttl, change.key)
+                is_earlier = is_earlier or now + change.ttl < (earliest or math.huge)
+            elseif earliest then
+                redis.call('ZREM', deadlines_key, change.key)
+            end
         end
     end
     if is_earlier then
         notify(ARGV[1])
     end
+    return to_set
 end
 
 local earliest = earliest_deadline()
@@ -124,10 +123,9 @@ end
 local texts, last = plan()
 return append(texts, function()
     local keys, bytes = size_after(last)
-    local refusal = check_guards() or (keys > most_keys or bytes > most_bytes) and { 'full' }
+    local refusal = check_guards() or ((keys or 0) > most_keys or bytes > most_bytes) and { 'full' }
     if not refusal then
-        store(last, earliest)
-        save_size(keys, bytes)
+        save(keys, bytes, delete_and_schedule(last, earliest))
     end
     return refusal
 end)

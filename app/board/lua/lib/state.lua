@@ -4,21 +4,26 @@
 local state_key, deadlines_key = KEYS[6], KEYS[7]
 local MOST_EXPIRED, MOST_EXPIRED_BYTES = 1000, 262144
 
--- The number of keys, and the bytes of their members.
-local function read_size()
+-- The bytes of all the members.
+local function read_bytes()
     local bytes = checked('HGET', state_key, 'bytes')
-    local length = redis.call('HLEN', state_key)
-    if length > 0 and not string.find(bytes or '', '^%d+$') then
+    if not string.find(bytes or '', '^%d+$') and redis.call('HLEN', state_key) > 0 then
         damaged(state_key)
     end
-    return math.max(length - 1, 0), tonumber(bytes or 0)
+    return tonumber(bytes or 0)
 end
 
-local function save_size(keys, bytes)
+local function count_keys()
+    return math.max(redis.call('HLEN', state_key) - 1, 0)
+end
+
+-- Sets the size, along with the fields and members in `to_set`.
+local function save(keys, bytes, to_set)
     if keys == 0 then
         redis.call('UNLINK', state_key, deadlines_key)
     else
-        redis.call('HSET', state_key, 'bytes', math.max(bytes, 0))
+        to_set[#to_set + 1], to_set[#to_set + 2] = 'bytes', string.format('%d', math.max(bytes, 0))
+        redis.call('HSET', state_key, unpack(to_set))
     end
 end
 
@@ -29,7 +34,7 @@ end
 
 -- Removing a key and announcing it are one step, so it is announced exactly once.
 local function expire_keys(due)
-    local keys, bytes = read_size()
+    local bytes, keys = read_bytes(), count_keys()
     local texts = {}
     for _, key in ipairs(due) do
         local size = redis.call('HSTRLEN', state_key, '.' .. key)
@@ -41,7 +46,7 @@ local function expire_keys(due)
     end
     if #due > 0 then
         redis.call('ZREM', deadlines_key, unpack(due))
-        save_size(keys, bytes)
+        save(keys, bytes, {})
         append_own(texts)
     end
 end
