@@ -24,6 +24,19 @@ OUTDATED = {
         "test_redis_outages.py::test_a_redis_busy_with_a_foreign_script_stores_nothing": (
             "corrected: a busy Redis is `overloaded`, and not reported as down"
         ),
+        "test_poll.py::test_board_info": "gained: a board's description has finite and closed",
+        "test_held_polls.py::test_at_the_cap_only_new_waits_are_refused": (
+            "corrected: a stream gets 200 and `retry`, since EventSource gives up on a 503"
+        ),
+        'test_state.py::test_a_malformed_change_stops_its_whole_batch[{"key":7,': (
+            "accepted: a key that is a number"
+        ),
+        "test_safe_appends.py::test_keys_are_compared_exactly": (
+            "corrected: an Idempotency-Key is the same with and without its quotes"
+        ),
+        "test_requests.py::test_a_wrong_method_is_told_the_right_ones[POST-/boards/b-": (
+            "accepted: PUT makes a finite board, so Allow names it"
+        ),
         "test_queue_walk.py::test_an_unused_queue": (
             "gained: a queue's counts also have oldestLeaseMs and paused"
         ),
