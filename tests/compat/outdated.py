@@ -1,7 +1,7 @@
 """The tests of each release that this build is right to fail, each with the reason.
 
-A name is the start of a test's id. A reason is good enough if what was refused is now accepted, if a
-wrong result has been corrected, or if the test forbids a reply to gain a field.
+A name is the start of a test's id. A reason is good enough if what was refused is now accepted, if
+a wrong result has been corrected, or if the test forbids a reply to gain a field.
 """
 
 NAMES = "accepted: a name may hold + and /, and start with _ or -"
