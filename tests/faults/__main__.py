@@ -4,8 +4,10 @@ With no arguments, each fault happens once on each of the usual setups.
 """
 
 import argparse
+import math
 import signal
 import sys
+import time
 from pathlib import Path
 
 from harness.releases import is_in_history
@@ -35,6 +37,7 @@ def parse_arguments():
     add("--only", nargs="+", choices=KINDS, metavar="FAULT", help=", ".join(KINDS))
     add("--faults", type=int, default=0, help="go on until there have been this many in all")
     add("--operations", type=int, default=0, help="and until this many requests were answered")
+    add("--minutes", type=float, default=math.inf, help="but begin no round for them after this")
     add("--pause", type=float, default=30, metavar="MS", help="a client's mean rest (30)")
     instead = parser.add_mutually_exclusive_group().add_argument
     instead("--sabotage", nargs="*", metavar="NAME", help="see the judge catch broken builds")
@@ -51,7 +54,8 @@ def run_campaign(options):
             print(f"skipped {name}: the release is not in this copy's git history")
         elif faults:
             targets = options.faults, options.operations
-            plans.append(Plan(f"{options.seed}.{index}", name, faults, options.pause, *targets))
+            plan = Plan(f"{options.seed}.{index}", name, faults, options.pause, *targets)
+            plans.append(plan._replace(deadline=time.monotonic() + options.minutes * 60))
     rounds = [verdict for verdicts in run_side_by_side(plans) for verdict in verdicts]
     print_summary(rounds)
     return [not verdict.violations for verdict in rounds]

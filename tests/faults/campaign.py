@@ -1,10 +1,12 @@
 """Deals faults into rounds, plays them on each rig in a process of its own, and judges."""
 
 import itertools
+import math
 import multiprocessing
 import random
 import shutil
 import signal
+import time
 import traceback
 from collections import Counter
 from pathlib import Path
@@ -42,6 +44,7 @@ class Plan(NamedTuple):
     target_operations: float = 0
     ends_at: str = None
     program: Path = PROGRAM
+    deadline: float = math.inf  # on the monotonic clock; the targets lapse then
 
 
 class Verdict(NamedTuple):
@@ -71,7 +74,7 @@ def rounds_of(plan, verdicts):
     chance = random.Random(plan.seed)
     yield from deal(plan.faults, chance)
     deals = itertools.chain.from_iterable(deal(plan.faults, chance) for _ in itertools.count())
-    while is_short_of_targets(plan, verdicts):
+    while is_short_of_targets(plan, verdicts) and time.monotonic() < plan.deadline:
         yield next(deals)
     # A slow machine gets the time to do as much as a fast one.
     for faults in itertools.islice(deals, MOST_EXTRA_ROUNDS):

@@ -231,3 +231,9 @@ def test_a_harmless_fault_fails_no_request():
     assert broken_rules(*faults, later) == set()
     assert broken_rules(*faults, during_reshard, Fault("stall", 1, 2)) == set()
     assert broken_rules(*faults, during_reshard) == {"harmless_fault_failed_request"}
+
+
+def test_a_loss_may_bring_back_what_a_purge_removed():
+    purged = *ALL_READ, Clear("b", 5, 5.5, purge=True), reload(6, "3-z", "0", "ahead")
+    assert broken_rules(*purged, loss(7, since=4.8), read(8, "3-z")) == set()
+    assert broken_rules(*purged, read(8, "3-z")) == {"reload_without_cause"}

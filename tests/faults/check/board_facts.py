@@ -84,8 +84,16 @@ class BoardFacts:
     def may_be_forgotten(self, read):
         """Could Redis have lost the event before the cursor of this read?"""
         earliest, latest = self.written(read.cursor)
-        still_there = min(max(earliest, self._last_seen[read.cursor]), read.start)
+        seen = self._last_seen[read.cursor]
+        if seen > read.start and self._may_have_returned(read):
+            seen = earliest
+        still_there = min(max(earliest, seen), read.start)
         return read.cursor != ORIGIN and self.losses.may_undo(still_there, latest, read.end)
+
+    def _may_have_returned(self, read):
+        """Could a loss of data have undone a purge that this read came after?"""
+        purges = (clear for clear in self.clears if clear.purge and clear.start < read.end)
+        return any(self.accidents.may_undo(p.start, latest_effect(p), math.inf) for p in purges)
 
     def lowest_head(self, operation):
         """What the board's next number had certainly reached when an operation looked at it."""
@@ -108,7 +116,8 @@ class BoardFacts:
         return behind > 0 and self.board.ttl is not None and self._may_have_idled(read)
 
     def _may_have_been_cleared(self, read):
-        since = self.written(read.cursor)[0]
+        # A cursor from a history that Redis has lost may point before any earlier delete.
+        since = -math.inf if self.may_be_forgotten(read) else self.written(read.cursor)[0]
         return any(c.start < read.end and latest_effect(c) > since for c in self.clears)
 
     def _may_have_idled(self, read):
