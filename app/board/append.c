@@ -24,17 +24,30 @@ static void add_digest(buffer *digests, slice bytes)
     buffer_add_char(digests, ' ');
 }
 
+/* A member's keys are its own, or it could use up another's. No header holds a line break. */
+static void add_key_digest(append_op *self, slice key)
+{
+    buffer owned = {0};
+    if (key.length && self->by.data) {
+        buffer_add(&owned, self->by);
+        buffer_add_char(&owned, '\n');
+        buffer_add(&owned, key);
+        key = buffer_slice(&owned);
+    }
+    add_digest(&self->digests, key);
+    buffer_free(&owned);
+}
+
 /* The batch's digest covers its objects alone, so a repeat may come in any of the body forms. */
 static void take_digests(append_op *self)
 {
     buffer batch = {0};
     buffer_add_text(&batch, self->extension ? self->extension->name : "events");
     buffer_add_text(&batch, self->closes ? " close " : "");
-    buffer_add(&batch, self->by);
     for (size_t i = 0; i < self->count; i++)
         buffer_add(&batch, self->events[i]);
-    add_digest(&self->digests, self->idempotency_key);
-    add_digest(&self->digests, self->other_key_spelling);
+    add_key_digest(self, self->idempotency_key);
+    add_key_digest(self, self->other_key_spelling);
     add_digest(&self->digests, buffer_slice(&batch));
     buffer_free(&batch);
 }

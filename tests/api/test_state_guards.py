@@ -28,6 +28,15 @@ def test_members_who_write_at_once_keep_their_own_names(anyone, admin, board):
     assert all(event["by"] == f"m{event['data']['n']}" for event in poll(admin, board)["events"])
 
 
+def test_a_member_cannot_use_up_anothers_idempotency_key(anyone, admin, board):
+    writers = [member(anyone, board, "ann"), member(anyone, board, "bob"), admin]
+    for key in ("order-1", '"order-1"'):
+        for seq, writer in enumerate(writers):
+            reply = writer.post(f"/boards/{board}/events", {}, headers={"Idempotency-Key": key})
+            reply.expect(201, seq=seq)
+    assert [event.get("by") for event in poll(admin, board)["events"]] == ["ann", "bob", None]
+
+
 @pytest.mark.parametrize("name", ["bob", "anna", "an", "Ann", "bob/ann", "/ann", "ann\0"])
 def test_a_member_writes_no_key_but_its_own(anyone, admin, board, name):
     reply = set_state(member(anyone, board), board, {"ann": 1, name: None})
