@@ -81,8 +81,9 @@ static bool add_pem(public_keys *self, slice text, fault *why)
     char *label, *headers;
     unsigned char *der;
     long length;
-    bool valid = true;
+    bool valid = true, has_block = false;
     while (valid && PEM_read_bio(file, &label, &headers, &der, &length)) {
+        has_block = true;
         valid = strstr(label, "PRIVATE")
                     ? refuse_private_key(why)
                     : add_key(self, decode_block(label, der, length), NO_SLICE, why);
@@ -91,20 +92,23 @@ static bool add_pem(public_keys *self, slice text, fault *why)
         OPENSSL_free(der);
     }
     BIO_free(file);
-    return valid &&
-           (ERR_GET_REASON(ERR_peek_last_error()) == PEM_R_NO_START_LINE ||
-            FAIL(why, FAULT_INVALID_ARGUMENT, "has a PEM block that is damaged or cut off"));
+    return valid && ((has_block && ERR_GET_REASON(ERR_peek_last_error()) == PEM_R_NO_START_LINE) ||
+                     FAIL(why, FAULT_INVALID_ARGUMENT,
+                          "has a PEM block that is damaged, cut off, indented or all on one line"));
 }
 
-/* The parser's own message is not passed on, since it would quote a secret given here in error. */
+/* JSON is tried first, since some providers repeat their keys as PEM inside it. The parser's own
+ * message is not passed on, since it would quote a secret given here in error. */
 static bool add_keys(public_keys *self, slice text, fault *why)
 {
-    if (memmem(text.data, text.length, "-----BEGIN", 10))
-        return add_pem(self, text, why);
     buffer json = {0};
-    bool valid = json_value_read(&json, text, why)
-                     ? add_jwks(self, buffer_slice(&json), why)
-                     : FAIL(why, FAULT_INVALID_ARGUMENT, "is neither PEM nor a JWK Set in JSON");
+    bool valid;
+    if (json_value_read(&json, text, why))
+        valid = add_jwks(self, buffer_slice(&json), why);
+    else if (memmem(text.data, text.length, "-----BEGIN", 10))
+        valid = add_pem(self, text, why);
+    else
+        valid = FAIL(why, FAULT_INVALID_ARGUMENT, "is neither PEM nor a JWK Set in JSON");
     buffer_free(&json);
     return valid;
 }

@@ -189,6 +189,7 @@ KEY_FILES = {
     "PKCS#1": lambda: pem(KEYS["RS256"], serialization.PublicFormat.PKCS1),
     "from Notepad": lambda: b"\xef\xbb\xbf" + pem(KEYS["RS256"]).replace(b"\n", b"\r\n"),
     "one JWK": rsa_jwk,
+    "with PEM inside": lambda: {"keys": [rsa_jwk()], "public_cert": certificate().decode()},
     "from PowerShell": lambda: json.dumps({"keys": [rsa_jwk()]}, indent=4).encode("utf-16"),
     "with keys for other uses": lambda: {"keys": [{"kty": "oct"}, rsa_jwk(use="enc"), rsa_jwk()]},
 }
@@ -213,6 +214,8 @@ def refusal(*flags):
         (private_pem(OTHER_KEY), "private key"),
         (rsa_jwk(d="AQAB"), "private key"),
         (pem(OTHER_KEY) + pem(OTHER_KEY)[:-30], "cut off"),
+        (b"  " + pem(OTHER_KEY).replace(b"\n", b"\n  "), "indented"),
+        (pem(OTHER_KEY).replace(b"\n", b"\\n"), "one line"),
         (pem(rsa.generate_private_key(65537, 1024)), "2048 bits"),
         (pem(ec.generate_private_key(ec.SECP384R1())), "no key for"),
         ({"keys": [rsa_jwk(use="enc"), rsa_jwk(alg="PS256"), rsa_jwk(e="AQ")]}, "no key for"),
