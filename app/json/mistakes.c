@@ -22,6 +22,7 @@ static const mistake openings[] = {
     {"--", "the body is a multipart form; send the JSON itself, with curl's -d and not -F"},
     {"%7B %7b %5B %5b", "the body is percent-encoded; send the JSON as it is, or as payload="},
     {"[object", "the body is JavaScript's name for an object; pass it through JSON.stringify"},
+    {"b'", "the body is how Python prints bytes; send the bytes themselves"},
     {"System.", "the body is PowerShell's name for an object; pass it through ConvertTo-Json"},
 };
 
@@ -30,6 +31,8 @@ static const mistake signs[] = {
     {"“ ” „ ‘ ’", "these are typographic quotes; type plain double quotes instead"},
     {"// /* #", "JSON has no comments"},
     {"\\", "a backslash stands outside any string; the JSON was escaped once too often"},
+    {";", "JSON has no semicolons"},
+    {"&quot; &#34;", "the quotes have been escaped for HTML; send them plain"},
     {"=", "a name is followed by a colon, not by ="},
     {"\xC2\xA0 \xE2\x80\x8B \xEF\xBB\xBF",
      "there is an invisible character, such as a no-break space from a web page"},
@@ -84,12 +87,14 @@ static bool is_number(slice word)
     return !word.length;
 }
 
-static const char *judge_word(slice word, bool is_name)
+static const char *judge_word(slice word, char before, char after)
 {
-    if (is_name)
+    if (before != ':' && after == ':')
         return "a name needs double quotes; if you typed them, your shell has removed them";
     if (slice_among(word, "true false null") || is_number(word))
         return NULL;
+    if (before == '"')
+        return "a double quote inside a string is written \\\"";
     for (const mistake *row = words; row < words + COUNT_OF(words); row++)
         if (slice_among(word, row->texts))
             return row->advice;
@@ -123,17 +128,36 @@ static const char *judge_comma(int depth, char following)
 typedef struct {
     slice rest;
     int depth;
-    char last_sign;
+    char last_sign; /* 0 after a word */
 } scan;
+
+/* What is wrong with `sign` in this place, whatever follows it. */
+static const char *judge_order(const scan *self, char sign)
+{
+    bool closes = sign == '}' || sign == ']', opens = sign == '{' || sign == '[' || sign == '"';
+    if (self->last_sign == ':' && (closes || sign == ','))
+        return "a value is missing after a colon, as when a variable is empty";
+    if (closes && !self->depth)
+        return "there is one } or ] too many";
+    if (opens && self->depth && (!self->last_sign || strchr("\"}]", self->last_sign)))
+        return "a colon or comma is missing";
+    return NULL;
+}
 
 /* Takes one token. */
 static const char *judge_token(scan *self)
 {
     slice word = slice_span(&self->rest, WORD_CHARACTERS), token = self->rest;
-    if (word.length)
-        return judge_word(word, self->last_sign != ':' && next_sign(self->rest) == ':');
+    if (word.length) {
+        char before = self->last_sign;
+        self->last_sign = 0;
+        return judge_word(word, before, next_sign(self->rest));
+    }
     if (slice_span(&self->rest, WHITE_SPACE).length)
         return NULL;
+    const char *misplaced = judge_order(self, *token.data);
+    if (misplaced)
+        return misplaced;
     char sign = self->last_sign = *token.data;
     size_t length = sign == '"' ? json_string_length(token) : 1;
     slice_eat(&self->rest, slice_head(token, length));

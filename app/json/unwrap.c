@@ -35,11 +35,11 @@ static bool convert_utf16(slice *text, buffer *space, fault *why)
                          "with curl send it as --data-binary @FILE");
 }
 
-/* Counts the fields of that name. JSON that starts with a letter has no room for one. */
+/* Counts the fields of that name. JSON that starts as a field's name does has no room for one. */
 static size_t find_payload(slice form, slice *payload)
 {
     size_t count = 0;
-    if (!form.length || !isalpha((unsigned char)*form.data))
+    if (!form.length || !(isalpha((unsigned char)*form.data) || *form.data == '_'))
         return 0;
     while (form.data) {
         slice field = slice_split(&form, '&');

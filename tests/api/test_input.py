@@ -26,6 +26,7 @@ FORMS = {
     "UTF-16 BE": lambda text: (f"\ufeff{text}".encode("utf-16-be"), {}),
     "UTF-16 in gzip": lambda text: (gzip.compress(text.encode("utf-16")), GZIP),
     "payload": lambda text: (f"payload={quote(text)}", {}),
+    "payload after _token": lambda text: (urlencode({"_token": 1, "payload": text}), {}),
     "payload among fields": lambda text: (urlencode({"a": 1, "payload": text, "z": 2}), {}),
 }
 
@@ -132,6 +133,16 @@ def test_another_coding_is_refused(stack, api, new_name, coding):
         ('{"text": "two\nlines"}', "line break"),
         ('{"text": "two', "not closed"),
         ('{"n": [1, 2', "cut off"),
+        ('{"text": "say "hi" twice"}', "quote inside a string"),
+        ('{"n": }', "value is missing"),
+        ('{"n":,"m":1}', "value is missing"),
+        ('{"n": 1 "m": 2}', "comma is missing"),
+        ('{"n": "a"\n "m": 2}', "comma is missing"),
+        ('[{"n": 1} {"n": 2}]', "comma is missing"),
+        ('{"n": 1}}', "too many"),
+        ('{"n": 1};', "semicolon"),
+        ("{&quot;n&quot;:1}", "escaped for HTML"),
+        ("b'{}'", "Python"),
         (json.dumps('{"n": 1}'), "encoded twice"),
         ("n=1&m=2", "is a form"),
         ("payload=100%", "--data-urlencode"),
@@ -162,6 +173,11 @@ def test_a_slash_at_the_end_of_a_path_changes_nothing(api, board):
         api.get(f"{path}/").expect(200)
     with api.stream(f"/stream/?boards={board}&from=0") as stream:
         assert stream.events(1)[0]["data"] == {"n": 0}
+
+
+def test_the_location_of_a_stream_keeps_a_slash_at_the_end_of_its_name(api, board):
+    location = api.put(f"/v1/stream/{board}/a%2F").expect(201).headers["Location"]
+    assert location.endswith(f"/v1/stream/{board}/a%2F")
 
 
 @pytest.mark.parametrize("form", ["ann+{}@example.org", "_{}", "-{}", "auth0|{}", "a/{}/stream"])

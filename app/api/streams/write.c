@@ -69,6 +69,11 @@ static void put_location(request *req)
         buffer_printf(&url, "%.*s://%.*s", SLICE_ARGS(scheme), SLICE_ARGS(host));
     buffer_printf(&url, "%.*s" STREAMS_PATH "%.*s", SLICE_ARGS(req->services->settings->base_path),
                   SLICE_ARGS(req->name));
+    /* A bare slash at the end of a path is dropped, which would leave another stream's name. */
+    if (url.data[url.length - 1] == '/') {
+        url.length--;
+        buffer_add_text(&url, "%2F");
+    }
     reply_header(req, "Location", buffer_slice(&url));
     buffer_free(&url);
 }
