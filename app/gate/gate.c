@@ -24,6 +24,7 @@ enum {
     MOST_MERGED_ITEMS = 1000,
     /* Each who shares a large reply is sent a copy, and the worker does nothing else meanwhile. */
     MOST_COPIED_BYTES = 16 * MIB,
+    COPIES_PER_READ = 8, /* this many copies cost as much as reading the reply once */
 };
 
 typedef struct call {
@@ -113,7 +114,8 @@ static bool make_room(call *self, const gate_ticket *ticket)
 {
     const gate_order *order = &self->order;
     if (order->kind->joining == GATE_SHARED)
-        return (self->tickets + 1) * large_reply_cost(order) <= MOST_COPIED_BYTES;
+        return (self->tickets + 1) * large_reply_cost(order) <= MOST_COPIED_BYTES &&
+               lanes_grow(&self->place, large_reply_cost(order) / COPIES_PER_READ, 0);
     return is_within(self->items + ticket->items, MOST_MERGED_ITEMS, order->most_items) &&
            is_within(self->place.bytes + ticket->bytes, MOST_MERGED_BYTES, order->most_bytes) &&
            lanes_grow(&self->place, ticket_cost(ticket), ticket->bytes);
