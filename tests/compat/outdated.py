@@ -37,6 +37,12 @@ OUTDATED = {
         "test_requests.py::test_a_wrong_method_is_told_the_right_ones[POST-/boards/b-": (
             "accepted: PUT makes a finite board, so Allow names it"
         ),
+        "test_queue_errors.py::test_a_bad_item_refuses_the_whole_batch[number as key]": (
+            "accepted: a key that is a number"
+        ),
+        "test_queue_errors.py::test_a_bad_url_is_refused[DELETE-items?prefix=a&state=dead": (
+            "accepted: deleting only the keys in one state"
+        ),
         "test_queue_walk.py::test_an_unused_queue": (
             "gained: a queue's counts also have oldestLeaseMs and paused"
         ),
