@@ -76,7 +76,7 @@ void hold_end(hold *self)
         return;
     for (watch *each = self->watches, *next; each; each = next) {
         next = each->next;
-        waitlist_leave(&each->waiter);
+        waitlist_leave(&each->waiter, self->state == CHECKING || self->pending.subjects);
         free(each);
     }
     self->request->on_leave = self->request->on_drained = NULL;

@@ -35,7 +35,7 @@ typedef enum {
 
 typedef enum {
     HOLD_WAKE_ALL, /* readers: each wants every change */
-    HOLD_WAKE_ONE, /* consumers: the longest waiting checks, and when its hold ends, the next */
+    HOLD_WAKE_ONE, /* consumers: the longest waiting checks, and if it finds work, the next */
 } hold_mode;
 
 typedef struct {

@@ -142,17 +142,17 @@ bool waitlist_join(waitlists *all, waiter *joining, redis_subject subject, bool 
     joining->waitlist = self;
     TAILQ_INSERT_TAIL(&self->waiters, joining, link);
     self->count++;
-    return self->subscribed;
+    return self->subscribed && !one_at_a_time;
 }
 
-void waitlist_leave(waiter *leaving)
+void waitlist_leave(waiter *leaving, bool was_woken)
 {
     waitlist *self = leaving->waitlist;
     bool was_first = TAILQ_FIRST(&self->waiters) == leaving;
     TAILQ_REMOVE(&self->waiters, leaving, link);
     if (--self->count) {
         /* It may have left work behind, or have used up a wake-up without checking. */
-        if (self->one_at_a_time && was_first)
+        if (self->one_at_a_time && was_first && was_woken)
             announce_by(self, 0);
         return;
     }

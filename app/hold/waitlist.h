@@ -18,8 +18,10 @@ typedef struct waiter {
 waitlists *waitlists_new(struct event_base *, redis *);
 void waitlists_free(waitlists *);
 
-/* Returns whether the waitlist's subscription has already come into force. With `one_at_a_time`,
- * only the longest waiting is woken, and the next when that one leaves. */
+/* Returns whether a message may have come that nobody will act on for this waiter. With
+ * `one_at_a_time` only the longest waiting is woken, and it acts for those behind it. */
 bool waitlist_join(waitlists *, waiter *, redis_subject, bool one_at_a_time, int64_t recheck_ms);
-void waitlist_leave(waiter *);
+
+/* `was_woken`: it has not checked in vain since its last wake-up, so the next in turn gets one. */
+void waitlist_leave(waiter *, bool was_woken);
 void waitlist_wake_in(waiter *, int64_t delay_ms);

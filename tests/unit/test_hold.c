@@ -57,13 +57,19 @@ static void watch(owner *self, const char *board, int64_t recheck_ms)
     hold_watch(self->hold, (redis_subject){"board", slice_of(board)}, recheck_ms);
 }
 
-/* Returns once it has had the check that follows its subscription. */
-static owner *start(owner *self, const hold_kind *kind, int64_t wait_ms)
+static owner *join(owner *self, const hold_kind *kind, int64_t wait_ms)
 {
     fault why;
     self->hold = hold_start(new_request(self), kind, self, wait_ms, &why);
     assert_non_null(self->hold);
     watch(self, "a", NEVER_MS);
+    return self;
+}
+
+/* Returns once it has had the check that follows its subscription. */
+static owner *start(owner *self, const hold_kind *kind, int64_t wait_ms)
+{
+    join(self, kind, wait_ms);
     RUN_UNTIL(self->checks == 1 || !self->request);
     return self;
 }
@@ -119,12 +125,26 @@ TEST(without_any_notification_there_are_routine_checks)
 TEST(consumers_are_woken_one_after_another)
 {
     owner *first = start(&owners[0], &consuming, HOLD_FOREVER);
-    owner *second = start(&owners[1], &consuming, HOLD_FOREVER);
+    owner *second = join(&owners[1], &consuming, HOLD_FOREVER);
+    first->keeps_checking = true;
     tell_redis("PUBLISH test:board-a x");
     RUN_UNTIL(first->checks == 2);
-    assert_int_equal(second->checks, 1);
+    assert_int_equal(second->checks, 0);
     end_request(first);
-    RUN_UNTIL(second->checks == 2);
+    RUN_UNTIL(second->checks == 1);
+}
+
+TEST(a_consumer_that_leaves_passes_on_only_an_unused_wake_up)
+{
+    owner *first = start(&owners[0], &consuming, HOLD_FOREVER);
+    owner *second = join(&owners[1], &consuming, HOLD_FOREVER);
+    owner *third = join(&owners[2], &consuming, HOLD_FOREVER);
+    end_request(first);
+    run_for(20);
+    assert_int_equal(second->checks + third->checks, 0);
+    hold_wake(second->hold);
+    end_request(second);
+    RUN_UNTIL(third->checks == 1);
 }
 
 TEST(a_deadline_waits_for_the_check_under_way)
@@ -197,6 +217,7 @@ int main(void)
         CASE(a_change_during_a_check_causes_another_after_it),
         CASE(without_any_notification_there_are_routine_checks),
         CASE(consumers_are_woken_one_after_another),
+        CASE(a_consumer_that_leaves_passes_on_only_an_unused_wake_up),
         CASE(a_deadline_waits_for_the_check_under_way),
         CASE(each_ending_is_named),
         CASE(a_request_that_ends_gives_up_its_place_and_its_subscription),
