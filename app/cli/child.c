@@ -1,6 +1,7 @@
 #include "cli/child.h"
 
 #include "base/clock.h"
+#include "cli/errors.h"
 #include "cli/terminal.h"
 
 #include <errno.h>
@@ -156,7 +157,7 @@ static bool read_output(child *self)
 static bool read_error(child *self)
 {
     slice bytes = read_pipe(&self->error_pipe);
-    write_all(STDERR_FILENO, bytes);
+    errors_write(bytes);
     size_t skipped = bytes.length > MAX_ERROR_BYTES ? bytes.length - MAX_ERROR_BYTES : 0;
     buffer_add(&self->error, (slice){bytes.data + skipped, bytes.length - skipped});
     if (self->error.length > MAX_ERROR_BYTES)

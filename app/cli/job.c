@@ -130,13 +130,26 @@ static bool add_string(buffer *out, slice text)
     }
 }
 
+/* In an ack the value lies two levels down, and those count towards the limit on nesting. */
+static bool add_json(buffer *out, slice text)
+{
+    fault ignored;
+    if (!json_value_read(out, text, &ignored) || out->length > MAX_OUTPUT_BYTES)
+        return false;
+    buffer nested = {0}, checked = {0};
+    buffer_printf(&nested, "[[%.*s]]", SLICE_ARGS(buffer_slice(out)));
+    bool fits = json_value_read(&checked, buffer_slice(&nested), &ignored);
+    buffer_free(&nested);
+    buffer_free(&checked);
+    return fits;
+}
+
 void job_write_output(const job *self, json_writer *json)
 {
     slice output = buffer_slice(&self->process.output);
     bool is_whole = !self->process.output_was_cut;
     buffer value = {0};
-    fault ignored;
-    if (!is_whole || !json_value_read(&value, output, &ignored) || value.length > MAX_OUTPUT_BYTES)
+    if (!is_whole || !add_json(&value, output))
         is_whole &= add_string(&value, output);
     if (!is_whole && !self->was_reported)
         job_say(self, "the output is over 256 KiB, and only its start is kept");

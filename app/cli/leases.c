@@ -1,6 +1,7 @@
 /* What `work` says to the server: claims, reports of finished jobs, and renewals. */
 #include "base/clock.h"
 #include "base/invariant.h"
+#include "cli/errors.h"
 #include "cli/terminal.h"
 #include "cli/worker.h"
 #include "json/walk.h"
@@ -295,7 +296,7 @@ static bool is_ready(const channel *line)
 
 void leases_send(worker *self)
 {
-    if (is_ready(&self->channels[CLAIMS]) && !self->is_stopping)
+    if (is_ready(&self->channels[CLAIMS]) && !self->is_stopping && !errors_have_backlog())
         send_claim(self, &self->channels[CLAIMS]);
     if (is_ready(&self->channels[REPORTS]))
         send_report(self, &self->channels[REPORTS]);

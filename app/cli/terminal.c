@@ -1,5 +1,7 @@
 #include "cli/terminal.h"
 
+#include "cli/errors.h"
+
 #include <ctype.h>
 #include <errno.h>
 #include <poll.h>
@@ -11,16 +13,17 @@ static bool shows_progress;
 
 void say(const char *format, ...)
 {
-    char line[1000];
+    char text[1000], line[sizeof text + sizeof "tidings: \n"];
     va_list values;
     va_start(values, format);
-    vsnprintf(line, sizeof line, format, values);
+    vsnprintf(text, sizeof text, format, values);
     va_end(values);
-    for (char *at = line; *at; at++)
+    for (char *at = text; *at; at++)
         if (iscntrl((unsigned char)*at))
             *at = isspace((unsigned char)*at) ? ' ' : '?';
     end_progress();
-    fprintf(stderr, "tidings: %s\n", line);
+    snprintf(line, sizeof line, "tidings: %s\n", text);
+    errors_write(slice_of(line));
 }
 
 void show_progress(const char *format, ...)

@@ -2,6 +2,7 @@
  * round it takes in what has happened, and then sends what is due. */
 #include "base/memory.h"
 #include "cli/commands.h"
+#include "cli/errors.h"
 #include "cli/terminal.h"
 #include "cli/worker.h"
 
@@ -53,15 +54,21 @@ static void read_signals(worker *self, int signals)
             on_stop_signal(self);
 }
 
+/* While standard error has a backlog the commands' pipes are left to fill, so that it is the
+ * commands that wait for its reader. */
 static void read_events(worker *self, int signals)
 {
+    if (errors_have_backlog()) {
+        read_signals(self, signals);
+        return;
+    }
     struct epoll_event events[32];
     int count = epoll_wait(self->command.epoll, events, COUNT_OF(events), 0);
     for (int i = 0; i < count; i++)
-        if (events[i].data.ptr)
-            child_read(events[i].data.ptr);
-        else
+        if (!events[i].data.ptr)
             read_signals(self, signals);
+        else if (!errors_have_backlog())
+            child_read(events[i].data.ptr);
 }
 
 /* Returns a descriptor that gives the signals, or -1. */
@@ -85,16 +92,27 @@ static int watch_signals(int epoll)
     return epoll_ctl(epoll, EPOLL_CTL_ADD, signals, &readable) ? -1 : signals;
 }
 
+static void wait_for_events(worker *self, int signals, int timeout_ms)
+{
+    struct curl_waitfd all = {.fd = self->command.epoll, .events = CURL_WAIT_POLLIN};
+    struct curl_waitfd without_pipes[] = {{.fd = signals, .events = CURL_WAIT_POLLIN},
+                                          {.fd = STDERR_FILENO, .events = CURL_WAIT_POLLOUT}};
+    if (errors_have_backlog())
+        curl_multi_poll(self->transfers, without_pipes, COUNT_OF(without_pipes), timeout_ms, NULL);
+    else
+        curl_multi_poll(self->transfers, &all, 1, timeout_ms, NULL);
+}
+
 static void loop(worker *self, int signals)
 {
     while (self->signals < QUIT) {
+        errors_flush();
         leases_send(self);
         bool is_claiming = self->channels[CLAIMS].on_end, is_holding = leases_held(self);
-        if (self->is_stopping && !is_claiming && !is_holding)
+        bool has_more_to_say = errors_have_backlog() && self->signals < RELEASE;
+        if (self->is_stopping && !is_claiming && !is_holding && !has_more_to_say)
             return;
-        struct curl_waitfd ours = {.fd = self->command.epoll, .events = CURL_WAIT_POLLIN};
-        curl_multi_poll(self->transfers, &ours, 1,
-                        is_claiming && !is_holding ? IDLE_TICK_MS : BUSY_TICK_MS, NULL);
+        wait_for_events(self, signals, is_claiming && !is_holding ? IDLE_TICK_MS : BUSY_TICK_MS);
         read_events(self, signals);
         leases_receive(self);
         for (job *each = self->jobs; each < self->jobs_end; each++)
@@ -114,6 +132,7 @@ static void run(worker *self, int signals)
     curl_multi_setopt(self->transfers, CURLMOPT_MAXCONNECTS, (long)CHANNEL_COUNT + 1);
     for (size_t i = 0; i < CHANNEL_COUNT; i++)
         call_open(&self->channels[i].request, self->queue);
+    errors_start_backlog();
 
     loop(self, signals);
 

@@ -1,13 +1,15 @@
 """`tidings work`, with real commands."""
 
 import signal
+import subprocess
 
 import pytest
-from commands import Command, tidings, url_of, wait_until_gone
+from commands import DIRECT, Command, tidings, url_of, wait_until_gone
 from queues import KIB, Queue, b64, numbered
 from tokens import mint
 
-from harness import IS_SANITIZED, Relay, wait_until
+from harness import IS_SANITIZED, PATIENCE, PROGRAM, Relay, wait_until
+from harness.tidings import environment
 
 # Notes its own process and a background one, and ends when the file `go` appears.
 UNTIL_GO = 'sleep 100 & echo $$ $! >"$ITEM_KEY"; until [ -e go ]; do sleep 0.02; done'
@@ -87,10 +89,11 @@ def test_the_error_is_the_end_of_standard_error(q):
 
 def test_outputs(q):
     printed = {"json": b'{ "n": 1234567890123456789 }\n', "text": b"two\nlines\n", "none": b""}
+    printed["deep"] = b"[" * 63 + b"]" * 63
     q.put_all([{"key": key, "valueBase64": b64(text)} for key, text in printed.items()])
     assert drain(q, "cat", "--output", "--jobs", 2).stdout == b""
     outputs = [q.api.get(f"{q.path}/output", key=key).expect()["output"] for key in printed]
-    assert outputs == [{"n": 1234567890123456789}, "two\nlines\n", ""]
+    assert outputs == [{"n": 1234567890123456789}, "two\nlines\n", "", printed["deep"].decode()]
 
 
 def test_a_flood_of_output_is_cut_in_bounded_memory(q, work):
@@ -101,6 +104,20 @@ def test_a_flood_of_output_is_cut_in_bounded_memory(q, work):
     assert set(output) == {"é", "\n"} and 128 * KIB < len(output.encode()) < 256 * KIB
     assert "only its start is kept" in worker.log()
     assert IS_SANITIZED or worker.peak_memory() < 20e6
+
+
+def test_leases_are_renewed_while_nothing_reads_standard_error(q):
+    q.put("a")
+    script = "head -c 5000000 /dev/zero >&2"
+    words = [PROGRAM, "work", url_of(q), "--until-empty", "--lease", "1s", "--", "sh", "-c", script]
+    with subprocess.Popen(words, stderr=subprocess.PIPE, env=environment(DIRECT)) as worker:
+        try:
+            wait_until(lambda: q.counts()["oldestLeaseMs"] > 1200, "the first lease to be outlived")
+            assert worker.communicate(timeout=PATIENCE)[1] == bytes(5000000)
+        finally:
+            worker.kill()
+    assert worker.returncode == 0
+    q.counts().expect(acked=1)
 
 
 def test_jobs_run_together_and_their_leases_are_renewed(q, work):
