@@ -11,7 +11,7 @@ import sys
 import time
 import traceback
 
-from . import boards, crowds, growth, million, queues, single_items, waiting
+from . import boards, crowds, growth, million, queues, single_items, tasks, waiting
 from .manual import write_manual
 from .results import Results
 from .tables import tables_of
@@ -30,6 +30,8 @@ SECTIONS = {
     "single-items": single_items.single_items,
     "queue": queues.queue,
     "crowd": crowds.crowd,
+    "tasks": tasks.tasks,
+    "protocols": tasks.protocols,
     "million": million.million,
     "growth": growth.growth,
     "tokens": growth.tokens,

@@ -36,6 +36,7 @@ static redis_call *build(redis *store, gate_ticket *first, size_t allowance)
     for (gate_ticket *each = first; each; each = each->next)
         OWNER_OF(each, asker, ticket)->call = calls;
     redis_call *call = redis_begin(store, &sized, (redis_subject){"board", SLICE("57")});
+    redis_add_key(call, "seq");
     redis_add_integer(call, OWNER_OF(first, asker, ticket)->reply_bytes);
     redis_add_integer(call, (int64_t)allowance);
     return call;
