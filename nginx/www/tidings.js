@@ -91,7 +91,7 @@ export function connect({ url = "/", signal, ...defaults } = {}) {
     },
     async append(board, events, options) {
       // So that a subscription from "now" that was made just before gets these events.
-      for (const part of [...open]) if (part.board === board) await part.answered;
+      for (const part of [...open]) if (part.board === `${board}`) await part.answered;
       const route = options?.close ? "events?close=true" : "events";
       return write(at("boards", board, route), events, options);
     },
@@ -339,7 +339,8 @@ class Follower {
     if (!this.life.signal.aborted) this.cursor = event.cursor;
     // A member can append an event that looks like a change to another's key.
     const { by, data } = event;
-    const forged = by && typeof data.key === "string" && data.key.split("/")[0] !== by;
+    const owner = typeof data?.key === "string" && data.key.split("/")[0];
+    const forged = by && data?.key !== undefined && owner !== by;
     if (!(forged && this.options.onState)) await this.call("onEvent", event);
   }
 
@@ -485,7 +486,7 @@ class Member extends Follower {
    */
   constructor(url, options, board, groupFor) {
     super(url, options);
-    this.topic = this.board = board;
+    this.topic = this.board = `${board}`;
     this.groupFor = groupFor;
   }
 
@@ -530,8 +531,9 @@ class Member extends Follower {
 class Group extends Follower {
   /** @type {Set<Member>} */
   members = new Set();
-  /** @type {Set<Member>} Those that the request under way was made for. */
+  /** @type {Set<Member>} Those in the request under way. */
   asked = new Set();
+  places = new Map();
   changed = false;
 
   /** @param {Member} member */
@@ -571,9 +573,9 @@ class Group extends Follower {
       this.asked = new Set(this.members);
       // Of two members on one board, the one that is behind wins.
       const members = [...this.members].sort((a, b) => parseInt(b.place) - parseInt(a.place));
-      const places = new Map(members.map(({ board, place }) => [board, place]));
-      const boards = [...places.keys()].sort();
-      const from = boards.map((board) => places.get(board));
+      this.places = new Map(members.map(({ board, place }) => [board, place]));
+      const boards = [...this.places.keys()].sort();
+      const from = boards.map((board) => this.places.get(board));
       this.url.search = `${new URLSearchParams({ boards: `${boards}`, from: `${from}` })}`;
     }
     return super.read(options);
@@ -593,9 +595,10 @@ class Group extends Follower {
 
   /** @param {BoardEvent} event */
   async handle(event) {
+    const place = this.places.get(event.board);
+    this.places.set(event.board, event.cursor);
     for (const member of this.asked) {
-      if (member.board === event.board && event.seq >= parseInt(member.place))
-        member.enqueue(event);
+      if (member.board === event.board && member.place === place) member.enqueue(event);
     }
   }
 

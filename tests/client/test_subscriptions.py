@@ -128,6 +128,56 @@ def test_a_loss_reaches_only_its_own_subscriptions(node, stream):
     node(script, stream=stream)
 
 
+def test_a_loss_is_not_hidden_by_a_newer_subscription_to_the_same_board(node):
+    script = """
+    const live = connect({ url });
+    const [old, fresh] = [recorder(), recorder()];
+    await live.append(a, numbered([0, 1]));
+    live.subscribe(a, old);
+    await until(waiting, [1]);
+
+    const working = fetch;
+    globalThis.fetch = (to, init) =>
+      `${to}`.includes("boards=") ? Promise.reject(new TypeError("down")) : working(to, init);
+    live.subscribe(b);
+    await until(() => old.seen.status, "reconnecting");
+    await request(`${url}/boards/${a}?purge=true`, { method: "DELETE" });
+    live.subscribe(a, fresh);
+    await live.append(a, numbered([10, 11, 12]));
+    globalThis.fetch = working;
+
+    await until(() => fresh.seen.events, [10, 11, 12]);
+    same(old.seen.events, [0, 1]);
+    await until(() => old.seen.losses, ["reset"]);
+    live.close();"""
+    node(script)
+
+
+def test_a_number_names_a_board(node):
+    script = """
+    const live = connect({ url });
+    const [board, heard] = [Date.now(), recorder({ from: "now" })];
+    live.subscribe(board, heard);
+    await live.append(`${board}`, { n: 1 });
+    await until(() => requests.some(({ url }) => url.pathname === "/stream"));
+    await live.append(board, { n: 2 });
+    await until(() => heard.seen.events, [1, 2]);
+    live.close();"""
+    node(script)
+
+
+def test_a_member_cannot_pose_with_a_key_of_any_type(node, locked_site, board):
+    script = """
+    const live = connect({ url, token: ann });
+    const heard = recorder({ onState() {} });
+    live.subscribe(board, heard);
+    const keys = ["bob", 7, ["bob"], null, { toString: 1 }, "ann/tab", undefined];
+    await live.append(board, keys.map((key, n) => ({ key, value: null, n })));
+    await until(() => heard.seen.events, [5, 6]);
+    live.close();"""
+    node(script, url=locked_site.url, board=board, ann=token(f"member:{board}", sub="ann"))
+
+
 def test_a_loss_that_nobody_handles_is_reported(node):
     script = """
     const live = connect({ url });
