@@ -38,6 +38,23 @@ def test_posing_as_another_is_refused_once(node, locked_site, board):
     assert state(locked_site, board) == {}
 
 
+def test_a_full_state_is_reported_once_and_tried_again(node):
+    script = """
+    const live = connect({ url });
+    for (const part of range(10)) {
+      await live.setState(a, range(1000).map((n) => ({ key: `${part}-${n}`, value: 1 })));
+    }
+    const errors = [];
+    live.presence(a, 1, { key: "late", ttlMs: 1000, onError: ({ code }) => errors.push(code) });
+    await until(() => requests.length > 12);
+    await live.setState(a, { key: "0-0", value: null });
+    await until(async () => (await request(`${url}/boards/${a}/state`)).state.late, 1);
+    same(errors, ["full"]);
+    await request(`${url}/boards/${a}?purge=true`, { method: "DELETE" });
+    live.close();"""
+    node(script)
+
+
 def test_a_client_that_is_killed_goes_when_its_time_is_up(project, site, board):
     script = 'connect({ url }).presence(board, 1, { key: "ann", ttlMs: 1500 });'
     with project.background(script, url=site.url, board=board) as client:

@@ -34,6 +34,7 @@ export async function run(url, mine, options, closed) {
 class Presence {
   nap = new AbortController();
   failures = 0;
+  lastError = ""; // Its code.
   away = false; // The page is in the back/forward cache.
   fallbackKey = randomId();
   /** @type {string | undefined} The key that may be in the state. */
@@ -58,12 +59,15 @@ class Presence {
       const key = (this.key = await this.chooseKey());
       await this.post(value === null ? { key, value } : { key, value, ttlMs });
       this.failures = 0;
+      this.lastError = "";
       return intervalMs;
     } catch (/** @type {any} */ error) {
       const refused = error?.final && error.status < 500;
-      if (!refused) return Math.min(backoff(this.failures++, error), intervalMs);
-      Promise.resolve(error).then(onError).catch(complain);
-      return UNTIL_WOKEN_MS;
+      // A state that is full may have room later.
+      const isNews = error?.final && error.code !== this.lastError;
+      this.lastError = error?.code;
+      if (refused || isNews) Promise.resolve(error).then(onError).catch(complain);
+      return refused ? UNTIL_WOKEN_MS : Math.min(backoff(this.failures++, error), intervalMs);
     }
   }
 
