@@ -4,11 +4,9 @@ from functools import partial
 
 from harness.certificates import loopback_identity
 
-from .load import Load, board_behind, run_appends, run_polls, run_static
+from .load import Load, board_behind, run_appends, run_polls
 from .results import in_turn
 from .servers import Ceiling, Nchan, Shipped, Webdis, event
-
-STATIC = "static file"
 
 
 def record_requests(results, work, runs):
@@ -46,14 +44,11 @@ def polls(results, start, options):
         contenders["Webdis"] = partial(run_lrange, start(Webdis()), seconds)
         contenders["Nchan"] = partial(run_polls, start(Nchan()), seconds)
         contenders[Ceiling.name] = partial(Load(*fixed_reply(tidings, start)).run, seconds)
-        contenders[STATIC] = partial(run_static, tidings, seconds)
     runs = in_turn(options.rounds, contenders)
 
     race = partial(results.race, "poll returning one event", "polls/s", runs)
     race("Webdis")
     race("Nchan")
-    race(Ceiling.name, is_peer=False)
-    race(STATIC, is_peer=False)
     record_requests(results, "poll", runs)
     record_idle_memory(results, tidings)
     results.costs["poll"] = runs["Tidings"]
@@ -88,12 +83,9 @@ def appends(results, start, options):
     contenders = {"Tidings": partial(run_appends, tidings, seconds)}
     if options.peers:
         contenders["Nchan"] = partial(run_appends, start(Nchan()), seconds)
-        contenders[STATIC] = partial(run_static, tidings, seconds)
     runs = in_turn(options.rounds, contenders)
 
     results.race("append", "events/s", runs, "Nchan")
-    results.race("append", "events/s", runs, STATIC, is_peer=False)
-    runs.pop(STATIC, None)
     record_requests(results, "append", runs)
 
 
@@ -109,10 +101,8 @@ def batches(results, start, options):
 
 def tls(results, start, options):
     """polls and appends with TLS to Redis"""
-    plain = "Tidings without it"
-    servers = {"Tidings": start(Shipped(tls=loopback_identity())), plain: start(Shipped())}
+    servers = {"TLS": start(Shipped(tls=loopback_identity())), "plain": start(Shipped())}
     for work, run in (("poll", run_polls), ("catch-up", run_catch_ups), ("append", run_appends)):
         contenders = {name: partial(run, each, options.seconds) for name, each in servers.items()}
         runs = in_turn(options.rounds, contenders)
-        results.race(f"{work} with TLS to Redis", "requests/s", runs, plain, is_peer=False)
-        record_requests(results, f"{work} with TLS to Redis", runs)
+        results.option(f"TLS to Redis: {work}", runs["plain"], runs["TLS"])

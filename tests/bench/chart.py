@@ -28,7 +28,6 @@ def bar(race, top, x_of):
 
 
 def chart_of(races):
-    races = [race for race in races if race["is_peer"]]
     powers = [math.log2(ratio_of(race)) for race in races]
     low, high = math.floor(min(*powers, -1)), math.ceil(max(*powers, 1))
     bottom = TOP + ROW * len(races)

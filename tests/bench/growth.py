@@ -60,12 +60,7 @@ def tokens(results, start, options):
     servers = {"open": start(Shipped()), "with a token": start(Shipped(with_tokens=True))}
     seconds = max(1, options.seconds * 2 // 3)
     runs = in_turn(options.rounds, {k: partial(run_polls, v, seconds) for k, v in servers.items()})
-    for name, run in runs.items():
-        results.cell("tokens", "polls", name, run["rate"], "/s")
-        results.cell("tokens", "worker CPU a poll", name, run["server"], "µs")
-    results.cell(
-        "tokens", "polls", "ratio", runs["with a token"]["rate"] / runs["open"]["rate"], "×"
-    )
+    results.option("a token: poll", runs["open"], runs["with a token"])
 
 
 def append(body, status=201):

@@ -81,10 +81,6 @@ def board_behind(server, count):
     return board, cursor
 
 
-def run_static(tidings, seconds):
-    return Load(tidings, ["/static.json"]).run(seconds)
-
-
 def run_polls(server, seconds, **options):
     return Load(server, [server.poll_path(*board_behind(server, 1))], **options).run(seconds)
 

@@ -41,11 +41,17 @@ class Results:
         costs = {**self.costs, **other.costs}
         return Results(self.races + other.races, self.cells + other.cells, costs)
 
-    def race(self, work, unit, runs, rival, is_peer=True, ours="Tidings"):
+    def race(self, work, unit, runs, rival, ours="Tidings"):
         """Nothing is recorded if the rival did not run."""
         if rival in runs:
-            race = dict(work=work, unit=unit, rival=rival, is_peer=is_peer)
+            race = dict(work=work, unit=unit, rival=rival)
             self.races.append({**race, "ours": runs[ours], "theirs": runs[rival]})
+
+    def option(self, what, usual, chosen):
+        """What an option costs, from a run without it and one with."""
+        for column, run in (("without", usual), ("with", chosen)):
+            self.cell("options", what, column, run["rate"], "/s")
+        self.cell("options", what, "ratio", chosen["rate"] / usual["rate"], "×")
 
     def cell(self, table, row, column, value, unit=""):
         self.cells.append(dict(table=table, row=row, column=column, value=value, unit=unit))

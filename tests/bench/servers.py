@@ -87,16 +87,12 @@ class Contender(Server):
 
 
 class Shipped(Contender):
-    """Tidings under `make run REDIS=…`. Its nginx also serves one event as /static.json."""
+    """Tidings under `make run REDIS=…`."""
 
     name = "Tidings"
 
     def __init__(self, flags="", with_tokens=False, tls=False):
         self.redis, self.port, self.dir = Redis(tls=tls), free_port(), scratch_dir()
-        (self.dir / "static.json").write_bytes(event())
-        (self.dir / "nginx-extra.conf").write_text(
-            f"location = /static.json {{ root {self.dir}; }}"
-        )
         settings = dict(
             PORT=self.port, TLS_PORT=free_port(), RUN_DIR=self.dir, REDIS=self.redis.url
         )

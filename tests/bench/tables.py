@@ -48,9 +48,8 @@ def headline_table(races):
     """The ratios alone, for the README."""
     ratios = {}
     for race in races:
-        if race["is_peer"]:
-            ratio = f"{quantity(ratio_of(race), '×')} {race['rival']}"
-            ratios.setdefault(race["work"], []).append(ratio)
+        ratio = f"{quantity(ratio_of(race), '×')} {race['rival']}"
+        ratios.setdefault(race["work"], []).append(ratio)
     return markdown(["work", "speed"], [[work, ", ".join(each)] for work, each in ratios.items()])
 
 

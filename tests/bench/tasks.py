@@ -93,7 +93,6 @@ def protocols(results, start, options):
     """the same reads, native and through Durable Streams"""
     read = partial(run_reads, start(Shipped()), max(1, options.seconds * 2 // 3))
     paths = {"native": "/boards/{}/events?from=0", "Durable Streams": "/v1/stream/{}?offset=-1"}
-    for row, count in (("reads of one event", 1), ("reads of 100 events", 100)):
+    for row, count in (("poll", 1), ("catch-up", 100)):
         runs = in_turn(options.rounds, {k: partial(read, path, count) for k, path in paths.items()})
-        for name, run in runs.items():
-            results.cell("protocols", row, name, run["rate"], "/s")
+        results.option(f"Durable Streams: {row}", runs["native"], runs["Durable Streams"])
