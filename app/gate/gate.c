@@ -17,7 +17,8 @@
 
 enum {
     GATHER_MS = 1,
-    PATIENCE_MS = 20000,
+    BUSY_PATIENCE_MS = 20000,
+    OUTAGE_PATIENCE_MS = 1000,
     ITEM_COST = 2 * KIB, /* an item takes a script about as long as this many bytes do */
     SMALL_CALL_COST = 64 * KIB,
     MOST_MERGED_BYTES = 256 * KIB,
@@ -238,15 +239,29 @@ static void drop_abandoned(call *self)
     }
 }
 
-static void send_call(call *self)
+/* In an outage, a long line would otherwise go a few calls at a time, each to wait its full time.
+ */
+static const fault *reason_not_to_send(const call *self)
 {
     static const fault late = {FAULT_OVERLOADED, "Redis is too busy; the request was not sent"};
+    static const fault away = {
+        FAULT_UNAVAILABLE, "Redis is unavailable: it is not answering; the request was not sent"};
+    int64_t waited_ms = clock_ms() - self->entered_ms;
+    if (waited_ms > OUTAGE_PATIENCE_MS &&
+        !redis_is_answering(self->gate->redis, self->order.subject))
+        return &away;
+    return waited_ms > BUSY_PATIENCE_MS ? &late : NULL;
+}
+
+static void send_call(call *self)
+{
     gate *owner = self->gate;
     stop_joining(self);
     drop_abandoned(self);
-    if (!self->first || clock_ms() - self->entered_ms > PATIENCE_MS) {
+    const fault *why = reason_not_to_send(self);
+    if (!self->first || why) {
         lanes_leave(&owner->lanes, &self->place);
-        answer(self, NULL, &late);
+        answer(self, NULL, why);
         return;
     }
     trace(self, "sent");

@@ -12,7 +12,7 @@
  *  - The size of a reply is seldom known beforehand. A call is first sent as a small one, with an
  *    allowance. If its script finds more than that, it stops before writing anything (see
  *    redis/lua/lib/allowance.lua), and the gate builds it again as a large one.
- *  - A ticket whose caller has left is not sent.
+ *  - A ticket whose caller has left is not sent, nor one that has waited for a Redis that is away.
  *
  * To add an operation, embed a gate_ticket in the struct that has its arguments, and write the two
  * functions of a gate_kind. board/ and queue/ have examples. */
@@ -67,7 +67,8 @@ typedef struct {
 
 /* The ticket is answered exactly once, and not before this returns; it and the arguments that
  * `build` reads must last until then. The order is copied. FAULT_OVERLOADED means that the line was
- * too long, and that nothing was sent. */
+ * too long or too slow, and that nothing was sent; the other faults are those of a redis_callback.
+ */
 void gate_enter(gate *, const gate_order *, gate_ticket *);
 
 gate *gate_new(struct event_base *, redis *);

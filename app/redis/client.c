@@ -72,6 +72,12 @@ const void *redis_master_of(redis *self, redis_subject subject)
     return topology_master(map, is_sharded ? topology_slot_of(map, stem_of(self, subject)) : 0);
 }
 
+bool redis_is_answering(redis *self, redis_subject subject)
+{
+    const redis_server *master = redis_master_of(self, subject);
+    return master && connection_is_answering(master->connection);
+}
+
 redis_subject client_subject_at(redis *self, int slot, const char *kind, int variant,
                                 char space[INTEGER_TEXT_SIZE])
 {

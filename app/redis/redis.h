@@ -59,6 +59,10 @@ void redis_send_only_once(redis_call *);
 /* Equal for subjects that one server holds at the moment; only for comparing. */
 const void *redis_master_of(redis *, redis_subject);
 
+/* Whether that server is connected and has been heard from lately, however busy it is. Not for use
+ * inside a callback from here, when the topology may be half changed. */
+bool redis_is_answering(redis *, redis_subject);
+
 /* Appends the full name of one of the subject's keys. */
 void redis_key_name(const redis *, redis_subject, const char *suffix, buffer *out);
 

@@ -86,6 +86,18 @@ def test_a_hung_redis_is_refused_in_time_and_used_again(private_stack):
     info(stack.api, "later").expect(nextSeq=0)
 
 
+def test_a_long_line_is_refused_together_when_redis_stops_answering_writes(private_stack):
+    """As in a planned failover: new connections are greeted, so Redis never counts as down."""
+    stack = private_stack(workers=1)
+    append(stack.api, "57", {"n": 0})
+    stack.redis.client.client_pause(20000, all=False)
+    with within(REFUSAL_BOUND):
+        line = [stack.api.send("POST", "/boards/57/events?ifSeq=1", {}) for _ in range(100)]
+        codes = [each.reply()["code"] for each in line]
+    stack.redis.client.client_unpause()
+    assert set(codes) == {"outcome_unknown", "unavailable"}
+
+
 def test_tidings_may_start_before_redis_and_logs_the_outage_once(running, private_stack):
     redis = Redis()
     stack = private_stack(redis=redis, workers=1)
