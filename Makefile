@@ -29,7 +29,7 @@ setup:
 	@scripts/setup.sh $(MAKECMDGOALS)
 
 help: ## list the targets
-	@sed -n 's/^\([a-z-]*\):.* ## /\1\t/p' Makefile | expand -t 16
+	@sed -n 's/^\([a-z-]*\):.* ## /\1\t/p' Makefile | expand -t 19
 
 clean: ## remove build/, with the data that `make run` kept there
 	rm -rf build
@@ -102,7 +102,7 @@ test-api: build/tidings ## the API, through nginx; PYTEST_ARGS='-k NAME' picks t
 	$(PYTEST) tests/api
 
 test-browser: build/tidings ## the pages and the client, in Chromium
-	$(PYTEST) tests/browser
+	$(PYTEST) -m 'not slow' tests/browser
 
 test-deploy: build/tidings ## `make run`, the web server configs, installing and the package
 	$(PYTEST) tests/deploy
@@ -133,7 +133,10 @@ test-client: build/tidings ## the npm package and the recipes for pages, with to
 test-compat: build/tidings ## that each release's data, clients and hosts work with this build
 	$(PYTHON) -m pytest -q -rs $(PYTEST_ARGS) tests/compat
 
-.PHONY: test-setups
+.PHONY: test-browser-slow test-setups
+test-browser-slow: build/tidings ## the browser tests that sit out backoffs and expiries
+	$(PYTEST) -m slow tests/browser
+
 test-setups: build/tidings ## the pages in Firefox, behind Apache, and through a Sentinel failover
 	$(PYTHON) -m pytest -q $(PYTEST_ARGS) tests/setups
 

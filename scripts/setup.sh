@@ -38,7 +38,7 @@ needs_of() {
     test-slow) needs+=("${API_TESTS[@]}" musl-tools=musl-gcc) ;;
     test-unit | test-sanitize) needs+=("${UNIT_TESTS[@]}" "${API_TESTS[@]}") ;;
     test-apache | test-compat) needs+=("${API_TESTS[@]}" apache2-bin=apache2) ;;
-    test-browser) needs+=("${API_TESTS[@]}" "${BROWSER_TESTS[@]}") ;;
+    test-browser | test-browser-slow) needs+=("${API_TESTS[@]}" "${BROWSER_TESTS[@]}") ;;
     test-streams) needs+=("${API_TESTS[@]}" "${BROWSER_TESTS[@]}" "${NODE[@]}") ;;
     test-setups)
         needs+=("${API_TESTS[@]}" "${BROWSER_TESTS[@]}")

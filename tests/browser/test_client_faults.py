@@ -6,6 +6,8 @@ from .follower import Follower, post
 from .website import token
 from .test_client import either_way
 
+pytestmark = pytest.mark.slow
+
 
 @either_way
 def test_it_resumes_after_each_part_is_taken_away(private_site, visit, board, way):

@@ -155,6 +155,7 @@ def test_every_screen_reports_an_outage_and_recovers(private_site, visit):
 
 
 @pytest.mark.parametrize("path", ["", "queues/mail"])
+@pytest.mark.slow
 def test_a_redis_that_hangs_is_reported_as_soon(private_site, visit, path):
     site = private_site()
     page = visit(f"{site.url}/console/#/{path}")

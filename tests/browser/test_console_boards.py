@@ -108,8 +108,9 @@ def test_the_state_is_shown_and_follows(site, visit, board):
 def test_a_new_token_resumes_the_tail_whatever_asked_for_it(locked_site, visit, board):
     post(locked_site, board, {})
     page = visit(f"{locked_site.url}/console/#/boards/{board}")
-    page.submit("dialog input", token(f"read:{board}", seconds=3))
+    page.submit("dialog input", token(f"read:{board}"))
     page.shows(SEQS, "#0")
+    page.set_token(token(f"read:{board}", seconds=-60))
     page.says("dialog", "That token has expired")
     page.click("dialog button", "Cancel")
     page.shows("#status", "Stopped")

@@ -97,6 +97,7 @@ def test_a_finger_drags_a_card_by_its_grip(site, visit, board):
     expect_cards(window, doing="A")
 
 
+@pytest.mark.slow
 def test_simultaneous_edits_converge_and_keep_each_other(private_site, visit, board):
     site = private_site()
     put(site, board, a=card("A"), b=card("B", order=2), c=card("C", order=3))
@@ -114,6 +115,7 @@ def test_simultaneous_edits_converge_and_keep_each_other(private_site, visit, bo
 
 
 @pytest.mark.parametrize("part", ["tidings", "redis", "network"])
+@pytest.mark.slow
 def test_changes_show_at_once_and_outlast_an_outage(private_site, visit, board, part):
     site = private_site(persistent=True)
     first, second = (open_board(visit, site.relayed_url, board) for _ in range(2))
@@ -126,6 +128,7 @@ def test_changes_show_at_once_and_outlast_an_outage(private_site, visit, board, 
     site.api.get(f"/boards/{board}").expect(nextSeq=2)
 
 
+@pytest.mark.slow
 def test_a_window_away_past_the_expiry_recovers_and_keeps_its_typing(site, visit, new_name):
     board = new_name("brief")
     put(site, board, a=card("A"), b=card("B", order=2))
@@ -158,6 +161,7 @@ def test_a_refused_change_waits_until_a_token_allows_it(locked_site, visit, new_
     window.expect(lambda: saved(locked_site, board), {"a": card("A", "doing")})
 
 
+@pytest.mark.slow
 def test_an_expired_token_is_asked_for_again(locked_site, visit, board):
     window = visit(f"{locked_site.url}/kanban/?board={board}")
     window.submit("dialog [name=token]", token(f"read:{board}", seconds=2))

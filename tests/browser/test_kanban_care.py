@@ -19,8 +19,7 @@ def test_offline_changes_wait_for_a_good_token(locked_site, visit, board):
     window.submit("dialog [name=token]", token(f"read:{board} append:{board}"))
     window.shows("#status", "Live")
     window.set_offline(True)
-    expire = "return import('/token.js').then((tokens) => tokens.setToken(arguments[0]))"
-    window.run(expire, token("admin", seconds=-60))
+    window.set_token(token("admin", seconds=-60))
     for title in "ABCD":
         window.submit("#todo input", title)
     window.set_offline(False)

@@ -107,8 +107,10 @@ def test_text_of_mixed_direction_reads_as_it_was_typed(site, visit, board):
 
 def test_the_expiry_dialog_leaves_the_keyboard_to_someone_who_is_writing(locked_site, visit, board):
     page = visit(f"{locked_site.url}/kanban/?board={board}")
-    page.submit("dialog [name=token]", token(f"read:{board}", seconds=3))
+    page.submit("dialog [name=token]", token(f"read:{board}"))
+    page.shows("#status", "Live")
     page.type("#todo input", "Half a wo")
+    page.set_token(token(f"read:{board}", seconds=-60))
     page.says("dialog", "That token has expired")
     page.press("rd")
     assert page.value("#todo input") == "Half a word"

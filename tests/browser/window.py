@@ -60,6 +60,10 @@ class Window:
         speed = {"latency": 0, "downloadThroughput": -1, "uploadThroughput": -1}
         self.devtools("Network.emulateNetworkConditions", offline=offline, **speed)
 
+    def set_token(self, token):
+        """Changes the token of one of the three pages, without its dialog."""
+        self.run("return import('/token.js').then((page) => page.setToken(arguments[0]))", token)
+
     def become_phone(self, width=375):
         screen = {"width": width, "height": 740, "deviceScaleFactor": 1, "mobile": True}
         self.devtools("Emulation.setDeviceMetricsOverride", **screen)
