@@ -147,8 +147,10 @@ static void explain_existence(const append_op *self, const redis_value *answer, 
               SLICE_ARGS(redis_bytes(redis_item(answer, DETAIL_FIELD))));
 }
 
-static const append_extension creation = {"create", &board_create_script, add_terms,
-                                          explain_existence, false};
+static const append_extension creation = {.name = "create",
+                                          .script = &board_create_script,
+                                          .add_arguments = add_terms,
+                                          .explain = explain_existence};
 
 static redis_call *build_append(redis *store, gate_ticket *first, size_t allowance)
 {
@@ -305,6 +307,8 @@ static void enter(append_op *self)
 {
     const board_ref *board = &self->board;
     self->ticket = (gate_ticket){.items = (uint32_t)self->count};
+    if (self->extension)
+        self->ticket.items += self->extension->own_items;
     for (size_t i = 0; i < self->count; i++)
         self->ticket.bytes += self->events[i].length + self->by.length + LONGEST_ENVELOPE;
 

@@ -18,6 +18,7 @@ typedef struct {
     void (*explain)(const append_op *, const redis_value *answer, fault *why);
 
     bool is_shared; /* it has no events of its own, and one call does for all who wait together */
+    uint32_t own_items; /* what the gate is to count for work that does not come with an event */
 } append_extension;
 
 typedef struct {

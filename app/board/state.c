@@ -79,12 +79,15 @@ static void add_nothing(redis_call *call, const append_op *expiry)
     (void)call, (void)expiry;
 }
 
+/* Most often a key or two are due, but there may be a thousand. So an expiry counts as the most
+ * that a small call can be: it waits behind no large one, and few are in flight together. */
 void state_expire(append_op *self)
 {
     static const append_extension expiring = {.name = "expiry",
                                               .script = &board_expire_state_script,
                                               .add_arguments = add_nothing,
-                                              .is_shared = true};
+                                              .is_shared = true,
+                                              .own_items = GATE_SMALL_ITEMS};
     *self = (append_op){
         .board = self->board, .if_seq = ANY_SEQ, .extension = &expiring, .on_done = self->on_done};
     board_write(self);

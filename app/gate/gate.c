@@ -20,7 +20,7 @@ enum {
     BUSY_PATIENCE_MS = 20000,
     OUTAGE_PATIENCE_MS = 1000,
     ITEM_COST = 2 * KIB, /* an item takes a script about as long as this many bytes do */
-    SMALL_CALL_COST = 64 * KIB,
+    SMALL_CALL_COST = GATE_SMALL_ITEMS * ITEM_COST,
     MOST_MERGED_BYTES = 256 * KIB,
     MOST_MERGED_ITEMS = 1000,
     /* Each who shares a large reply is sent a copy, and the worker does nothing else meanwhile. */

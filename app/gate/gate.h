@@ -24,8 +24,9 @@
 
 typedef struct gate gate;
 
-/* A reply of up to this size counts as small. */
-enum { GATE_SMALL_REPLY = 64 * KIB };
+/* A reply of up to this size counts as small, and so does a call of this many items and no bytes.
+ */
+enum { GATE_SMALL_REPLY = 64 * KIB, GATE_SMALL_ITEMS = 32 };
 
 typedef struct gate_ticket {
     const caller *caller;     /* NULL for work that is to be done even if nobody waits for it */
