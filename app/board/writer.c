@@ -36,8 +36,10 @@ static void explain(const append_op *append, const redis_value *answer, fault *w
 
 void board_write_in_order(ordered_append_op *self)
 {
-    static const append_extension in_order = {"ordered", &board_append_in_order_script, add_writer,
-                                              explain, false};
+    static const append_extension in_order = {.name = "ordered",
+                                              .script = &board_append_in_order_script,
+                                              .add_arguments = add_writer,
+                                              .explain = explain};
     if (self->producer.id.length || self->tag.length)
         self->append.extension = &in_order;
     board_write(&self->append);
