@@ -37,6 +37,7 @@ static int connect_pair(void **state)
                            .parser = fastcgi_parser_new(),
                            .services = &offered,
                            .dispatch = on_request,
+                           .max_unsent_bytes = SIZE_MAX,
                            .crowded_at = SIZE_MAX};
     connection_open(&set, ends[0]);
     web_server = ends[1];

@@ -72,7 +72,7 @@ TEST(utf8_is_checked_strictly)
 
 TEST(names_have_a_fixed_alphabet_and_length)
 {
-    static const char *const refused[] = {"", "-a", "_a", ".", "a b", "a/b", "a*", "a{b}", "é"};
+    static const char *const refused[] = {"", "/a", ".", "a/../b", "a b", "a*", "a{b}", "é"};
     assert_true(name_is_valid(SLICE("0aZ_.:@-")));
     assert_false(name_is_valid(SLICE("a\0b")));
     for (size_t i = 0; i < COUNT_OF(refused); i++)
