@@ -1,6 +1,7 @@
 #include "cli/child.h"
 
 #include "base/clock.h"
+#include "base/write.h"
 #include "cli/errors.h"
 #include "cli/terminal.h"
 

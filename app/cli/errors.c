@@ -2,7 +2,7 @@
 
 #include "base/buffer.h"
 #include "base/units.h"
-#include "cli/terminal.h"
+#include "base/write.h"
 
 #include <errno.h>
 #include <poll.h>

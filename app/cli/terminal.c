@@ -1,10 +1,10 @@
 #include "cli/terminal.h"
 
+#include "base/write.h"
 #include "cli/errors.h"
 
 #include <ctype.h>
 #include <errno.h>
-#include <poll.h>
 #include <stdarg.h>
 #include <stdio.h>
 #include <unistd.h>
@@ -43,20 +43,6 @@ void end_progress(void)
     if (shows_progress)
         fputc('\n', stderr);
     shows_progress = false;
-}
-
-bool write_all(int descriptor, slice bytes)
-{
-    for (size_t done = 0; done < bytes.length;) {
-        ssize_t count = write(descriptor, bytes.data + done, bytes.length - done);
-        if (count >= 0)
-            done += (size_t)count;
-        else if (errno == EAGAIN) /* whoever shares the pipe may have made it non-blocking */
-            poll(&(struct pollfd){.fd = descriptor, .events = POLLOUT}, 1, -1);
-        else
-            return false;
-    }
-    return true;
 }
 
 bool print(slice bytes)

@@ -17,7 +17,5 @@ void show_progress(const char *format, ...) __attribute__((format(printf, 1, 2))
 /* Leaves the last progress on the screen. */
 void end_progress(void);
 
-bool write_all(int descriptor, slice bytes);
-
 /* Writes to standard output, or says why it cannot. */
 bool print(slice bytes);
