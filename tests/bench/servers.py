@@ -190,7 +190,7 @@ class Nchan(Contender):
 
     def start(self):
         super().start()
-        workers = len(self.processes()["nginx"]) - 1
+        workers = sum("worker" in each.cmdline()[0] for each in self.processes()["nginx"])
         wait_until(lambda: self._status("redis connected servers") >= max(workers, 1), "Nchan")
         wait_until(lambda: not self._status("redis unhealthy upstreams"), "Nchan's Redis")
         return self
