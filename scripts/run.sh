@@ -44,10 +44,13 @@ read_flags() {
     wait $! || fail "ARGS has a quote that is not closed"
     [[ -z ${SECRET_FILE:-} ]] || flags+=(--secret-file "$(absolute "$SECRET_FILE")")
     secret_file=${TIDINGS_SECRET_FILE:-}
+    export CACHE=off
+    [[ -z ${TIDINGS_CACHE:-} ]] || CACHE=on
     for index in "${!flags[@]}"; do
         case ${flags[index]} in
         --base-path) BASE_PATH=${flags[index + 1]:-} ;;
         --base-path=*) BASE_PATH=${flags[index]#*=} ;;
+        --cache | --cache=*) CACHE=on ;;
         --secret-file) secret_file=${flags[index + 1]:-} ;;
         --secret-file=*) secret_file=${flags[index]#*=} ;;
         esac

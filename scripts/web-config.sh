@@ -9,6 +9,8 @@
 #   nginx -p RUN_DIR -c nginx.conf -e nginx-error.log
 #   apache2 -d RUN_DIR -f apache.conf -DFOREGROUND
 #
+# CACHE=off spares nginx looking for each plain poll in a cache that no board uses.
+#
 # With PUBLIC_ADDRESS=HOST:PORT, nginx instead serves plain HTTP there, under any host name.
 # PUBLIC_PAGES is then the folder of the pages.
 #
@@ -81,6 +83,7 @@ write_nginx() {
     for file in "$shipped"/{http,server,parts/*}.conf; do
         relocate "$file" >"nginx/${file#"$shipped"/}"
     done
+    [[ ${CACHE:-on} != off ]] || echo 'fastcgi_cache off;' >nginx/parts/cache.conf
     ln -sfn "${PUBLIC_PAGES:-$shipped/www}" www
 
     # Root's workers would become `nobody`, who cannot enter a private home folder.
