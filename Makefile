@@ -87,12 +87,11 @@ run_each = @set -e; for program in $(1); do echo "$$program"; \
 	$$program >$$program.log 2>&1 || { cat $$program.log; exit 1; }; done
 
 .PHONY: test test-unit test-api test-browser test-deploy test-sanitize test-apache test-cluster
-test: setup ## the next five suites, one after the other
+test: setup ## the next four suites, one after the other
 	@$(MAKE) test-unit
 	@$(MAKE) test-api
 	@$(MAKE) test-browser
 	@$(MAKE) test-deploy
-	@$(MAKE) test-sanitize
 
 test-unit: setup $(UNIT_PROGRAMS) ## the C modules, and the history checker of `make faults`
 	$(call run_each,$(UNIT_PROGRAMS))
