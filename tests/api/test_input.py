@@ -84,7 +84,7 @@ def test_a_crowd_of_compressed_bodies_lets_others_go_first(own_stack, running, b
     assert {peer.reply().status for peer in crowd} == {201}
 
 
-PACKED = gzip.compress(b"{}")
+PACKED = gzip.compress(b"{}", mtime=0)  # with the time in it, test ids would differ
 
 
 @pytest.mark.parametrize("body", [b"{}", PACKED[:-1], PACKED + b"{}", PACKED[:-8] + bytes(8)])

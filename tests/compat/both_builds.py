@@ -11,6 +11,9 @@ import pytest
 
 from harness import Client, Stack
 
+# A test may compare one host's reply with the other's, which lacks these.
+GAINED_FIELDS = ("tag", "leasedForMs", "oldestLeaseMs", "paused", "finite", "closed")
+
 
 class EitherHost(Client):
     def __init__(self, hosts):
@@ -19,6 +22,13 @@ class EitherHost(Client):
 
     def connect(self):
         return self.choices.choice(self.hosts).connect()
+
+    def request(self, *arguments, **options):
+        reply = super().request(*arguments, **options)
+        for each in [reply.json, *reply.json.get("items", [])] if reply.json else []:
+            for field in GAINED_FIELDS:
+                each.pop(field, None)
+        return reply
 
     def metric(self, name, **labels):
         return sum(host.metric(name, **labels) for host in self.hosts)
