@@ -169,9 +169,31 @@ static const char *judge_token(scan *self)
     return strchr("{}[]:", sign) ? NULL : find_start(signs, COUNT_OF(signs), token);
 }
 
+/* Judging is slow, and the parser has passed all that lies well before `offset`. So the scan starts
+ * at the last comma, colon or bracket there. */
+static scan scan_near(slice body, size_t offset)
+{
+    enum { JUDGED_BYTES = 256 };
+    scan start = {.rest = body};
+    int depth = 0;
+    for (size_t at = 0; at + JUDGED_BYTES < offset && at < body.length; at++) {
+        slice rest = {body.data + at, body.length - at};
+        char sign = *rest.data;
+        int step = (sign == '{' || sign == '[') - (sign == '}' || sign == ']');
+        size_t string_length = sign == '"' ? json_string_length(rest) : 1;
+        if (!string_length)
+            break;
+        if (step || sign == ',' || sign == ':')
+            start = (scan){rest, depth, ','};
+        depth += step;
+        at += string_length - 1;
+    }
+    return start;
+}
+
 const char *json_mistake_at(slice body, size_t offset)
 {
-    scan self = {.rest = body};
+    scan self = scan_near(body, offset);
     /* For a comment, the parser stops one byte short. */
     while (self.rest.length && (size_t)(self.rest.data - body.data) <= offset + 1) {
         const char *advice = judge_token(&self);

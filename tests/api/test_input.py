@@ -219,3 +219,12 @@ def test_a_write_needs_no_host_header(stack, board):
     with connection.sock.makefile() as answer:
         assert answer.readline().split()[1] == "201"
     connection.close()
+
+
+@pytest.mark.parametrize(
+    "ending, cause",
+    [("NaN]}", "NaN"), ("1,]}", "comma"), ('"a\tb"]}', "tab"), ("1]", "cut off"), ("1]}}", "many")],
+)
+def test_a_mistake_far_into_a_body_is_named_too(api, board, ending, cause):
+    body = '{"rows":[' + '{"text":"[,\\"{:"},' * 5000 + ending
+    api.post(f"/boards/{board}/events", body).problem(400, "invalid_json", cause)
