@@ -23,7 +23,7 @@ local function send_in_turn(requests)
 end
 
 local function finish(status, text)
-    io.write(text, "\n")
+    io.write(text .. "\n") -- in one piece, since both threads may finish at once
     io.flush()
     require("ffi").cdef("void _exit(int)")
     require("ffi").C._exit(status)

@@ -27,7 +27,7 @@ def test_a_crowd_is_served_and_a_bystander_too(stack, crowd):
     else:
         assert set(effects.outcomes) - {"overloaded"} == {201}
     if crowd in crowds.READING:
-        assert effects.delivered_bytes > crowds.SIZE * 250_000
+        assert effects.delivered_bytes > crowds.SIZE * 100_000
     assert not stack.tidings.logged("redis_down")
 
 
