@@ -4,10 +4,11 @@ import contextlib
 import os
 import signal
 
+import psutil
 import pytest
 from queues import KIB, Queue, keys, numbered
 
-from harness import Stack, shared_redis
+from harness import Stack, shared_redis, wait_until
 
 
 @pytest.fixture(scope="module")
@@ -31,8 +32,11 @@ def together(q, *requests):
         peers = [opened.enter_context(q.stack.fastcgi()) for _ in requests]
         for peer in peers:
             peer.request("GET", "/nowhere")  # so that the worker has accepted it
+        # epoll keeps the socket that it last reported at the front of its list: make it another.
+        opened.enter_context(q.stack.fastcgi()).request("GET", "/nowhere")
         os.kill(worker, signal.SIGSTOP)
         try:
+            wait_until(lambda: psutil.Process(worker).status() == psutil.STATUS_STOPPED, "a stop")
             for peer, (action, body, *params) in zip(peers, requests):
                 peer.send("POST", f"{q.path}/{action}", body, **(params[0] if params else {}))
         finally:
