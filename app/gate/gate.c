@@ -1,6 +1,6 @@
 /* A call's life:  waiting ──> sent ──> answered
  *                    ▲          │
- *                    └──────────┘ once, as a large call, if it outgrew its allowance
+ *                    └──────────┘ in parts, or as a large call, if it outgrew its allowance
  *
  * Calls are sent when the event loop has handled all that is ready. While Redis is still answering
  * earlier small ones they wait a moment longer, since more may join them meanwhile. */
@@ -26,6 +26,7 @@ enum {
     /* Each who shares a large reply is sent a copy, and the worker does nothing else meanwhile. */
     MOST_COPIED_BYTES = 16 * MIB,
     COPIES_PER_READ = 8, /* this many copies cost as much as reading the reply once */
+    PARTS_OF_OUTGROWN = 4,
 };
 
 typedef struct call {
@@ -95,6 +96,7 @@ static slice key_of(const gate_order *order, bool large)
     buffer_add(&key, (slice){(const char *)&kind, sizeof kind});
     buffer_add(&key, order->subject.name);
     buffer_add(&key, (slice){(char[]){'\0', (char)large, (char)order->expects_large}, 3});
+    buffer_add(&key, (slice){(const char *)&order->most_tickets, sizeof order->most_tickets});
     buffer_add(&key, order->likeness);
     return buffer_slice(&key);
 }
@@ -117,7 +119,8 @@ static bool make_room(call *self, const gate_ticket *ticket)
     if (order->kind->joining == GATE_SHARED)
         return (self->tickets + 1) * large_reply_cost(order) <= MOST_COPIED_BYTES &&
                lanes_grow(&self->place, large_reply_cost(order) / COPIES_PER_READ, 0);
-    return is_within(self->items + ticket->items, MOST_MERGED_ITEMS, order->most_items) &&
+    return is_within(self->tickets + 1, SIZE_MAX, order->most_tickets) &&
+           is_within(self->items + ticket->items, MOST_MERGED_ITEMS, order->most_items) &&
            is_within(self->place.bytes + ticket->bytes, MOST_MERGED_BYTES, order->most_bytes) &&
            lanes_grow(&self->place, ticket_cost(ticket), ticket->bytes);
 }
@@ -199,10 +202,15 @@ static void answer(call *self, const redis_value *value, const fault *why)
     free(self);
 }
 
-static void enter_again_as_large(call *self)
+/* A merged call is split until its parts fit, so only a ticket that is large by itself waits with
+ * the large ones. */
+static void enter_again(call *self)
 {
     INVARIANT(allowance_of(&self->order));
-    self->order.expects_large = true;
+    if (self->order.kind->joining == GATE_MERGED && self->tickets > 1)
+        self->order.most_tickets = (self->tickets + PARTS_OF_OUTGROWN - 1) / PARTS_OF_OUTGROWN;
+    else
+        self->order.expects_large = true;
     for (gate_ticket *each = self->first, *next; each; each = next) {
         next = each->next;
         gate_enter(self->gate, &self->order, each);
@@ -218,7 +226,7 @@ static void on_reply(void *context, const redis_value *value, const fault *why)
     if (!lanes_are_empty(&owner->lanes))
         send_soon(owner);
     if (why && why->code == FAULT_OUTGROWN)
-        enter_again_as_large(self);
+        enter_again(self);
     else
         answer(self, value, why);
 }

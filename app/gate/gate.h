@@ -11,7 +11,8 @@
  *    been sent, so a read always sees every write that was acknowledged before it entered.
  *  - The size of a reply is seldom known beforehand. A call is first sent as a small one, with an
  *    allowance. If its script finds more than that, it stops before writing anything (see
- *    redis/lua/lib/allowance.lua), and the gate builds it again as a large one.
+ *    redis/lua/lib/allowance.lua), and the gate builds it again: in parts if it was merged, and
+ *    otherwise as a large one.
  *  - A ticket whose caller has left is not sent, nor one that has waited for a Redis that is away.
  *
  * To add an operation, embed a gate_ticket in the struct that has its arguments, and write the two
@@ -63,7 +64,7 @@ typedef struct {
     bool is_bulk;            /* one of very many that a request makes: waits with the large ones */
 
     /* Optional bounds on a merged call, for when the gate's own are too wide. */
-    size_t most_bytes, most_items;
+    size_t most_bytes, most_items, most_tickets;
 } gate_order;
 
 /* The ticket is answered exactly once, and not before this returns; it and the arguments that

@@ -81,9 +81,8 @@ void script_separate(gate_ticket *first)
     for (gate_ticket *each = first, *next; each; each = next) {
         queue_call *self = call_of(each);
         gate_order alone = self->order;
-        uintptr_t identity = (uintptr_t)self;
         next = each->next;
-        alone.likeness = (slice){(const char *)&identity, sizeof identity};
+        alone.most_tickets = 1;
         LOG_TRACE(each->caller, "queue", "the shared call was refused; going again alone");
         gate_enter(self->queue.gate, &alone, each);
     }

@@ -16,6 +16,7 @@ typedef struct {
     caller caller;
     int64_t reply_bytes;
     int call; /* the number of the call that last carried it, from 1 */
+    bool went_as_large;
     int answers;
     fault_code outcome;
     size_t got_bytes;
@@ -33,11 +34,16 @@ static redis_call *build(redis *store, gate_ticket *first, size_t allowance)
     calls++;
     in_flight++;
     most_in_flight = in_flight > most_in_flight ? in_flight : most_in_flight;
-    for (gate_ticket *each = first; each; each = each->next)
-        OWNER_OF(each, asker, ticket)->call = calls;
+    int64_t reply_bytes = 0;
+    for (gate_ticket *each = first; each; each = each->next) {
+        asker *self = OWNER_OF(each, asker, ticket);
+        self->call = calls;
+        self->went_as_large = !allowance;
+        reply_bytes += self->reply_bytes;
+    }
     redis_call *call = redis_begin(store, &sized, (redis_subject){"board", SLICE("57")});
     redis_add_key(call, "seq");
-    redis_add_integer(call, OWNER_OF(first, asker, ticket)->reply_bytes);
+    redis_add_integer(call, reply_bytes);
     redis_add_integer(call, (int64_t)allowance);
     return call;
 }
@@ -131,7 +137,7 @@ TEST(a_reply_past_the_allowance_is_fetched_again_as_a_large_one)
 {
     gate_order order = order_for(&shared, "a");
     order.most_reply_bytes = MIB;
-    askers[0].reply_bytes = askers[1].reply_bytes = GATE_SMALL_REPLY + 1;
+    askers[0].reply_bytes = GATE_SMALL_REPLY + 1;
     enter(order, 0, 2);
     run_until_all_are_answered(2);
     assert_int_equal(calls, 2);
@@ -148,6 +154,21 @@ TEST(merged_tickets_part_when_their_reply_is_large)
     run_until_all_are_answered(2);
     assert_int_equal(askers[0].got_bytes, MIB);
     assert_int_equal(askers[1].got_bytes, 7);
+    assert_true(askers[0].went_as_large);
+    assert_false(askers[1].went_as_large);
+}
+
+TEST(tickets_that_are_large_only_together_still_share_small_calls)
+{
+    gate_order order = order_for(&merged, "a");
+    order.most_reply_bytes = MIB;
+    for (int i = 0; i < 64; i++)
+        askers[i].reply_bytes = GATE_SMALL_REPLY / 16;
+    enter(order, 0, 64);
+    run_until_all_are_answered(64);
+    assert_int_equal(calls, 1 + 4);
+    for (int i = 0; i < 64; i++)
+        assert_false(askers[i].went_as_large);
 }
 
 TEST(few_large_calls_are_in_flight_and_a_small_one_passes_them)
@@ -238,6 +259,7 @@ int main(void)
         CASE(writes_are_merged_in_order_up_to_their_bounds),
         CASE(a_reply_past_the_allowance_is_fetched_again_as_a_large_one),
         CASE(merged_tickets_part_when_their_reply_is_large),
+        CASE(tickets_that_are_large_only_together_still_share_small_calls),
         CASE(few_large_calls_are_in_flight_and_a_small_one_passes_them),
         CASE(a_call_that_costs_more_than_its_lane_still_goes),
         CASE(boards_take_turns),
