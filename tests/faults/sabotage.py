@@ -68,6 +68,42 @@ SABOTAGES = (
         "elseif false then",
     ),
     Sabotage(
+        "open",
+        "board_closed_unasked",
+        "board/lua/lib/append.lua",
+        "if closes then",
+        "if closes or log.terms and seq > 2 then",
+    ),
+    Sabotage(
+        "finite_delete",
+        "deleted_board_read",
+        "board/lua/delete.lua",
+        "(ARGV[2] == '1' or is_finite())",
+        "is_finite() and 0 or ARGV[2] == '1'",
+    ),
+    Sabotage(
+        "message",
+        "message_never_read",
+        "board/lua/append_in_order.lua",
+        "given_events()",
+        "seq == 5 and {} or given_events()",
+    ),
+    Sabotage(
+        "refusal",
+        "refused_message_stored",
+        "board/lua/append_in_order.lua",
+        "return append(given_events(), check_tag_and_record)",
+        "local done = append(given_events(), check_tag_and_record)"
+        " return seq == 5 and answer('gap') or done",
+    ),
+    Sabotage(
+        "producer_kept",
+        "producer_forgotten",
+        "board/lua/append_in_order.lua",
+        "local is_new = ",
+        "local is_new = seq ~= 5 and ",
+    ),
+    Sabotage(
         "producer",
         "message_stored_twice",
         "board/lua/append_in_order.lua",
@@ -83,6 +119,20 @@ SABOTAGES = (
     ),
     Sabotage(
         "expiry_event", "expiry_not_announced", "board/lua/lib/state.lua", "append_own(texts)", ""
+    ),
+    Sabotage(
+        "expiry_time",
+        "key_expired_early",
+        "board/lua/lib/state.lua",
+        "deadlines_key, 0, now,",
+        "deadlines_key, 0, now + 900,",
+    ),
+    Sabotage(
+        "expired_key",
+        "expired_key_shown",
+        "board/lua/lib/state.lua",
+        "redis.call('HDEL', state_key, '.' .. key)",
+        "",
     ),
     Sabotage(
         "lease",
@@ -106,6 +156,13 @@ SABOTAGES = (
         "",
     ),
     Sabotage(
+        "range_delete",
+        "deleted_value_delivered",
+        "queue/lua/delete_range.lua",
+        "Delete.item,",
+        "function() end,",
+    ),
+    Sabotage(
         "dead",
         "dead_value_delivered",
         "queue/lua/retry.lua",
@@ -124,6 +181,13 @@ SABOTAGES = (
         "queue/lua/put.lua",
         "if may_have_outputs then",
         "if false then",
+    ),
+    Sabotage(
+        "output_value",
+        "output_without_ack",
+        "queue/lua/lib/acks.lua",
+        "key, outputs[number])",
+        "key, outputs[number] .. '000')",
     ),
     Sabotage(
         "pause",
