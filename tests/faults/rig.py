@@ -14,6 +14,7 @@ from harness.certificates import loopback_identity
 from harness.releases import RELEASES, built_release
 
 from .backends import BACKENDS
+from .check import HARMLESS
 from .clients import RETENTION_FLAGS, Workload
 from .clients.client import Scene
 from .clients.readers import Poller
@@ -113,7 +114,17 @@ class Rig(Server):
         self.scene.records.append(Fault(fault.__name__, start, time.monotonic()))
         self.backend.settle()
         seconds = self.await_recovery(fault.__name__)
+        if fault.__name__ in HARMLESS:
+            self._await_requests_under_way(fault.__name__)
         return Recovery(fault.__name__, seconds, self._failures() - failed_before)
+
+    def _await_requests_under_way(self, cause):
+        """One that hangs would otherwise fail during the next fault, and be excused by that."""
+        now, clients = time.monotonic(), self.scene.clients
+        await_none(
+            lambda: [each.name for each in clients if each.asked_at < now and not each.wait_ms],
+            f"got no answer after {cause}",
+        )
 
     def _failures(self):
         return Counter(cause for client in self.scene.clients for cause in client.failures)

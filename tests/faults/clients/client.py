@@ -2,6 +2,7 @@
 
 import contextlib
 import itertools
+import math
 import os
 import random
 import socket
@@ -57,6 +58,7 @@ class Client(threading.Thread):
     """
 
     slowness = 1  # how many times longer than others it rests between steps
+    wait_ms = 0  # how long its requests may be held
 
     def __init__(self, scene, nap=0):
         super().__init__(name=f"{type(self).__name__}{len(scene.clients)}", daemon=True)
@@ -71,6 +73,7 @@ class Client(threading.Thread):
         self.failures = []  # the cause of each
         self.stopping = threading.Event()
         self.mishap = None
+        self.asked_at = math.inf  # when the request that it is waiting for began
         self._roused = threading.Event()
         self._eager_steps = 0
         self._connections = {}
@@ -140,6 +143,7 @@ class Client(threading.Thread):
     def call(self, method, path, body=None, headers=None, refusals=(), **query):
         """Sends one request to either host. `refusals` are statuses that need no fault."""
         start, url = time.monotonic(), with_query(path, query)
+        self.asked_at = start
         reply = self._exchange(method, url, encode_body(body) or b"", headers or {})
         if reply in (REFUSED, UNKNOWN):
             answer = Answer(start, time.monotonic(), reply)
@@ -149,6 +153,7 @@ class Client(threading.Thread):
             outcome = REFUSED if status in refusals else self.outcome_of(status, json, method, url)
             answer = Answer(start, time.monotonic(), outcome, status, json, reply_headers)
         self._count(answer, is_expected=answer.outcome == OK or answer.status in refusals)
+        self.asked_at = math.inf
         return answer
 
     def call_until_answered(self, attempt):
