@@ -2,9 +2,13 @@
 
 import subprocess
 
+import pytest
+
 from browser.website import MARKUP, SECRET, token
 from harness import ROOT, wait_until
-from harness.manual import examples
+from harness.manual import examples, run_examples
+
+FOLLOW = "`follow(url, options)`"
 
 # Runs an example's exported function on an element of the page.
 CALL = """const [name, first, token] = arguments;
@@ -106,6 +110,47 @@ def test_the_first_example_of_the_manual(site, project, board):
     names = {"room-7": board}
     (script,) = examples("client.md", "js", under="The JavaScript client", stack=site, names=names)
     assert project.run(script, prelude="") == "hello\n"
+
+
+def show_example(site, visit, board, script, html=""):
+    """Opens a page on which `draw` and `console.log` add to the text."""
+    draw = """const draw = (console.log = (x) =>
+      document.body.append(JSON.stringify(x instanceof Map ? [...x] : x)));"""
+    html += '<body><script type="module" src="page.js"></script>'
+    return visit(site.url + publish(site, board, html, page=draw + script))
+
+
+@pytest.mark.parametrize(
+    "page, heading", [("../../README.md", "In your own page"), ("client.md", FOLLOW)]
+)
+def test_the_examples_that_follow_from_now(site, visit, board, page, heading):
+    names = {'"demo"': f'"{board}"', "/57/": f"/{board}/"}
+    window = show_example(site, visit, board, examples(page, "js", under=heading, names=names)[0])
+
+    def shows_a_new_event():
+        site.api.post(f"/boards/{board}/events", {"n": 1}).expect(201)
+        return '{"n":1}' in window.texts("body")[0]
+
+    wait_until(shows_a_new_event)
+
+
+def test_the_example_of_an_embedded_poll_url(site, visit, board):
+    url = site.api.get(f"/boards/{board}/poll-url").expect().text.strip()
+    site.api.post(f"/boards/{board}/events", {"n": 1}).expect(201)
+    names = {"/boards/57/events?from=13-m3k9x2a1q7c0d": url}
+    (html,) = examples("client.md", "html", under=FOLLOW, names=names)
+    script = 'import { follow } from "/tidings.js";' + examples("client.md", "js", under=FOLLOW)[1]
+    show_example(site, visit, board, script, html).says("body", '{"n":1}')
+
+
+def test_the_example_of_a_state(site, visit, board):
+    script = examples("client.md", "js", under=FOLLOW, names={"/57/": f"/{board}/"})[2]
+    show_example(site, visit, board, script).says("body", '[["card-1",{"title":"Ship it"}]]')
+
+
+def test_the_example_of_a_kanban_card(site, visit, board):
+    run_examples("client.md", site, under="The pages", names={"/kanban/": f"/{board}/"})
+    visit(f"{site.url}/kanban/?board={board}").shows("#todo .title", "Ship it")
 
 
 def test_the_worker_of_the_manual(site, project, queue):
