@@ -9,6 +9,7 @@ import socket
 import pytest
 
 from harness import ROOT, Client, Stack, Web, run_tidings, scratch_dir, wait_until
+from harness.manual import examples
 
 SECRET = "a secret that is longer than thirty-two bytes\n"
 EXAMPLES = ROOT / "nginx/examples"
@@ -152,6 +153,21 @@ def test_the_private_board_example(running, web):
     api.get(url.replace("/team/", "/other/")).problem(403, "forbidden")
     for header in ("Tidings-Grant", "TIDINGS_GRANT"):
         api.get("/live/boards/team/poll-url", headers={header: "read:team"}).expect(401)
+
+
+def test_a_cookie_login_on_a_stream(running):
+    stack = Stack(web="nginx", secret=SECRET, base_path="/live")
+    (example,) = examples("access.md", "nginx", names={"/etc/tidings/": ""})
+    backend = "location = /my/login-check { if ($cookie_login = ann) { return 204; } return 401; }"
+    (stack.dir / "nginx-extra.conf").write_text(example + backend)
+    api, login = running(stack).api, {"Cookie": "login=ann"}
+    writer = api.with_token(token_for(stack, "append:team"))
+    writer.post("/live/boards/team/events", {"n": 1}).expect(201)
+
+    with api.stream("/live/boards/team/stream?from=0", headers=login) as stream:
+        assert [event["data"] for event in stream.events(1)] == [{"n": 1}]
+    api.get("/live/boards/team/stream?from=0", headers={"Cookie": "login=eve"}).expect(401)
+    api.get("/live/boards/other/stream?from=0", headers=login).expect(401)
 
 
 @pytest.mark.parametrize("base", ["", "/here"])
