@@ -126,12 +126,12 @@ class Cluster(Group):
 
     def wait_until_replicas_are_known(self):
         """Until then the masters would vote for no failover."""
-        wait_until(
-            lambda: all(
-                self.tell(node, "nodes").count("slave") == len(self.replicas) for node in self.nodes
-            ),
-            "every node to know the replicas",
-        )
+
+        def knows_them_alive(node):
+            view = self.tell(node, "nodes")
+            return view.count("slave") == len(self.replicas) and "fail" not in view
+
+        wait_until(lambda: all(map(knows_them_alive, self.nodes)), "all to know the replicas")
         self.wait_for_replicas()
 
     def _slot_map(self, node):
