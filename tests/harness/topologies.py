@@ -2,6 +2,7 @@
 
 import contextlib
 import itertools
+import re
 import uuid
 from urllib.parse import quote
 
@@ -129,7 +130,7 @@ class Cluster(Group):
 
         def knows_them_alive(node):
             view = self.tell(node, "nodes")
-            return view.count("slave") == len(self.replicas) and "fail" not in view
+            return view.count("slave") == len(self.replicas) and not re.search(r",fail\b", view)
 
         wait_until(lambda: all(map(knows_them_alive, self.nodes)), "all to know the replicas")
         self.wait_for_replicas()
