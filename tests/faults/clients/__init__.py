@@ -97,6 +97,7 @@ class Workload:
         scene, board = self.scene, self._board("whole-cleared")
         self.sources += [Writer(scene, board, keyed=True), Clearer(scene, board)]
         self.sources.append(Revisitor(scene, board))
+        self.readers.append(Poller(scene, [board], nap=1))  # a short round may never clear it
 
     def _add_queues(self, released_only):
         scene, plain, versioned = self.scene, self._queue("plain"), self._queue("versioned")
