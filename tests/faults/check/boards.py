@@ -125,7 +125,8 @@ def acknowledged_event_missing(facts):
 
 
 def acknowledged_event_never_read(facts):
-    if facts.board.max_events is None and facts.board.ttl is None and not facts.clears:
+    board = facts.board
+    if board.is_followed and board.max_events is None and board.ttl is None and not facts.clears:
         seen = {(event.seq, event.write) for event in facts.event.values()}
         for ack in facts.acks:
             kept = not facts.losses.may_undo(ack.start, ack.end, math.inf)

@@ -94,10 +94,9 @@ class Workload:
         ]
 
     def _add_cleared_board(self):
-        scene, board = self.scene, self._board("whole-cleared")
+        scene, board = self.scene, self._board("whole-cleared", is_followed=False)
         self.sources += [Writer(scene, board, keyed=True), Clearer(scene, board)]
         self.sources.append(Revisitor(scene, board))
-        self.readers.append(Poller(scene, [board], nap=1))  # a short round may never clear it
 
     def _add_queues(self, released_only):
         scene, plain, versioned = self.scene, self._queue("plain"), self._queue("versioned")
