@@ -111,6 +111,17 @@ start_redis() {
         is_running redis || fail_with_log "the private Redis could not start" redis.log
         pause 0.02
     done
+    rewrite_torn_log
+}
+
+# Redis skips a script's writes that a power cut has torn, but leaves them in its log, and would run
+# them at its next start.
+rewrite_torn_log() {
+    local ask=(redis-cli -s "$socket_dir/redis.sock")
+    "${ask[@]}" bgrewriteaof >/dev/null
+    while "${ask[@]}" info persistence | grep -E '^aof_rewrite_(in_progress|scheduled):1' >/dev/null; do
+        pause 0.02
+    done
 }
 
 start_tidings() {

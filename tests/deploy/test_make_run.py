@@ -79,6 +79,23 @@ def test_data_outlives_a_killed_redis_and_a_restart(running):
     running(MakeRun(**first.variables)).api.get("/boards/b").expect(200, count=1)
 
 
+def test_a_write_torn_by_a_power_cut_never_comes_back(running):
+    def restarted(run):
+        return running(MakeRun(**run.variables))
+
+    first = running(MakeRun(ARGS="--ttl 1h"))
+    first.api.post("/boards/b/events", {"n": "torn"}).expect(201)
+    first.stop()
+    log = max(first.dir.glob("appendonlydir/*.incr.aof"), key=os.path.getsize)
+    os.truncate(log, log.stat().st_size - len("EC\r\n"))
+
+    second = restarted(first)
+    second.api.post("/boards/b/events", {"n": "whole"}).expect(201, seq=0)
+    second.stop()
+    events = restarted(second).api.get("/boards/b/events?from=0")["events"]
+    assert [event["data"] for event in events] == [{"n": "whole"}]
+
+
 def test_copies_run_side_by_side_but_share_neither_folder_nor_port(running):
     first, second = running(MakeRun()), running(MakeRun())
     assert "another copy is running" in MakeRun(RUN_DIR=first.dir).refusal()
