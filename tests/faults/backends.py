@@ -7,6 +7,7 @@ failover, and with it a loss of data that the history does not know of.
 import contextlib
 import re
 import shutil
+import subprocess
 import time
 
 import redis
@@ -62,6 +63,11 @@ def has_whole_log(node):
 def newest_log(node):
     manifest = node.dir / "appendonlydir/appendonly.aof.manifest"
     return manifest.with_name(manifest.read_text().splitlines()[-1].split()[1])
+
+
+def mend_log(node):
+    command = ["redis-check-aof", "--fix", newest_log(node)]
+    subprocess.run(command, input=b"y\n", stdout=subprocess.DEVNULL, check=True)
 
 
 class Shard:

@@ -13,7 +13,7 @@ import time
 from harness import wait_until
 from harness.process import is_alive
 
-from .backends import HANDOVER_SECONDS, newest_log
+from .backends import HANDOVER_SECONDS, mend_log, newest_log
 
 EVER = 0  # a loss that reaches back to the start
 
@@ -180,7 +180,8 @@ def restore_snapshot(rig):
 
 
 def cut_power(rig):
-    """What had not reached the disk is gone: the append-only file ends at any byte."""
+    """What had not reached the disk is gone: the append-only file ends at any byte. It is
+    mended as the manual says, or Redis would run half a script at its next restart but one."""
     shard = rig.any_shard()
     master, since, share_kept = shard.master, time.monotonic(), rig.random.random()
     log = newest_log(master)
@@ -190,6 +191,7 @@ def cut_power(rig):
         master.kill()
         if log == newest_log(master):  # or else a rewrite has just synced it
             os.truncate(log, synced + int(share_kept * (log.stat().st_size - synced)))
+        mend_log(master)
         master.start()
 
 
