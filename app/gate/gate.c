@@ -136,7 +136,8 @@ static void add_ticket(call *self, gate_ticket *ticket)
 static call *new_call(gate *owner, const gate_order *order, const gate_ticket *ticket, slice key)
 {
     call *self = memory_resize(NULL, sizeof *self + key.length);
-    *self = (call){.place = {ticket_cost(ticket) + large_reply_cost(order), ticket->bytes},
+    *self = (call){.place.cost = ticket_cost(ticket) + large_reply_cost(order),
+                   .place.bytes = ticket->bytes,
                    .gate = owner,
                    .order = *order,
                    .entered_ms = clock_ms()};
