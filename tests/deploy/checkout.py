@@ -13,6 +13,8 @@ NOT_INHERITED = (
     *("PORT", "TLS_PORT", "RUN_DIR", "REDIS", "SECRET_FILE", "ARGS"),
 )
 ENVIRONMENT = {k: v for k, v in os.environ.items() if not k.startswith(NOT_INHERITED)}
+# Under nohup or `&` some signals start out ignored, and a shell cannot trap those.
+AS_IN_A_TERMINAL = ("env", "--default-signal")
 
 
 def make_command(target, checkout=ROOT, **variables):
@@ -38,7 +40,7 @@ class Launched(Process):
 
     def __init__(self, folder, is_ready, *command, env=None):
         self.is_ready = lambda: is_ready(self)
-        self.command = lambda: command
+        self.command = lambda: [*AS_IN_A_TERMINAL, *command]
         super().__init__(folder / "launched.log", {**ENVIRONMENT, **(env or {})})
 
 
@@ -56,10 +58,8 @@ class MakeRun(Process):
         super().__init__(scratch / "output", {**ENVIRONMENT, **(env or {})})
 
     def command(self):
-        # Under nohup or `&` some signals start out ignored, and a shell cannot trap those.
-        as_in_a_terminal = ["env", "--default-signal"]
         make = make_command("run", self.checkout, **self.variables)
-        return [*as_in_a_terminal, *self.wrapper, *make]
+        return [*AS_IN_A_TERMINAL, *self.wrapper, *make]
 
     def is_ready(self):
         return "Ctrl-C stops it" in self.log()
