@@ -65,6 +65,14 @@ int program_explain(const program *self, int error)
     return error == ENOENT ? EXIT_NOT_FOUND : EXIT_CANNOT_RUN;
 }
 
+/* copy_file_range(), which cat uses, does not lock the offset that the commands share. */
+void children_share_output(void)
+{
+    struct stat file;
+    if (!fstat(STDOUT_FILENO, &file) && S_ISREG(file.st_mode))
+        fcntl(STDOUT_FILENO, F_SETFL, fcntl(STDOUT_FILENO, F_GETFL) | O_APPEND);
+}
+
 /* Runs in the new process, on the parent's memory, so it makes system calls and nothing else. */
 static _Noreturn void become(const program *command, const int streams[3], volatile int *error)
 {

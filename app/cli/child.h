@@ -32,6 +32,9 @@ int program_find(program *);
 /* Says why the command cannot be run, and returns the exit status that a shell would give. */
 int program_explain(const program *, int error);
 
+/* Keeps commands that print to one file from overwriting each other. */
+void children_share_output(void);
+
 /* Passes on our environment, with `input` as standard input. Returns 0 or an errno. */
 int child_start(child *, const program *, slice input);
 

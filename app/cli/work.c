@@ -133,6 +133,7 @@ static void run(worker *self, int signals)
     for (size_t i = 0; i < CHANNEL_COUNT; i++)
         call_open(&self->channels[i].request, self->queue);
     errors_start_backlog();
+    children_share_output();
 
     loop(self, signals);
 

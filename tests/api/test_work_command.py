@@ -63,6 +63,16 @@ def test_a_command_inherits_no_socket_and_no_blocked_signal(q):
     assert blocked == 0 and not ignored & 1 << signal.SIGPIPE - 1
 
 
+def test_commands_that_print_to_one_file_do_not_overwrite_each_other(q, tmp_path):
+    q.put_all([{"key": "a"}, {"key": "b"}])
+    (tmp_path / "line").write_text("whole\n")
+    script = f"for i in $(seq 300); do cat {tmp_path}/line; done"
+    words = [PROGRAM, "work", url_of(q), "--jobs", "2", "--until-empty", "--", "sh", "-c", script]
+    with open(tmp_path / "printed", "w") as file:
+        subprocess.run(words, stdout=file, env=environment(DIRECT), timeout=PATIENCE, check=True)
+    assert (tmp_path / "printed").read_text().splitlines() == ["whole"] * 600
+
+
 def test_a_failure_is_retried_until_the_queue_is_empty(q):
     q.put("a")
     result = drain(q, 'echo "attempt $ITEM_ATTEMPT"; [ $ITEM_ATTEMPT = 2 ]')

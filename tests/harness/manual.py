@@ -48,7 +48,8 @@ def run_shell(script, *, cwd=None, env=None):
     """
     folder = scratch_dir()
     path = {"PATH": f"{PROGRAM.parent}:{os.environ['PATH']}", "no_proxy": "*"}
-    with open(folder / "out", "w+") as out, open(folder / "err", "w+") as err:
+    # Appending, so that programs which print at the same moment do not overwrite each other.
+    with open(folder / "out", "a") as out, open(folder / "err", "a") as err:
         shell = subprocess.Popen(
             ["bash", "-euo", "pipefail", "-c", script],
             cwd=cwd or scratch_dir(),
