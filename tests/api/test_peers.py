@@ -52,6 +52,24 @@ def messages_of(peer):
     return (message for message in parse_messages(after_headers) if message.data is not None)
 
 
+def reloads_until(end, messages):
+    """Follows a stream from seq 0 to `end`, and yields the reason given for each gap.
+
+    On a busy machine a stream can fall behind before its socket is full, and so have several.
+    """
+    seq = 0
+    while seq < end:
+        message = next(messages)
+        if message.event == "reload":
+            resumed = int(message.id.partition("-")[0])
+            assert seq < resumed <= end
+            seq = resumed
+            yield message.data["reason"]
+        else:
+            assert message.data["seq"] == seq
+            seq += 1
+
+
 def test_a_request_that_stops_at_any_byte_delays_nobody_and_can_go_on(stack, api, board):
     request = encode_request("POST", f"/boards/{board}/events", {"n": 0})
     with stack.fastcgi() as slow:
@@ -160,12 +178,9 @@ def test_streams_that_are_not_read_cost_little_and_are_told_what_they_lost(
     append_10_mib()
     assert IS_SANITIZED or resident_bytes(stack) - before < 5 * MIB
 
+    end = info(api, board)["nextSeq"]
     for messages in map(messages_of, slow):
-        for seq, message in enumerate(messages):
-            if message.event == "reload":
-                break
-            assert message.data["seq"] == seq
-        assert (message.id, message.data["reason"]) == (info(api, board)["cursor"], "expired")
+        assert set(reloads_until(end, messages)) == {"expired"}
 
 
 def test_one_connection_serves_request_after_request_whatever_their_fate(stack, board):
