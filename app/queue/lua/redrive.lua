@@ -33,12 +33,9 @@ local function redrive_step()
     return more or done < #members
 end
 
-local refusal = refusal_by_tag(ARGV[FIRST_KEY], ARGV[3])
+local refusal = visit_unless_refused(FIRST_KEY, ARGV[3], redrive)
 if refusal then
     return refusal
-end
-for i, record in ipairs(Item.fetch(ARGV, FIRST_KEY, #ARGV - FIRST_KEY + 1)) do
-    redrive(open(ARGV[FIRST_KEY + i - 1], record))
 end
 local more = ARGV[6] == 'all' and redrive_step()
 commit()

@@ -25,12 +25,9 @@ local function release(state, ...)
     count = count + 1
 end
 
-local refusal = refusal_by_tag(ARGV[FIRST_KEY], ARGV[3])
+local refusal = visit_unless_refused(FIRST_KEY, ARGV[3], release)
 if refusal then
     return refusal
-end
-for i, record in ipairs(Item.fetch(ARGV, FIRST_KEY, #ARGV - FIRST_KEY + 1)) do
-    release(open(ARGV[FIRST_KEY + i - 1], record))
 end
 commit()
 return { count }

@@ -17,6 +17,17 @@ local function refusal_by_tag(key, wanted)
     return wanted ~= '*' and tag_of(open_one(key)) ~= wanted and 'changed' or nil
 end
 
+-- Visits the items that ARGV names from `first` on, or returns why the first one's tag forbids it.
+local function visit_unless_refused(first, wanted, visit)
+    local refusal = refusal_by_tag(ARGV[first], wanted)
+    if refusal then
+        return refusal
+    end
+    for i, record in ipairs(Item.fetch(ARGV, first, #ARGV - first + 1)) do
+        visit(open(ARGV[first + i - 1], record))
+    end
+end
+
 -- A moment is the queue's time and its number of puts. Without one, it is now.
 local function read_moment(time, puts)
     return time == '0' and { NOW, Meta.puts } or { tonumber(time), tonumber(puts) }
