@@ -42,10 +42,11 @@ class Redis(Process):
     from the snapshot of the last SAVE. Replies are text, with other bytes as lone surrogates.
 
     `tls` is an Identity, or False to ignore TEST_TLS. `port` is always plain, and `client` uses it;
-    `url` and the server's peers use `url_port`.
+    `url` and the server's peers use `url_port`. With resend=True, `client` repeats a command once
+    if its connection is closed before the reply.
     """
 
-    def __init__(self, *flags, persistent=False, password=None, tls=None):
+    def __init__(self, *flags, persistent=False, password=None, tls=None, resend=False):
         self.dir = scratch_dir()
         self.port = free_port()
         self.tls = usual_identity() if tls is None else tls
@@ -64,6 +65,7 @@ class Redis(Process):
             socket_timeout=PATIENCE,
             decode_responses=True,
             encoding_errors="surrogateescape",
+            retry_on_error=[redis.ConnectionError] if resend else [],
         )
         super().__init__(self.dir / "redis.log")
 

@@ -229,7 +229,8 @@ class Sentinels(Group):
     NAME = "main"
 
     def __init__(self, *flags, password=None, sentinel_password=None, **options):
-        options["password"] = password
+        # A sentinel that changes a node's role closes every client's connection, the test's too.
+        options.update(password=password, resend=True)
         first = replicating_redis(*flags, **options)
         second = replicating_redis("--replicaof", "127.0.0.1", first.url_port, *flags, **options)
         self.nodes = [first, second]
