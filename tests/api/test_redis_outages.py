@@ -43,7 +43,7 @@ def relayed(running, private_stack):
     redis = running(Redis())
     relay = running(Relay(redis.port))
     url = f"redis://127.0.0.1:{relay.port}"
-    stack = private_stack(*NO_RECHECKS, redis=redis, url=url, workers=1)
+    stack = private_stack(*NO_RECHECKS, "--log-level", "debug", redis=redis, url=url, workers=1)
     stack.relay = relay
     wait_until_healthy(stack.api)
     return stack
@@ -51,6 +51,19 @@ def relayed(running, private_stack):
 
 def subscriber_link(relay):
     return next(link for link in relay.links if b"SUBSCRIBE" in link.sent)
+
+
+def holds_at_rest(tidings):
+    """How many held requests have finished the check that follows their subscription."""
+    checked, at_rest = set(), set()
+    for line in tidings.logged("hold"):
+        request = line.split()[-1]
+        if "checks" in line:
+            checked.add(request)
+            at_rest.discard(request)
+        elif "waits" in line and request in checked:
+            at_rest.add(request)
+    return len(at_rest)
 
 
 def test_a_stopped_redis_is_unavailable_until_it_is_back(private_stack):
@@ -216,6 +229,7 @@ def test_waiting_requests_outlive_a_silently_dead_subscription(relayed):
 
 def test_a_lost_reply_fails_only_the_claim_that_may_have_leased_items(relayed):
     waiters = Waiters(relayed, "57", "jobs")
+    wait_until(lambda: holds_at_rest(relayed.tidings) == 3, "no call to be under way")
     calls = relayed.relay.links[0]
     calls.drops_replies = True
     before = relayed.redis.calls("evalsha")
