@@ -58,6 +58,9 @@ class Command(Process):
     def says(self, text, times=1):
         wait_until(lambda: self.log().count(text) >= times, f"{text!r} in {self.log_path}")
 
+    def is_asleep(self):
+        return psutil.Process(self.pid).status() == psutil.STATUS_SLEEPING
+
     def status(self):
         return self.process.wait(PATIENCE)
 

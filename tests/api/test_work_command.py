@@ -185,6 +185,8 @@ def test_a_second_signal_ends_even_a_deaf_command_and_releases_its_item(q, work)
 def test_a_waiting_claim_is_heard_out_and_what_it_gets_is_released(q, work):
     held, worker = q.held(), work("touch ran")
     wait_until(lambda: q.held() > held, "the claim to wait")
+    # Paused in mid-round, it could be past its check for signals and rightly start the command.
+    wait_until(worker.is_asleep, "the worker to wait")
     with worker.paused():
         q.put("a")
         worker.signal(signal.SIGTERM)
