@@ -150,11 +150,15 @@ class Cluster(Group):
         wait_until(self.is_whole, "the cluster to serve every slot")
 
     def ask_to_take_over(self, replica):
-        """A replica refuses until its own link to its master is up, as just after a restart."""
+        """A replica asks for votes once, and only over the links that it has at that moment.
+
+        After a restart with TLS it opens each link anew at that peer's first ping, so a caller
+        first waits until the replicas are known, by which time every peer has pinged."""
 
         def has_agreed():
+            is_linked = "disconnected" not in self.tell(replica, "nodes")
             with contextlib.suppress(redis.ResponseError):
-                return self.tell(replica, "failover")
+                return is_linked and self.tell(replica, "failover")
 
         wait_until(has_agreed, "the replica to begin a planned failover")
 
