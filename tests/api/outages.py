@@ -2,6 +2,7 @@
 
 import contextlib
 import itertools
+import re
 import threading
 import time
 from concurrent.futures import ThreadPoolExecutor
@@ -17,6 +18,7 @@ FAILOVER_BOUND = 3
 
 # With this TTL a held board is not read again by the clock, so only a wake-up passes a test.
 NO_RECHECKS = ("--ttl", "1h")
+TRACED = ("--log-level", "debug")
 
 
 @contextlib.contextmanager
@@ -60,17 +62,37 @@ def channels(redis):
     return {channel for node in nodes for channel in node.client.pubsub_channels("kanbo:*")}
 
 
+def holds_at_rest(tidings):
+    """How many held requests have finished the check that follows their subscription."""
+    checked, at_rest = set(), set()
+    for line in tidings.logged("hold"):
+        request = tuple(re.findall(r"\b(?:pid|request)=(\d+)", line))  # each worker counts its own
+        if "checks" in line:
+            checked.add(request)
+            at_rest.discard(request)
+        elif "waits" in line and request in checked:
+            at_rest.add(request)
+    return len(at_rest)
+
+
 class Waiters:
     """A held poll and a stream on a board, and a waiting claim on a queue."""
 
     def __init__(self, stack, board, queue):
-        self.api, self.board, self.queue = stack.api, board, queue
+        self.api, self.tidings, self.board, self.queue = stack.api, stack.tidings, board, queue
         start = head(self.api, board)
         self.poll = self.api.send("GET", f"/boards/{board}/events", from_=start, waitMs=LONG_WAIT)
         self.stream = self.api.stream(f"/boards/{board}/stream", from_=start)
         self.claim = self.api.send("POST", f"/queues/{queue}/claim", {"waitMs": LONG_WAIT})
         self.wait_until_subscribed(stack.redis)
         wait_until(lambda: self.api.metric("tidings_held_requests") == 3, "three held requests")
+
+    def at_rest(self):
+        """Call it before breaking Redis: a claim whose call is cut short is rightly answered.
+
+        The stack must be TRACED, and have held no other request."""
+        wait_until(lambda: holds_at_rest(self.tidings) == 3, "no call to be under way")
+        return self
 
     def wait_until_subscribed(self, redis):
         wait_until(lambda: len(channels(redis)) == 2, "both subscriptions")

@@ -6,7 +6,7 @@ import time
 from harness import Redis, Relay, run_tidings, wait_until
 
 from boards import append, data, numbered, poll
-from outages import NO_RECHECKS, Waiters, expect_refusal
+from outages import NO_RECHECKS, TRACED, Waiters, expect_refusal
 
 
 @contextlib.contextmanager
@@ -24,8 +24,8 @@ def is_busy(api):
 
 
 def test_a_foreign_script_gives_overloaded_and_nothing_is_stored(private_stack):
-    stack = private_stack(*NO_RECHECKS, workers=1)
-    waiters = Waiters(stack, "58", "jobs")
+    stack = private_stack(*NO_RECHECKS, *TRACED, workers=1)
+    waiters = Waiters(stack, "58", "jobs").at_rest()
     append(stack.api, "57", {"n": 0})
     with foreign_script(stack.redis, 10):
         wait_until(lambda: is_busy(stack.api), "/healthz to say busy")

@@ -11,6 +11,7 @@ from outages import (
     NO_RECHECKS,
     REFUSAL_BOUND,
     RETURN_BOUND,
+    TRACED,
     Waiters,
     channels,
     claim,
@@ -202,9 +203,9 @@ def test_a_failover_heals_by_itself(running, private_stack):
     cluster = running(Cluster(replicas=True))
     old, new = cluster.masters[0], cluster.replicas[0]
     board, queue = cluster.name_on(old), cluster.name_on(old, "queue")
-    stack = private_stack(*NO_RECHECKS, redis=cluster)
+    stack = private_stack(*NO_RECHECKS, *TRACED, redis=cluster)
     append(stack.api, board, {"n": 0})
-    waiters = Waiters(stack, board, queue)
+    waiters = Waiters(stack, board, queue).at_rest()
     cluster.wait_for_replicas()
 
     old.kill()

@@ -9,6 +9,7 @@ from outages import (
     NO_RECHECKS,
     REFUSAL_BOUND,
     RETURN_BOUND,
+    TRACED,
     Waiters,
     append_once_possible,
     channels,
@@ -43,7 +44,7 @@ def relayed(running, private_stack):
     redis = running(Redis())
     relay = running(Relay(redis.port))
     url = f"redis://127.0.0.1:{relay.port}"
-    stack = private_stack(*NO_RECHECKS, "--log-level", "debug", redis=redis, url=url, workers=1)
+    stack = private_stack(*NO_RECHECKS, *TRACED, redis=redis, url=url, workers=1)
     stack.relay = relay
     wait_until_healthy(stack.api)
     return stack
@@ -51,19 +52,6 @@ def relayed(running, private_stack):
 
 def subscriber_link(relay):
     return next(link for link in relay.links if b"SUBSCRIBE" in link.sent)
-
-
-def holds_at_rest(tidings):
-    """How many held requests have finished the check that follows their subscription."""
-    checked, at_rest = set(), set()
-    for line in tidings.logged("hold"):
-        request = line.split()[-1]
-        if "checks" in line:
-            checked.add(request)
-            at_rest.discard(request)
-        elif "waits" in line and request in checked:
-            at_rest.add(request)
-    return len(at_rest)
 
 
 def test_a_stopped_redis_is_unavailable_until_it_is_back(private_stack):
@@ -200,9 +188,9 @@ def test_a_master_turned_replica_is_not_used_until_it_is_a_master_again(private_
 
 
 def test_waiting_requests_outlive_a_restart(private_stack):
-    stack = private_stack(*NO_RECHECKS, persistent=True)
+    stack = private_stack(*NO_RECHECKS, *TRACED, persistent=True)
     append(stack.api, "57", {"n": 0})
-    waiters = Waiters(stack, "57", "jobs")
+    waiters = Waiters(stack, "57", "jobs").at_rest()
     stack.redis.stop()
     wait_until_unhealthy(stack.api)
     stack.redis.start()
@@ -212,7 +200,7 @@ def test_waiting_requests_outlive_a_restart(private_stack):
 
 
 def test_waiting_requests_get_what_came_while_their_subscription_was_cut(relayed):
-    waiters = Waiters(relayed, "57", "jobs")
+    waiters = Waiters(relayed, "57", "jobs").at_rest()
     link = subscriber_link(relayed.relay)
     link.drops_replies = True
     waiters.send_work(relayed.api)
@@ -221,15 +209,14 @@ def test_waiting_requests_get_what_came_while_their_subscription_was_cut(relayed
 
 
 def test_waiting_requests_outlive_a_silently_dead_subscription(relayed):
-    waiters = Waiters(relayed, "57", "jobs")
+    waiters = Waiters(relayed, "57", "jobs").at_rest()
     subscriber_link(relayed.relay).silence()
     with within(REFUSAL_BOUND):
         waiters.expect_to_wake()
 
 
 def test_a_lost_reply_fails_only_the_claim_that_may_have_leased_items(relayed):
-    waiters = Waiters(relayed, "57", "jobs")
-    wait_until(lambda: holds_at_rest(relayed.tidings) == 3, "no call to be under way")
+    waiters = Waiters(relayed, "57", "jobs").at_rest()
     calls = relayed.relay.links[0]
     calls.drops_replies = True
     before = relayed.redis.calls("evalsha")

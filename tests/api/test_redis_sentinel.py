@@ -11,6 +11,7 @@ from boards import append, data, expect_reload, head, numbered, poll
 from outages import (
     FAILOVER_BOUND,
     NO_RECHECKS,
+    TRACED,
     Waiters,
     append_once_possible,
     expect_refusal,
@@ -32,9 +33,9 @@ def tidings_clients(node):
 @pytest.mark.parametrize("fault", ["kill", "pause"])
 def test_the_replica_takes_over_from_a_dead_master(running, private_stack, fault):
     group = running(Sentinels(password="hunter2 data", sentinel_password="hunter2 watch"))
-    stack = private_stack(*NO_RECHECKS, redis=group)
+    stack = private_stack(*NO_RECHECKS, *TRACED, redis=group)
     append(stack.api, "57", {"n": 0})
-    waiters = Waiters(stack, "57", "jobs")
+    waiters = Waiters(stack, "57", "jobs").at_rest()
     old, new = group.master, group.replica
     group.wait_for_replicas()
 
