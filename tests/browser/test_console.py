@@ -154,6 +154,24 @@ def test_every_screen_reports_an_outage_and_recovers(private_site, visit):
         page.shows("#status", "Live")
 
 
+def test_nothing_moves_when_a_problem_comes_and_goes(private_site, visit):
+    site = private_site(persistent=True)
+    put(site, "mail", *(f"key-{n:02}" for n in range(40)))
+    top, scrolled = (visit(f"{site.url}/console/#/queues/mail?y={y}") for y in (0, 900))
+
+    def places(status):
+        for page in (top, scrolled):
+            page.find(KEYS)
+            page.shows("#status", status)
+            yield page.run("return [scrollY, view.getBoundingClientRect().top]")
+
+    before = list(places("Live"))
+    assert [scroll for scroll, _ in before] == [0, 900]
+    with site.without("redis"):
+        assert list(places("Reconnecting")) == before
+    assert list(places("Live")) == before
+
+
 @pytest.mark.parametrize("path", ["", "queues/mail"])
 @pytest.mark.slow
 def test_a_redis_that_hangs_is_reported_as_soon(private_site, visit, path):

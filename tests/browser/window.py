@@ -2,7 +2,11 @@
 
 import contextlib
 
-from selenium.common.exceptions import StaleElementReferenceException, WebDriverException
+from selenium.common.exceptions import (
+    ElementClickInterceptedException,
+    StaleElementReferenceException,
+    WebDriverException,
+)
 from selenium.webdriver import Keys
 from selenium.webdriver.support.select import Select
 
@@ -117,12 +121,13 @@ class Window:
 
     def click(self, selector, text=None):
         def attempt():
-            # A live list may be drawn again between the finding and the click.
-            with contextlib.suppress(StaleElementReferenceException):
+            # A live list may be drawn again before the click, or a passing notice cover it.
+            passing = (StaleElementReferenceException, ElementClickInterceptedException)
+            with contextlib.suppress(*passing):
                 self.find(selector, text).click()
                 return True
 
-        wait_until(attempt, f"{selector} to stay still")
+        wait_until(attempt, f"{selector} to stay still, uncovered")
 
     def type(self, selector, *keys):
         self.find(selector).send_keys(*keys)
