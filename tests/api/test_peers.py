@@ -6,8 +6,8 @@ import socket
 
 import psutil
 import pytest
-from boards import KIB, MIB, append, data, expect_unused, info, numbered, poll, seqs, sized
-from boards import wait_until_held
+from boards import KIB, MIB, append, close, create, data, expect_unused, info, numbered, poll
+from boards import seqs, sized, wait_until_held
 
 from harness import IS_SANITIZED, Stack, wait_until
 from harness.fastcgi import ABORT_REQUEST, STDIN, encode_request, record
@@ -156,6 +156,18 @@ def test_a_stream_that_is_not_read_catches_up_later(stack, api, board):
             assert seqs(quick.events(25))[0] == 25 * batch
         messages = messages_of(slow)
         assert [next(messages).data["seq"] for _ in range(200)] == list(range(200))
+
+
+@pytest.mark.parametrize(
+    "route", ["/boards/{}/stream?from=0", "/stream?boards={}", "/v1/stream/{}?offset=-1&live=sse"]
+)
+def test_a_stream_that_is_behind_gains_256_kib_with_each_call(stack, api, board, route):
+    """With less, a publisher of large batches outruns even a quick reader."""
+    create(api, board)
+    close(api, board, sized(25 * KIB) * 150)
+    before = api.metric("tidings_redis_calls_total")
+    assert len(api.get(route.format(board)).expect(200).text) > 150 * 25 * KIB
+    assert 15 <= api.metric("tidings_redis_calls_total") - before < 25
 
 
 def test_streams_that_are_not_read_cost_little_and_are_told_what_they_lost(

@@ -54,6 +54,7 @@ static void on_page(read_op *read, page *found)
         return;
     }
     board->page = found;
+    board->was_cut_short = is_sound && found->next_bytes;
     if (is_sound)
         board->at = found->start;
     finish_read(board->reader);
@@ -208,6 +209,7 @@ void reader_read(reader *self)
                                     .max_events = share.events,
                                     .max_bytes = share.bytes,
                                     .is_strict = list.count > 1,
+                                    .expects_large = board->was_cut_short,
                                     .is_bulk = list.count > FEW_BOARDS,
                                     .is_routine = self->hold && hold_is_routine(self->hold),
                                     .deliver = on_page});

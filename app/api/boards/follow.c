@@ -42,9 +42,10 @@ void follow_by_poll(reader *self, const poll_encoding *encoding)
 }
 
 /* A slow stream is only a cursor that lags: it is not read for until the client has taken what was
- * sent, so it keeps at most one read's pages in the worker. */
+ * sent, so it keeps at most one read's pages in the worker. A stream has one read under way at a
+ * time, so with smaller reads a publisher of large batches would outrun even a quick client. */
 
-enum { PIECE_BYTES = 32 * KIB };
+enum { READ_BYTES = 256 * KIB, PIECE_BYTES = 32 * KIB };
 
 static const char EVENT_STREAM[] = "text/event-stream";
 
@@ -171,6 +172,7 @@ static void on_first_read(reader *self)
 void follow_by_stream(reader *self, const stream_encoding *encoding)
 {
     self->stream_encoding = encoding;
+    self->max_bytes = READ_BYTES;
     self->on_read = on_first_read;
     reader_read(self);
 }

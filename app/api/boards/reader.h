@@ -28,6 +28,7 @@ typedef struct {
     struct expiry *expiry; /* made when it is first needed */
     cursor sequel_from;
     bool has_tried_expiry;
+    bool was_cut_short; /* its last page filled its bytes, so the next one probably will */
 } followed_board;
 
 struct reader {

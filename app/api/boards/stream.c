@@ -5,8 +5,6 @@
 #include "http/problem.h"
 #include "http/query.h"
 
-enum { READ_BYTES = GATE_SMALL_REPLY, SHARED_READ_BYTES = 256 * KIB };
-
 /* The data of the message that is being made. */
 static buffer data;
 
@@ -129,6 +127,5 @@ void board_stream(request *req)
         return;
     }
     self->max_events = MAX_BATCH;
-    self->max_bytes = self->count > 1 ? SHARED_READ_BYTES : READ_BYTES;
     follow_by_stream(self, &encoding);
 }

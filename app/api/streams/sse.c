@@ -85,6 +85,5 @@ void stream_follow_by_sse(reader *self)
         .add_farewell = add_nothing,
         .is_final = stream_is_absent,
     };
-    self->max_bytes = GATE_SMALL_REPLY;
     follow_by_stream(self, &encoding);
 }
