@@ -117,6 +117,7 @@ def test_a_stream_is_asked_back_when_nginx_has_no_connection_for_tidings(own_sta
     for connection in waiting:  # Half a request keeps nginx from closing it as idle.
         connection.connect()
         connection.sock.sendall(b"GET /boards/b/stream HTTP/1.0\r\n")
+    stack.api.get("/healthz").expect(200)  # nginx accepts in order, so it has now read them all.
     openings = []
     for connection in waiting:
         connection.sock.sendall(b"Host: localhost\r\n\r\n")
