@@ -70,15 +70,24 @@ def test_boards_and_queues_spread_over_the_masters_and_are_all_listed(clustered)
         assert sorted(name for name in listed(api, things) if name in names) == sorted(names)
 
 
+def callers(master):
+    """The ids of the connections on which Tidings makes calls."""
+    own = str(master.client.client_id())
+    others = (each for each in master.client.client_list() if each["id"] != own)
+    return {each["id"] for each in others if each["cmd"].startswith(("eval", "hello", "cluster"))}
+
+
 def test_each_worker_keeps_one_connection_to_each_master(clustered):
     api, cluster = clustered.api, clustered.redis
+    workers = len(clustered.tidings.workers())
+    wait_until(
+        lambda: all(len(callers(master)) == workers for master in cluster.masters),
+        "every worker to find every master",
+    )
+    before = [callers(master) for master in cluster.masters]
     for board in one_on_each(cluster) * 10:
         append(api, board, {})
-    for master in cluster.masters:
-        own = str(master.client.client_id())
-        last_commands = [each["cmd"] for each in master.client.client_list() if each["id"] != own]
-        calling = [name for name in last_commands if name.startswith(("eval", "hello", "cluster"))]
-        assert len(calling) == len(clustered.tidings.workers())
+    assert [callers(master) for master in cluster.masters] == before
 
 
 def test_several_boards_are_read_and_woken_across_masters(clustered):
