@@ -232,6 +232,20 @@ def test_a_failover_heals_by_itself(running, private_stack):
         progress()
 
 
+def test_a_node_that_was_just_down_is_used_as_soon_as_it_takes_over(running, private_stack):
+    cluster = running(Cluster())
+    source, target, _ = cluster.masters
+    api = private_stack(redis=cluster, workers=1).api
+    for board in [cluster.name_on(source) for _ in range(3)]:
+        wait_until_healthy(api)
+        target.client.config_set("maxclients", 1)
+        target.client.client_kill_filter(_type="normal", skipme=True)
+        wait_until_unhealthy(api)
+        target.client.config_set("maxclients", 100)
+        cluster.reshard(cluster.slot_of(board), target)
+        append(api, board, {})
+
+
 def test_tidings_starts_with_a_dead_seed_and_reports_an_unserved_slot(running, private_stack):
     cluster = running(Cluster())
     first, second, third = cluster.masters

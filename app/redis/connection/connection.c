@@ -80,6 +80,13 @@ void connection_retire(redis_connection *self, const char *reason)
     finish_retiring(self);
 }
 
+void connection_try_again(redis_connection *self)
+{
+    if (self->is_down && self->state == REDIS_CLOSED)
+        timer_start(self->timer, 0);
+    self->is_down = false;
+}
+
 static void on_reply(redis_socket *socket, const redis_value *reply)
 {
     static const fault unasked = {FAULT_UNAVAILABLE, "it sent a reply to no command"};

@@ -9,7 +9,8 @@
  *     └─────────────────┴────────────────────────────┴──────────────────────────┘ has come
  *
  * GREETING covers connecting, the TLS handshake and the login. Only READY takes commands. When a
- * greeting has failed at each of the host's addresses, the connection is down until it is READY. */
+ * greeting has failed at each of the host's addresses, the connection is down until it is READY
+ * or told to try again. */
 #pragma once
 
 #include "redis/connection/lookup.h"
@@ -79,6 +80,9 @@ int64_t connection_unheard_ms(const redis_connection *);
 /* Only in the state READY. A subscriber awaits no reply, and gives NULL. */
 void connection_send_bytes(redis_connection *, slice command, awaited_reply *);
 void connection_send_words(redis_connection *, const slice *words, size_t count, awaited_reply *);
+
+/* For news that the server is up: a connection that is down no longer is, and tries at once. */
+void connection_try_again(redis_connection *);
 
 /* Connects afresh, once the commands already sent have their replies. */
 void connection_retire(redis_connection *, const char *reason);

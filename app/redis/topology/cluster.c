@@ -92,15 +92,26 @@ static void read_range(topology *self, const redis_server *speaker, const redis_
         self->masters[slot] = master;
 }
 
+/* A node that takes a slot over is up, even if it refused a connection a moment ago. */
+static void note_handover(const redis_server *from, const redis_server *to)
+{
+    if (to && to != from)
+        connection_try_again(to->connection);
+}
+
 static void read_map(cluster *self, const redis_server *speaker, const redis_value *ranges)
 {
     topology *map = &self->topology;
     fault_set(&map->no_master, FAULT_UNAVAILABLE, "no master of the cluster serves this slot");
     if (!redis_count(ranges))
         return; /* a node that was reset, or has yet to join */
-    memset((void *)map->masters, 0, SLOT_COUNT * sizeof(redis_server *));
+    redis_server **before = map->masters;
+    map->masters = (redis_server **)memory_zeroed(SLOT_COUNT * sizeof(redis_server *));
     for (size_t i = 0; i < redis_count(ranges); i++)
         read_range(map, speaker, redis_item(ranges, i));
+    for (int slot = 0; slot < SLOT_COUNT; slot++)
+        note_handover(before[slot], map->masters[slot]);
+    free((void *)before);
     self->is_mapped = true;
 }
 
@@ -214,6 +225,7 @@ static bool redirect(topology *self, const redis_server *from, int slot, const c
     if (!resp_error_among(error, "MOVED ASK TRYAGAIN"))
         return false;
     *result = (redirection){redirection_target(self, from, error), resp_error_among(error, "ASK")};
+    note_handover(from, result->target);
     if (result->target && resp_error_among(error, "MOVED"))
         self->masters[slot] = result->target;
     return true;
