@@ -1,6 +1,7 @@
 """A master and a replica, watched by three sentinels."""
 
 import contextlib
+import time
 
 import pytest
 
@@ -21,12 +22,15 @@ from outages import (
 
 
 def tidings_clients(node):
-    """Connections that are neither a sentinel's, nor replication, nor this test's own."""
+    """Connections that are neither a sentinel's, nor replication, nor this test's own.
+
+    One that has sent no command may be a sentinel's that has yet to give its name."""
     own = str(node.client.client_id())
     return [
         client
         for client in node.client.client_list()
         if not client["name"] and client["flags"] in "NP" and client["id"] != own
+        if client["cmd"] != "NULL"
     ]
 
 
@@ -129,6 +133,16 @@ def test_sentinels_that_missed_the_failover_are_not_believed(running, private_st
         append(stack.api, "57", {})
         assert stranger.client.dbsize() == 0
     assert new.client.get("kanbo:board-57-seq") == "2"
+
+
+def test_a_new_worker_gives_the_last_sentinel_half_a_second(running, private_stack):
+    """It alone may know of a failover, and what is written to the old master is lost."""
+    group = running(Sentinels())
+    group.sentinels[-1].pause()
+    started = time.monotonic()
+    stack = private_stack(redis=group, workers=1)
+    append(stack.api, "57", {})
+    assert time.monotonic() - started >= 0.5
 
 
 def test_sentinels_need_grant_only_two_commands(running, private_stack):

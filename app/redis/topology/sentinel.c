@@ -11,7 +11,7 @@
 #include <event2/event.h>
 #include <stdio.h>
 
-enum { POLL_MS = 200, MAJORITY_PATIENCE_MS = 500, WITNESS_PATIENCE_MS = 30000 };
+enum { POLL_MS = 200, FIRST_PATIENCE_MS = 500, WITNESS_PATIENCE_MS = 30000 };
 
 typedef struct sentinels sentinels;
 
@@ -31,9 +31,9 @@ struct sentinels {
     topology topology;
     sentinel members[MAX_SEEDS];
     size_t count;
-    int64_t epoch;        /* of the master in use */
-    int64_t confirmed_ms; /* when a sentinel last named that master */
-    int64_t started_ms;
+    int64_t epoch;          /* of the master in use */
+    int64_t confirmed_ms;   /* when a sentinel last named that master */
+    int64_t first_named_ms; /* when a sentinel first named any */
     struct event *timer;
 };
 
@@ -78,6 +78,15 @@ static bool awaits_witness(const sentinels *self)
     return false;
 }
 
+/* A majority is not enough to start on: the sentinel that leads a failover knows of it first. */
+static bool awaits_first_answers(const sentinels *self, bool has_majority)
+{
+    bool lacks_answers = !has_majority;
+    for (const sentinel *member = self->members; member < self->members + self->count; member++)
+        lacks_answers |= !member->names_master && !*member->trouble;
+    return lacks_answers && clock_ms() - self->first_named_ms < FIRST_PATIENCE_MS;
+}
+
 /* Only a majority can lower the epoch, as when the sentinels have been set up afresh. */
 static void decide(sentinels *self)
 {
@@ -88,11 +97,10 @@ static void decide(sentinels *self)
         if (member->names_master && (!best || member->epoch > best->epoch))
             best = member;
     }
-    bool has_waited = clock_ms() - self->started_ms >= MAJORITY_PATIENCE_MS;
     bool has_majority = answers > self->count / 2;
     if (!best)
         report_no_master(self);
-    else if (best->epoch >= self->epoch ? has_majority || has_waited
+    else if (best->epoch >= self->epoch ? !awaits_first_answers(self, has_majority)
                                         : has_majority && !awaits_witness(self))
         follow(self, best);
 }
@@ -112,6 +120,8 @@ static void read_address(sentinel *self, const redis_value *reply)
     if (!self->names_master)
         set_trouble(self,
                     resp_error(reply) ? resp_error(reply) : "it knows no master of that name");
+    else if (!self->group->first_named_ms)
+        self->group->first_named_ms = clock_ms();
 }
 
 static void on_epoch(awaited_reply *awaited, const redis_value *reply)
@@ -173,7 +183,6 @@ static void start(topology *base)
     sentinels *self = OWNER_OF(base, sentinels, topology);
     const redis_url *url = base->servers.url;
     self->count = url->seed_count;
-    self->started_ms = clock_ms();
     for (size_t i = 0; i < self->count; i++) {
         sentinel *member = &self->members[i];
         *member = (sentinel){
