@@ -40,8 +40,9 @@ absolute() {
 # greeting need to know.
 read_flags() {
     local index
+    # Checked apart, since bash now and then loses the status of a process substitution.
+    xargs -r printf '%s' <<<"${ARGS:-}" >/dev/null || fail "ARGS has a quote that is not closed"
     mapfile -d '' flags < <(xargs -r printf '%s\0' <<<"${ARGS:-}")
-    wait $! || fail "ARGS has a quote that is not closed"
     [[ -z ${SECRET_FILE:-} ]] || flags+=(--secret-file "$(absolute "$SECRET_FILE")")
     secret_file=${TIDINGS_SECRET_FILE:-}
     export CACHE=off
@@ -96,7 +97,7 @@ start() {
     shift
     setsid setpriv --pdeathsig TERM "$@" </dev/null &
     pid_of[$name]=$!
-    disown
+    disown -a # without -a it fails if the server has already exited
 }
 
 is_running() {

@@ -127,6 +127,25 @@ def test_a_bad_setting_is_refused_by_name(variables, words):
     assert words in MakeRun(**variables).refusal()
 
 
+LATE_PARENT = """
+#include <dlfcn.h>
+#include <unistd.h>
+pid_t fork(void) {
+    pid_t child = ((pid_t (*)(void))dlsym(RTLD_NEXT, "fork"))();
+    if (child > 0) usleep(60000);
+    return child;
+}"""
+
+
+def test_a_server_that_exits_before_the_script_goes_on_ends_the_run():
+    library = scratch_dir() / "late-parent.so"
+    output_of(
+        "cc", "-D_GNU_SOURCE", "-shared", "-fPIC", "-xc", "-o", library, "-", input=LATE_PARENT
+    )
+    run = MakeRun(env={"LD_PRELOAD": str(library)}, SECRET_FILE="no-such-file")
+    assert "the server has exited" in run.refusal()
+
+
 def copy_of_checkout():
     """What `make run` needs, under a home folder that nobody else may enter."""
     checkout = scratch_dir() / "my tidings"
