@@ -20,6 +20,7 @@ def run_suite(release, tmp_path, *arguments, **variables):
     """The ids of the tests that passed, and what each of the others said."""
     report = tmp_path / "report.xml"
     command = [sys.executable, "-m", "pytest", "-q", "-n", "4", f"--junitxml={report}", *arguments]
+    variables["PYTHONPATH"] = f"{release / 'tests'}:{Path(__file__).parent}"  # for the plugins
     environment = {**os.environ, **{name: str(value) for name, value in variables.items()}}
     run = subprocess.run(command, cwd=release, env=environment, capture_output=True, text=True)
     assert run.returncode in (0, 1), run.stdout + run.stderr
@@ -39,7 +40,9 @@ def unexcused(version, failed):
 
 
 def test_they_pass_on_this_build(version, release, tmp_path):
-    passed, failed = run_suite(release, tmp_path, "tests/api", TEST_PROGRAM=PROGRAM)
+    passed, failed = run_suite(
+        release, tmp_path, "-p", "added_waits", "tests/api", TEST_PROGRAM=PROGRAM
+    )
     assert not unexcused(version, failed), unexcused(version, failed)
     needless = [
         start for start in OUTDATED[version] if not any(n.startswith(start) for n in failed)
@@ -56,7 +59,6 @@ def test_they_pass_over_an_old_and_a_new_host_that_share_a_redis(version, releas
         *("-p", "both_builds", *files),
         TEST_PROGRAM=release / "build/tidings",
         OTHER_PROGRAM=PROGRAM,
-        PYTHONPATH=f"{release / 'tests'}:{Path(__file__).parent}",
     )
     assert not unexcused(version, failed), unexcused(version, failed)
     assert len(passed) > 10 * len(failed)
