@@ -217,6 +217,8 @@ def test_waiting_requests_outlive_a_silently_dead_subscription(relayed):
 
 def test_a_lost_reply_fails_only_the_claim_that_may_have_leased_items(relayed):
     waiters = Waiters(relayed, "57", "jobs").at_rest()
+    # A routine peek leases nothing, so losing its reply fails nobody. The next is 5 s away.
+    wait_until(lambda: "peek, a call for 1: answered" in relayed.tidings.log(), "a routine peek")
     calls = relayed.relay.links[0]
     calls.drops_replies = True
     before = relayed.redis.calls("evalsha")
