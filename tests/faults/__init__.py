@@ -4,7 +4,7 @@ history    the records that clients and faults leave
 check      the judge, which sees those records and nothing else
 effort     the least that a run must have seen to count
 clients    writers, readers, producers and consumers
-setups     a topology, perhaps with TLS or beside the last release
+setups     a topology, perhaps with TLS
 backends   single Redis, Sentinel and Cluster, each behind a network that can be broken
 network    the relays that are that network
 patience   how long clients are waited for

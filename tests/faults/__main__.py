@@ -10,13 +10,10 @@ import sys
 import time
 from pathlib import Path
 
-from harness.releases import is_in_history
-
 from . import history, sabotage, soak
 from .campaign import Plan, run_side_by_side
 from .check import check
 from .report import print_summary, print_violations
-from .rig import LAST_RELEASE
 from .setups import SETUPS, USUAL
 
 KINDS = sorted({fault.__name__ for setup in SETUPS.values() for fault in setup.faults})
@@ -50,9 +47,7 @@ def run_campaign(options):
     plans = []
     for index, name in enumerate(options.topology):
         faults = [f for f in SETUPS[name].faults if f.__name__ in (options.only or KINDS)]
-        if SETUPS[name].upgrade and not is_in_history(LAST_RELEASE):
-            print(f"skipped {name}: the release is not in this copy's git history")
-        elif faults:
+        if faults:
             targets = options.faults, options.operations
             plan = Plan(f"{options.seed}.{index}", name, faults, options.pause, *targets)
             plans.append(plan._replace(deadline=time.monotonic() + options.minutes * 60))

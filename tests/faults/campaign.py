@@ -83,7 +83,7 @@ def rounds_of(plan, verdicts):
 
 
 def shortfalls_of(plan, verdicts):
-    return shortfalls(total_tally(verdicts), plan.faults, SETUPS[plan.setup].upgrade)
+    return shortfalls(total_tally(verdicts), plan.faults)
 
 
 def work_in(verdicts):

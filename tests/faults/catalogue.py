@@ -260,17 +260,6 @@ def reshard(rig):
         rig.backend.move(name, rig.random.choice(others))
 
 
-def roll_releases(rig):
-    """Host by host: back to the release, on to this build, and to a mixed pair again."""
-    first, second = rig.hosts
-    for host, program in zip(
-        [first, second] * 2, [rig.release, rig.program, rig.program, rig.release]
-    ):
-        host.tidings.program = program
-        host.tidings.restart()
-        rig.await_recovery("a change of release")
-
-
 CLIENT_FAULTS = (cut_clients, silence_clients)
 EVERYWHERE = (
     *CLIENT_FAULTS,

@@ -43,9 +43,6 @@ ALWAYS = {
     "items dead": 1,
     "upkeep (delete)": 5,
     "upkeep (redrive)": 5,
-}
-# And what it must see of the features that the last release lacks.
-UNRELEASED = {
     "finite boards read closed": 5,
     "finite boards read gone": 1,
     "finite appends refused": 1,
@@ -124,9 +121,8 @@ def count_cases(records):
     return tally
 
 
-def shortfalls(tally, faults, released_only=False):
-    needs = ALWAYS | ({} if released_only else UNRELEASED)
-    needs |= {AFTER[fault]: 1 for fault in faults if fault in AFTER}
+def shortfalls(tally, faults):
+    needs = ALWAYS | {AFTER[fault]: 1 for fault in faults if fault in AFTER}
     return [
         f"{tally[case]} of {least} {case}" for case, least in needs.items() if tally[case] < least
     ]

@@ -9,9 +9,8 @@ from typing import NamedTuple
 
 from redis import RedisError
 
-from harness import PROGRAM, Client, Server, Stack, Web, wait_until
+from harness import PROGRAM, Server, Stack, wait_until
 from harness.certificates import loopback_identity
-from harness.releases import RELEASES, built_release
 
 from .backends import BACKENDS
 from .check import HARMLESS
@@ -26,7 +25,6 @@ EAGER_STEPS = 2
 SETTLING_PAUSE = 0.05
 BEYOND_TIMEOUTS = 5  # seconds; Tidings gives up on Redis sooner
 CALL_PATIENCE = 3  # a move that takes longer may outlast a request, as the manual says
-LAST_RELEASE = list(RELEASES.values())[-1]
 
 
 class Recovery(NamedTuple):
@@ -57,21 +55,10 @@ class Rig(Server):
     def start(self):
         self._running.enter_context(self.backend)
         trust = ("--redis-ca", loopback_identity().authority) if self.setup.tls else ()
-        web = None if self.setup.upgrade else "nginx"
-        options = {"redis": self.backend, "web": web, "program": self.program}
+        options = {"redis": self.backend, "web": "nginx", "program": self.program}
         self.hosts = [Stack(*RETENTION_FLAGS, *trust, **options) for _ in range(HOSTS)]
-        if self.setup.upgrade:
-            self._install_release()
         for host in self.hosts:
             self._running.enter_context(host)
-
-    def _install_release(self):
-        """The second host runs it, and both keep its configuration of nginx."""
-        tree = built_release(LAST_RELEASE)
-        self.release = self.hosts[1].tidings.program = tree / "build/tidings"
-        for host in self.hosts:
-            host.web = self._running.enter_context(Web(host.dir, "nginx", tree=tree))
-            host.api = Client(host.web.url)
 
     def stop(self):
         self._running.close()
@@ -84,7 +71,7 @@ class Rig(Server):
         self.random = random.Random(seed)
         addresses = [("127.0.0.1", host.web.port) for host in self.hosts]
         self.scene = scene = Scene(seed, addresses, self.pause)
-        self.workload = Workload(scene, released_only=self.setup.upgrade)
+        self.workload = Workload(scene)
         scene.records += self.workload.boards
         recoveries = []
         try:
@@ -161,9 +148,8 @@ class Rig(Server):
         auditor = Poller(self.scene, [])
         await_none(lambda: self._undrained(auditor), "never emptied")
         await_none(lambda: self._behind(auditor, readers), "never reached the head")
-        if watcher := self.workload.presence_reader:
-            with contextlib.suppress(AssertionError):  # the judge says which keys never went
-                await_none(lambda: watcher.present, "never expired")
+        with contextlib.suppress(AssertionError):  # the judge says which keys never went
+            await_none(lambda: self.workload.presence_reader.present, "never expired")
         for host in self.hosts:
             host.tidings.check_log()
 

@@ -9,12 +9,9 @@ from harness import ROOT
 from faults import catalogue
 from faults.campaign import MOST_EXTRA_ROUNDS, Plan, Verdict, rounds_of
 from faults.check import HARMLESS
-from faults.effort import ALWAYS, UNRELEASED, count_cases, shortfalls
+from faults.effort import ALWAYS, count_cases, shortfalls
 from faults.history import REFUSED, UNKNOWN, Append, Read
 from faults.sabotage import SABOTAGES, edited
-
-
-ENOUGH = ALWAYS | UNRELEASED
 
 
 def play(plan, tally):
@@ -26,23 +23,23 @@ def play(plan, tally):
 
 
 def test_an_empty_history_falls_short_in_everything():
-    assert len(shortfalls(count_cases([]), [])) == len(ENOUGH)
+    assert len(shortfalls(count_cases([]), [])) == len(ALWAYS)
 
 
 def test_a_fault_that_nobody_noticed_falls_short():
     faults = [catalogue.restore_snapshot, catalogue.drop_redis_replies]
-    assert shortfalls(Counter(ENOUGH), faults) == [
+    assert shortfalls(Counter(ALWAYS), faults) == [
         "0 of 1 reloads (reset)",
         "0 of 1 writes in doubt",
     ]
     noticed = [Read("b", 0, 1, "1-a", "1-b", reason="reset"), Append("b", 0, 1, "w", 1, UNKNOWN)]
-    assert shortfalls(Counter(ENOUGH) + count_cases(noticed), faults) == []
+    assert shortfalls(Counter(ALWAYS) + count_cases(noticed), faults) == []
 
 
 def test_a_slow_run_gets_more_rounds_but_not_for_ever():
     plan = Plan("1", "single", [catalogue.kill_worker], 0)
-    assert len(play(plan, ENOUGH)) == 1
-    assert len(play(plan, ENOUGH | {"requests answered": 250})) == 4
+    assert len(play(plan, ALWAYS)) == 1
+    assert len(play(plan, ALWAYS | {"requests answered": 250})) == 4
     assert len(play(plan, {})) == 1 + MOST_EXTRA_ROUNDS
 
 

@@ -25,25 +25,23 @@ RETENTION_FLAGS = (
 
 class Workload:
     """`sources` are stopped when the round settles; `readers` must then reach their boards' heads,
-    and the other clients drain the queues. With `released_only`, nothing newer is used."""
+    and the other clients drain the queues."""
 
-    def __init__(self, scene, released_only=False):
+    def __init__(self, scene):
         self.scene = scene
         self.boards, self.queues, self.sources, self.readers = [], [], [], []
         self.shelf = Shelf(f"finite-{scene.seed}")
-        self.presence_reader = None
         log, state, small, brief = self._add_boards()
         self._add_readers(log, state, small, brief)
         self._add_cleared_board()
-        versioned = self._add_queues(released_only)
+        versioned = self._add_queues()
         self._add_kept_queue()
-        if not released_only:
-            self.sources.append(Broadcaster(scene, [log, small]))
-            self._add_outputs(versioned)
-            self._add_limited_queue()
-            self._add_presence()
-            self._add_stream()
-            self.sources += [Author(scene, self.shelf), FiniteReader(scene, self.shelf)]
+        self.sources.append(Broadcaster(scene, [log, small]))
+        self._add_outputs(versioned)
+        self._add_limited_queue()
+        self._add_presence()
+        self._add_stream()
+        self.sources += [Author(scene, self.shelf), FiniteReader(scene, self.shelf)]
 
     @property
     def names(self):
@@ -98,14 +96,14 @@ class Workload:
         self.sources += [Writer(scene, board, keyed=True), Clearer(scene, board)]
         self.sources.append(Revisitor(scene, board))
 
-    def _add_queues(self, released_only):
+    def _add_queues(self):
         scene, plain, versioned = self.scene, self._queue("plain"), self._queue("versioned")
         self.sources += [Producer(scene, plain), Producer(scene, plain)]
-        for kind in (Producer, Producer if released_only else KeyedProducer):
+        for kind in (Producer, KeyedProducer):
             self.sources.append(kind(scene, versioned, versioned=True))
         for held in (True, False):
             Consumer(scene, plain, held)
-            (Consumer if released_only else ReportingConsumer)(scene, versioned, held)
+            ReportingConsumer(scene, versioned, held)
         return versioned
 
     def _add_kept_queue(self):
