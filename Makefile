@@ -19,6 +19,8 @@ LIBRARIES := -lfcgi -lhiredis -lyajl -levent_core -lssl -lcrypto -lunistring -lz
 SOURCES := $(sort $(shell find app -name '*.c'))
 CLI_SOURCES := $(filter app/cli/% app/json/% app/base/%,$(SOURCES))
 LIBRARY_SOURCES := $(filter-out app/main.c app/cli/%,$(SOURCES)) build/generated/scripts.c
+HOOKED_SOURCES := app/main.c $(filter-out app/base/test_point.c,$(LIBRARY_SOURCES)) \
+	tests/hooks/points.c tests/hooks/tidings_clock.c
 UNIT_TESTS := $(basename $(wildcard tests/unit/test_*.c))
 FUZZERS := $(basename $(notdir $(wildcard tests/fuzz/fuzz_*.c)))
 
@@ -50,6 +52,11 @@ $(1)/tidings: $(1)/objects/app/main.o $$(LIBRARY_SOURCES:%.c=$(1)/objects/%.o) $
 	@echo "link    $$@"
 	@$(2) $$(LDFLAGS) -o $$@ $$(filter %.o,$$^) $$(LIBRARIES)
 
+# The same objects with the tests' clock and named points, which the shipped program lacks.
+$(1)/tidings-hooked: $$(HOOKED_SOURCES:%.c=$(1)/objects/%.o)
+	@echo "link    $$@"
+	@$(2) $$(LDFLAGS) -o $$@ $$^ $$(LIBRARIES)
+
 $(1)/tidings-cli: $$(CLI_SOURCES:%.c=$(1)/objects/%.o)
 	@echo "link    $$@"
 	@$(2) $$(LDFLAGS) -o $$@ $$^ -Wl,--as-needed -lcurl $$(LIBRARIES)
@@ -70,6 +77,13 @@ build/fuzz/fuzz_%: build/fuzz/objects/tests/fuzz/fuzz_%.o \
 	@clang $(SANITIZERS) -fsanitize=fuzzer -o $@ $^ $(LIBRARIES)
 
 build/fuzz/fuzz_splitter: build/fuzz/objects/app/cli/splitter.o
+
+build/redis-clock.so: tests/hooks/redis_clock.c tests/hooks/clock.h | setup
+	@mkdir -p $(@D)
+	@$(CC) $(LANGUAGE_FLAGS) $(WARNINGS) -O2 -shared -fPIC -o $@ $<
+
+.PHONY: test-programs
+test-programs: build/tidings build/tidings-hooked build/redis-clock.so ## build what pytest runs
 
 # These reach scripts/run.sh as they were typed, even with a $ in a password.
 $(foreach name,PORT TLS_PORT RUN_DIR REDIS SECRET_FILE ARGS, \
@@ -97,46 +111,46 @@ test-unit: setup $(UNIT_PROGRAMS) ## the C modules, and the history checker of `
 	$(call run_each,$(UNIT_PROGRAMS))
 	$(PYTHON) -m pytest -q tests/faults
 
-test-api: build/tidings ## the API, through nginx; PYTEST_ARGS='-k NAME' picks tests
+test-api: test-programs ## the API, through nginx; PYTEST_ARGS='-k NAME' picks tests
 	$(PYTEST) tests/api
 
-test-browser: build/tidings ## the pages and the client, in Chromium
+test-browser: test-programs ## the pages and the client, in Chromium
 	$(PYTEST) -m 'not slow' tests/browser
 
-test-deploy: build/tidings ## `make run`, the web server configs, installing and the package
+test-deploy: test-programs ## `make run`, the web server configs, installing and the package
 	$(PYTEST) tests/deploy
 
 test-sanitize: build/sanitize/tidings $(SANITIZED_UNIT_PROGRAMS) ## units and API under ASan, UBSan
 	$(call run_each,$(SANITIZED_UNIT_PROGRAMS))
 	TEST_PROGRAM=$< $(PYTEST) tests/api
 
-test-apache: build/tidings ## the API, through Apache
+test-apache: test-programs ## the API, through Apache
 	TEST_WEB=apache $(PYTEST) tests/api
 
-test-cluster: build/tidings ## the API, on a Redis Cluster
+test-cluster: test-programs ## the API, on a Redis Cluster
 	TEST_REDIS=cluster $(PYTEST) tests/api
 
 .PHONY: test-tls test-slow test-streams test-client test-compat
-test-tls: build/tidings ## the API, Sentinel and Cluster, with TLS to Redis
+test-tls: test-programs ## the API, Sentinel and Cluster, with TLS to Redis
 	TEST_TLS=1 $(PYTEST) tests/api
 
-test-slow: build/tidings ## crowds, caches and whatever else takes too long for `make test`
+test-slow: test-programs ## crowds, caches and whatever else takes too long for `make test`
 	$(PYTHON) -m pytest -q $(PYTEST_ARGS) tests/slow
 
-test-streams: build/tidings ## the Durable Streams protocol's own suite and client; needs Node 20
+test-streams: test-programs ## the Durable Streams protocol's own suite and client; needs Node 20
 	$(PYTHON) -m pytest -q $(PYTEST_ARGS) tests/durable_streams
 
-test-client: build/tidings ## the npm package and the recipes for pages, with tools from npm
+test-client: test-programs ## the npm package and the recipes for pages, with tools from npm
 	$(PYTEST) tests/client
 
-test-compat: build/tidings ## that each release's data, clients and hosts work with this build
+test-compat: test-programs ## that each release's data, clients and hosts work with this build
 	$(PYTHON) -m pytest -q -rs $(PYTEST_ARGS) tests/compat
 
 .PHONY: test-browser-slow test-setups
-test-browser-slow: build/tidings ## the browser tests that sit out backoffs and expiries
+test-browser-slow: test-programs ## the browser tests that sit out backoffs and expiries
 	$(PYTEST) -m slow tests/browser
 
-test-setups: build/tidings ## the pages in Firefox, behind Apache, and through a Sentinel failover
+test-setups: test-programs ## the pages in Firefox, behind Apache, and through a Sentinel failover
 	$(PYTHON) -m pytest -q $(PYTEST_ARGS) tests/setups
 
 FUZZ_SECONDS ?= 60

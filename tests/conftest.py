@@ -6,9 +6,14 @@ import uuid
 import pytest
 
 from harness import WEB, Stack, shared_redis
+from harness.reaper import run_folder
 
 # Every other board of the shared stack has the default retention.
 SHARED_FLAGS = ("--retain", "brief-*=1s", "--retain", "small-*=1h,5", "--retain", "long-*=1h")
+
+
+def pytest_configure():
+    run_folder()  # here, so that one reaper serves all of xdist's workers
 
 
 def pytest_runtest_setup(item):

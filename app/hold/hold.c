@@ -3,6 +3,7 @@
 #include "base/clock.h"
 #include "base/invariant.h"
 #include "base/memory.h"
+#include "base/test_point.h"
 #include "hold/waitlist.h"
 #include "http/problem.h"
 #include "http/server.h"
@@ -84,6 +85,7 @@ void hold_end(hold *self)
     gauge_set(GAUGE_HELD, (int64_t)--self->all->count);
     event_free(self->timer);
     self->state = ENDED;
+    test_point("hold_ended", &self->request->caller);
 }
 
 static void on_request_end(void *self)
@@ -109,6 +111,7 @@ static void check(hold *self)
     self->pending = (changes){0};
     LOG_TRACE(&self->request->caller, "hold", "checks, %s",
               self->checked.is_news ? "having been woken" : "as a routine");
+    test_point("hold_checks", &self->request->caller);
     self->kind->check(self->owner);
 }
 
@@ -168,6 +171,8 @@ void hold_wait(hold *self)
     hold_ending ending;
     INVARIANT(self->state != ENDED);
     LOG_TRACE(&self->request->caller, "hold", "waits");
+    if (self->state == CHECKING && !self->pending.subjects)
+        test_point("hold_rests", &self->request->caller);
     self->state = WAITING;
     if (self->pending.subjects || is_over(self, &ending))
         advance_soon(self);

@@ -12,6 +12,7 @@ TEST_REDIS_SERVER  the Redis program (redis-server), such as valkey-server
 
 from .acl import as_least_privileged
 from .client import Client, Pending
+from .clock import Clock
 from .fastcgi import FastCgi
 from .process import ROOT, Process, Server, free_port, scratch_dir
 from .redis_server import REDIS_SERVER, Redis
@@ -25,6 +26,7 @@ from .web import WEB, Web
 
 __all__ = [
     "Client",
+    "Clock",
     "FastCgi",
     "IS_SANITIZED",
     "Message",

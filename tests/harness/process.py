@@ -12,6 +12,7 @@ from pathlib import Path
 
 import psutil
 
+from .reaper import run_folder
 from .wait import PATIENCE, wait_until
 
 ROOT = Path(__file__).resolve().parents[2]
@@ -34,7 +35,7 @@ def free_port():
 
 def scratch_dir():
     """A folder that is removed at exit, short enough for socket paths and open to web servers."""
-    path = Path(tempfile.mkdtemp(prefix="tidings-"))
+    path = Path(tempfile.mkdtemp(prefix="", dir=run_folder()))
     path.chmod(0o755)
     atexit.register(shutil.rmtree, path, ignore_errors=True)
     return path
@@ -99,6 +100,10 @@ class Process(Server):
         """All that it has printed, across restarts."""
         return self.log_path.read_text(errors="replace")
 
+    @property
+    def is_awake(self):
+        return self.is_running and not self._is_paused
+
     def children(self):
         pids = (child.pid for child in psutil.Process(self.pid).children())
         return sorted(filter(is_alive, pids))
@@ -124,9 +129,13 @@ class Process(Server):
             if self._is_paused:
                 self.resume()
             self.process.terminate()
-            return self.process.wait(PATIENCE)
+            return self.wait()
         finally:
             self.kill()
+
+    def wait(self):
+        """Waits for it to end, and returns its exit status."""
+        return self.process.wait(PATIENCE)
 
     def kill(self):
         """kill -9, children included."""

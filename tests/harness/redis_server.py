@@ -1,5 +1,6 @@
 """One real Redis."""
 
+import contextlib
 import os
 
 import redis
@@ -43,10 +44,10 @@ class Redis(Process):
 
     `tls` is an Identity, or False to ignore TEST_TLS. `port` is always plain, and `client` uses it;
     `url` and the server's peers use `url_port`. With resend=True, `client` repeats a command once
-    if its connection is closed before the reply.
+    if its connection is closed before the reply. With a `clock`, its TIME and its expiry follow that.
     """
 
-    def __init__(self, *flags, persistent=False, password=None, tls=None, resend=False):
+    def __init__(self, *flags, persistent=False, password=None, tls=None, resend=False, clock=None):
         self.dir = scratch_dir()
         self.port = free_port()
         self.tls = usual_identity() if tls is None else tls
@@ -67,7 +68,7 @@ class Redis(Process):
             encoding_errors="surrogateescape",
             retry_on_error=[redis.ConnectionError] if resend else [],
         )
-        super().__init__(self.dir / "redis.log")
+        super().__init__(self.dir / "redis.log", clock and os.environ | clock.redis_environment())
 
     def command(self):
         place = ["--bind", "127.0.0.1", "--port", self.port, "--dir", self.dir]
@@ -78,6 +79,12 @@ class Redis(Process):
             return self.client.ping()
         except redis.ConnectionError:
             return False
+
+    def settle(self):
+        """Returns once it has answered all that it was sent before, unless it is out of order."""
+        for _ in range(3 if self.is_awake else 0):  # accepting, reading and writing: a turn each
+            with contextlib.suppress(redis.ResponseError, redis.ConnectionError):
+                self.client.ping()
 
     def calls(self, *commands):
         """How often these commands have run, such as calls("eval", "evalsha")."""

@@ -1,24 +1,33 @@
 """A TCP relay on loopback: a network that tests can break."""
 
 import contextlib
+import select
 import socket
 import threading
 import time
 
 from .process import Server, free_port
+from .wait import wait_until
+
+
+def is_readable(end, timeout_ms=0):
+    poller = select.poll()
+    poller.register(end, select.POLLIN)
+    return bool(poller.poll(timeout_ms))
 
 
 class Link:
     """One relayed connection. `sent` is the start of what its client has sent."""
 
-    def __init__(self, client, server, delay, rewrite):
-        self.rewrite = rewrite
-        self.delay = delay
+    def __init__(self, client, server, relay):
+        self.relay = relay
         self.client = client
         self.server = server
         self.sent = b""
         self.drops_requests = False
         self.drops_replies = False
+        self._drops_next_reply = False
+        self._carrying = {client: False, server: False}  # for each end that is still being read
 
     def cut(self):
         for end in (self.client, self.server):
@@ -29,24 +38,44 @@ class Link:
         """From now on nothing passes either way, not even a close, and neither end is told."""
         self.drops_requests = self.drops_replies = True
 
+    def drop_next_reply(self):
+        """The server gets the next request, but the connection breaks in place of its reply."""
+        self._drops_next_reply = True
+
+    def is_quiet(self):
+        ends = list(self._carrying)
+        return not any(is_readable(end) or self._carrying.get(end) for end in ends)
+
+    def _arrivals(self, end):
+        while is_readable(end, None):
+            self._carrying[end] = True
+            if not (data := end.recv(65536)):
+                return
+            yield data
+            self._carrying[end] = False
+
     def carry_requests(self):
         with contextlib.suppress(OSError):
-            while data := self.client.recv(65536):
+            for data in self._arrivals(self.client):
                 self.sent += data[: 65536 - len(self.sent)]
                 if not self.drops_requests:
-                    self.delay()
+                    time.sleep(self.relay.latency)
                     self.server.sendall(data)
         if not self.drops_requests:
             self.cut()
+        del self._carrying[self.client]
 
     def carry_replies(self):
         with contextlib.suppress(OSError):
-            while data := self.server.recv(65536):
+            for data in self._arrivals(self.server):
+                if self._drops_next_reply:
+                    break
                 if not self.drops_replies:
-                    self.delay()
-                    self.client.sendall(self.rewrite(data))
+                    time.sleep(self.relay.latency)
+                    self.client.sendall(self.relay.rewrite(data))
         if not self.drops_replies:
             self.cut()
+        del self._carrying[self.server]
 
 
 class Relay(Server):
@@ -59,6 +88,7 @@ class Relay(Server):
         self.latency = 0
         self.links = []
         self._listener = None
+        self._is_connecting = False
 
     def rewrite(self, reply):
         """A subclass may change what the server sends, one read at a time."""
@@ -87,10 +117,22 @@ class Relay(Server):
         for link in list(self.links):
             link.silence()
 
+    def settle(self):
+        """Returns once it has passed on all that has reached it."""
+
+        def is_quiet():
+            is_accepting = self._listener and is_readable(self._listener) or self._is_connecting
+            return not is_accepting and all(link.is_quiet() for link in list(self.links))
+
+        wait_until(is_quiet, "the relay to be quiet")
+
     def _accept(self):
         with contextlib.suppress(OSError):
-            while True:
+            while is_readable(self._listener, None):
+                self._is_connecting = True
                 self._connect(self._listener.accept()[0])
+                self._is_connecting = False
+        self._is_connecting = False
 
     def _connect(self, client):
         try:
@@ -100,7 +142,7 @@ class Relay(Server):
             return
         for end in (client, server):
             end.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
-        link = Link(client, server, lambda: time.sleep(self.latency), self.rewrite)
+        link = Link(client, server, self)
         self.links.append(link)
         for carry in (link.carry_requests, link.carry_replies):
             threading.Thread(target=carry, daemon=True).start()

@@ -19,11 +19,14 @@ class Stack(Server):
 
     redis      a running Redis, Cluster or Sentinels, which the caller stops; by default the
                stack has a Redis of its own, `persistent` or not
-    url        how Tidings reaches Redis when not by redis.url: as a user, or through a Relay
+    url        how Tidings reaches Redis when not by redis.url, such as with a login
+    relay      a running Relay, through which Tidings reaches Redis
+    clock      a Clock for Tidings, and for a Redis of the stack's own; there is then one worker,
+               since workers share out connections by a timer
     secret     the text of a secret file, which is then at `secret_file`
     web        "nginx", "apache", or None for a stack that is reached by fastcgi() alone
     base_path  for both Tidings and the web server; paths given to `api` must include it
-    Other options (env, wrapper) go to Tidings.
+    Other options (env, wrapper, hooked) go to Tidings.
     """
 
     def __init__(
@@ -35,12 +38,17 @@ class Stack(Server):
         secret=None,
         web=WEB,
         base_path="",
-        workers=2,
+        workers=None,
+        relay=None,
+        clock=None,
         **options,
     ):
-        self.redis = redis or Redis(persistent=persistent)
-        self.redis_url = url or self.redis.url
-        self.tidings = Tidings("--redis", self.redis_url, "--workers", workers, **options)
+        assert not clock or workers in (None, 1)
+        self.relay, self.clock = relay, clock
+        self.redis = redis or Redis(persistent=persistent, clock=clock)
+        self.redis_url = url or (f"redis://127.0.0.1:{relay.port}" if relay else self.redis.url)
+        own_flags = ("--redis", self.redis_url, "--workers", workers or (1 if clock else 2))
+        self.tidings = Tidings(*own_flags, clock=clock, **options)
         self.dir = self.tidings.dir
         self.secret_file = self.dir / "secret"
         if secret:
@@ -57,10 +65,22 @@ class Stack(Server):
     def start(self):
         for part in self._parts:
             self._started.enter_context(part)
+        if self.clock:
+            self.clock.stacks.append(self)
+            self._started.callback(self.clock.stacks.remove, self)
+            self.settle()
         return self
 
     def stop(self):
         self._started.close()
+
+    def settle(self):
+        """On a test's clock: waits until Tidings and Redis have nothing more to tell each other."""
+        before = None
+        while self.tidings.is_awake and (now := self.tidings.hooks.wait_until_idle()) != before:
+            before = now
+            for part in filter(None, [self.relay, self.redis, self.relay]):
+                part.settle()
 
     def fastcgi(self):
         """A new connection straight to Tidings, as a web server would make."""

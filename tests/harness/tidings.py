@@ -5,10 +5,13 @@ import re
 import signal
 import subprocess
 
+from .hooks import Hooks
 from .process import ROOT, Process, is_alive, scratch_dir
 from .wait import PATIENCE, wait_until
 
 PROGRAM = ROOT / os.environ.get("TEST_PROGRAM", "build/tidings")
+
+HOOKED_PROGRAM = PROGRAM.with_name("tidings-hooked")
 
 IS_SANITIZED = PROGRAM.parent.name == "sanitize"
 
@@ -40,13 +43,27 @@ def run_tidings(*arguments, env=None, wrapper=()):
 class Tidings(Process):
     """`tidings serve` with these flags, on the four unix sockets that the web configs expect.
 
-    `wrapper` is a command to run it under, such as ("prlimit", "--nofile=200"). `program` may be
-    changed before a restart, as an upgrade does.
+    `wrapper` is a command to run it under, such as ("prlimit", "--nofile=200"). With a `clock`,
+    or with hooked=True, the tests' build runs in place of `program`, and reports to `hooks`.
     """
 
-    def __init__(self, *flags, env=None, wrapper=(), socket_mode="0666", program=PROGRAM):
+    def __init__(
+        self,
+        *flags,
+        env=None,
+        wrapper=(),
+        socket_mode="0666",
+        program=PROGRAM,
+        clock=None,
+        hooked=False,
+    ):
         self.program = program
         self.dir = scratch_dir()
+        self.clock = clock
+        if clock or hooked:
+            assert HOOKED_PROGRAM.exists(), "run `make test-programs` first"
+            self.program, self.hooks = HOOKED_PROGRAM, Hooks(self.dir, clock)
+            env = {**self.hooks.env, **(env or {})}
         self.sockets = [self.dir / f"tidings-{n}.sock" for n in (1, 2, 3, 4)]
         self.flags = ["--socket-mode", socket_mode, *flags] if socket_mode else list(flags)
         self.wrapper = wrapper
@@ -69,6 +86,15 @@ class Tidings(Process):
         status = super().stop()
         self.check_log()
         return status
+
+    def wait(self):
+        def has_ended():
+            self.clock.shift(10)  # A worker drains on a timer.
+            return not self.is_running
+
+        if self.clock and self.is_running:
+            wait_until(has_ended, "Tidings to end")
+        return super().wait()
 
     def workers(self):
         return self.children()

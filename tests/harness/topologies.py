@@ -46,6 +46,10 @@ class Group(Server):
     def calls(self, *commands):
         return sum(node.calls(*commands) for node in self.running_nodes())
 
+    def settle(self):
+        for node in self.nodes:
+            node.settle()
+
     def wait_for_replicas(self):
         """Waits until every running replica has all that its master has now."""
         replicas = [node for node in self.running_nodes() if not is_master(node)]
@@ -71,8 +75,9 @@ class Cluster(Group):
 
     def __init__(self, *flags, replicas=False, password=None, **options):
         self.bus_ports = {}
-        # Without replicas, a hasty verdict that a node is dead could only do harm.
-        timeout = ("--cluster-node-timeout", 1500 if replicas else 15000)
+        self.clock = options.get("clock")
+        # Without replicas, a verdict that a node is dead could only do harm.
+        timeout = ("--cluster-node-timeout", 1500 if replicas else 10**12 if self.clock else 15000)
         self.nodes = [
             self._new_node(*timeout, *flags, password=password, **options)
             for _ in range(6 if replicas else 3)
@@ -99,10 +104,11 @@ class Cluster(Group):
         return node.client.execute_command("cluster", *words)
 
     def start(self):
-        for node in self.nodes:
-            node.start()
-        if self.client is None:
-            self._form()
+        with self._started_earlier():
+            for node in self.nodes:
+                node.start()
+            if self.client is None:
+                self._form()
         self.wait_until_whole()
         self.client = redis.RedisCluster(
             "127.0.0.1", self.nodes[0].port, password=self.password, **TEXT
@@ -112,6 +118,14 @@ class Cluster(Group):
     def stop(self):
         for node in self.nodes:
             node.kill()
+
+    @contextlib.contextmanager
+    def _started_earlier(self):
+        """A master serves nothing in its first two seconds, which a test's clock must skip."""
+        shift = self.clock.shift if self.clock else lambda ms: None
+        shift(-3000)
+        yield
+        shift(3000)
 
     def _form(self):
         for index, master in enumerate(self.masters):
@@ -221,7 +235,7 @@ class Sentinel(Process):
     def command(self):
         return [REDIS_SERVER, self.dir / "sentinel.conf", "--sentinel"]
 
-    is_ready = Redis.is_ready
+    is_ready, settle = Redis.is_ready, Redis.settle
 
 
 class Sentinels(Group):
@@ -268,6 +282,10 @@ class Sentinels(Group):
     def stop(self):
         for server in (*self.sentinels, *self.nodes):
             server.kill()
+
+    def settle(self):
+        for server in (*self.sentinels, *self.nodes):
+            server.settle()
 
     def _ask(self, subcommand):
         sentinel = next(sentinel for sentinel in self.sentinels if sentinel.is_running)

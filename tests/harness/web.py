@@ -16,9 +16,9 @@ def find_daemon(name):
 
 class Web(Process):
     """A web server in front of the Tidings sockets in run_dir. `config` may be edited before
-    start() or restart(). `tree` is the source whose configuration it gets."""
+    start() or restart()."""
 
-    def __init__(self, run_dir, kind=WEB, base_path="", tree=ROOT):
+    def __init__(self, run_dir, kind=WEB, base_path=""):
         self.dir = run_dir
         self.kind = kind
         self.port = free_port()
@@ -28,7 +28,7 @@ class Web(Process):
         self.config = run_dir / f"{kind}.conf"
         settings = {"PORT": str(self.port), "TLS_PORT": str(self.tls_port), "BASE_PATH": base_path}
         subprocess.run(
-            [tree / "scripts/web-config.sh", kind, run_dir],
+            [ROOT / "scripts/web-config.sh", kind, run_dir],
             env={**os.environ, **settings},
             check=True,
         )
