@@ -76,7 +76,12 @@ build/fuzz/fuzz_%: build/fuzz/objects/tests/fuzz/fuzz_%.o \
 		$(LIBRARY_SOURCES:%.c=build/fuzz/objects/%.o)
 	@clang $(SANITIZERS) -fsanitize=fuzzer -o $@ $^ $(LIBRARIES)
 
+build/sanitize/fuzz_%: build/sanitize/objects/tests/fuzz/fuzz_%.o \
+		$(patsubst %.c,build/sanitize/objects/%.o,tests/fuzz/replay.c $(LIBRARY_SOURCES))
+	@$(CC) $(SANITIZERS) -o $@ $^ $(LIBRARIES)
+
 build/fuzz/fuzz_splitter: build/fuzz/objects/app/cli/splitter.o
+build/sanitize/fuzz_splitter: build/sanitize/objects/app/cli/splitter.o
 
 build/redis-clock.so: tests/hooks/redis_clock.c tests/hooks/clock.h | setup
 	@mkdir -p $(@D)
@@ -94,15 +99,19 @@ run: build/tidings ## serve on loopback; takes PORT, TLS_PORT, RUN_DIR, REDIS, S
 	@exec setpriv --pdeathsig TERM scripts/run.sh
 
 PYTHON := /usr/bin/python3
-PYTEST = $(PYTHON) -m pytest -q -n 4 $(PYTEST_ARGS)
+PYTEST = $(PYTHON) -m pytest -q $(PYTEST_ARGS)
+PARALLEL_PYTEST = $(PYTEST) -n 4
+API_TESTS := -m 'not failover' tests/api
+SMOKE_TESTS := $(patsubst %,tests/api/test_%.py,board_model held_polls streams state queue_leases)
 UNIT_PROGRAMS := $(UNIT_TESTS:%=build/%)
 SANITIZED_UNIT_PROGRAMS := $(UNIT_TESTS:%=build/sanitize/%)
+SANITIZED_PROGRAMS := build/sanitize/tidings build/sanitize/tidings-hooked build/redis-clock.so
 run_each = @set -e; for program in $(1); do echo "$$program"; \
 	$$program >$$program.log 2>&1 || { cat $$program.log; exit 1; }; done
 
-.PHONY: test test-unit test-api test-browser test-deploy test-sanitize test-apache test-cluster
+.PHONY: test test-unit test-api test-browser test-deploy
 test: setup ## the next four suites, one after the other
-	@$(MAKE) test-unit
+	@$(MAKE) test-programs test-unit
 	@$(MAKE) test-api
 	@$(MAKE) test-browser
 	@$(MAKE) test-deploy
@@ -112,54 +121,76 @@ test-unit: setup $(UNIT_PROGRAMS) ## the C modules, and the history checker of `
 	$(PYTHON) -m pytest -q tests/faults
 
 test-api: test-programs ## the API, through nginx; PYTEST_ARGS='-k NAME' picks tests
-	$(PYTEST) tests/api
+	$(PARALLEL_PYTEST) $(API_TESTS)
 
 test-browser: test-programs ## the pages and the client, in Chromium
-	$(PYTEST) -m 'not slow' tests/browser
+	$(PARALLEL_PYTEST) -m 'not slow' tests/browser
 
 test-deploy: test-programs ## `make run`, the web server configs, installing and the package
-	$(PYTEST) tests/deploy
+	$(PARALLEL_PYTEST) tests/deploy
 
-test-sanitize: build/sanitize/tidings $(SANITIZED_UNIT_PROGRAMS) ## units and API under ASan, UBSan
+# .ci/run adds these to `make lint test`.
+.PHONY: test-sanitize test-seeds test-upgrade test-client test-smoke
+test-sanitize: $(SANITIZED_PROGRAMS) $(SANITIZED_UNIT_PROGRAMS) ## units and API under ASan, UBSan
 	$(call run_each,$(SANITIZED_UNIT_PROGRAMS))
-	TEST_PROGRAM=$< $(PYTEST) tests/api
+	TEST_PROGRAM=$< $(PARALLEL_PYTEST) $(API_TESTS)
 
-test-apache: test-programs ## the API, through Apache
-	TEST_WEB=apache $(PYTEST) tests/api
+test-seeds: $(FUZZERS:%=build/sanitize/%) ## each fuzz target on its seeds, under ASan and UBSan
+	tests/fuzz/run.sh build/sanitize
 
-test-cluster: test-programs ## the API, on a Redis Cluster
-	TEST_REDIS=cluster $(PYTEST) tests/api
-
-.PHONY: test-tls test-slow test-streams test-client test-compat
-test-tls: test-programs ## the API, Sentinel and Cluster, with TLS to Redis
-	TEST_TLS=1 $(PYTEST) tests/api
-
-test-slow: test-programs ## crowds, caches and whatever else takes too long for `make test`
-	$(PYTHON) -m pytest -q $(PYTEST_ARGS) tests/slow
-
-test-streams: test-programs ## the Durable Streams protocol's own suite and client; needs Node 20
-	$(PYTHON) -m pytest -q $(PYTEST_ARGS) tests/durable_streams
+test-upgrade: test-programs ## that what each release stored and gave out still works
+	$(PARALLEL_PYTEST) tests/upgrade
 
 test-client: test-programs ## the npm package and the recipes for pages, with tools from npm
-	$(PYTEST) tests/client
+	$(PARALLEL_PYTEST) tests/client
 
-test-compat: test-programs ## that each release's data, clients and hosts work with this build
-	$(PYTHON) -m pytest -q -rs $(PYTEST_ARGS) tests/compat
+test-smoke: test-programs ## a few API tests on a Cluster, over TLS and through Apache
+	TEST_REDIS=cluster $(PARALLEL_PYTEST) $(SMOKE_TESTS)
+	TEST_TLS=1 $(PARALLEL_PYTEST) $(SMOKE_TESTS)
+	TEST_WEB=apache $(PARALLEL_PYTEST) $(SMOKE_TESTS)
 
-.PHONY: test-browser-slow test-setups
+LONG_TESTS := test-cluster test-tls test-apache test-failover test-browser-slow test-setups \
+	test-streams test-slow faults sabotage fuzz
+FUZZ_SECONDS ?= 10
+
+.PHONY: test-all $(LONG_TESTS) bench
+test-all: ## every test: those above, and those below as far as fuzz
+	@for target in test test-sanitize test-upgrade test-client $(LONG_TESTS); do \
+		$(MAKE) $$target || failed="$$failed $$target"; \
+	done; [ -z "$$failed" ] || { echo "failed:$$failed" >&2; exit 1; }
+
+test-cluster: test-programs ## the API, on a Redis Cluster
+	TEST_REDIS=cluster $(PARALLEL_PYTEST) $(API_TESTS)
+
+test-tls: test-programs ## the API, with TLS to Redis
+	TEST_TLS=1 $(PARALLEL_PYTEST) $(API_TESTS)
+
+test-apache: test-programs ## the API, through Apache
+	TEST_WEB=apache $(PARALLEL_PYTEST) $(API_TESTS)
+
+test-failover: test-programs $(SANITIZED_PROGRAMS) ## Sentinel and Cluster failovers
+	$(PARALLEL_PYTEST) -m failover tests/api
+	TEST_TLS=1 TEST_PROGRAM=build/sanitize/tidings $(PARALLEL_PYTEST) -m failover tests/api
+
 test-browser-slow: test-programs ## the browser tests that sit out backoffs and expiries
-	$(PYTEST) -m slow tests/browser
+	$(PARALLEL_PYTEST) -m slow tests/browser
 
 test-setups: test-programs ## the pages in Firefox, behind Apache, and through a Sentinel failover
-	$(PYTHON) -m pytest -q $(PYTEST_ARGS) tests/setups
+	$(PYTEST) tests/setups
 
-FUZZ_SECONDS ?= 60
+test-streams: test-programs ## the Durable Streams protocol's own suite and client; needs Node 20
+	$(PYTEST) tests/durable_streams
 
-.PHONY: faults fuzz bench
+test-slow: test-programs ## crowds, caches, other C libraries, and commands in outages
+	$(PYTEST) tests/slow
+
 faults: build/tidings ## inject faults and check what clients saw; takes FAULTS_ARGS
 	PYTHONPATH=tests $(PYTHON) -m faults $(FAULTS_ARGS)
 
-fuzz: $(FUZZERS:%=build/fuzz/%) ## fuzz the parsers; takes FUZZ_SECONDS
+sabotage: build/tidings ## show that `make faults` catches builds that are broken on purpose
+	PYTHONPATH=tests $(PYTHON) -m faults --sabotage
+
+fuzz: $(FUZZERS:%=build/fuzz/%) ## fuzz the parsers; takes FUZZ_SECONDS, for each
 	tests/fuzz/run.sh build/fuzz $(FUZZ_SECONDS)
 
 bench: build/tidings ## measure Tidings beside its peers; takes BENCH_ARGS

@@ -34,21 +34,19 @@ needs_of() {
     run) needs+=("${RUN[@]}") ;;
     test) needs+=("${UNIT_TESTS[@]}" "${API_TESTS[@]}" "${BROWSER_TESTS[@]}" "${DEPLOY_TESTS[@]}") ;;
     */unit/*) needs+=("${UNIT_TESTS[@]}") ;;
-    test-api | test-cluster | test-tls) needs+=("${API_TESTS[@]}") ;;
+    test-api | test-cluster | test-tls | test-failover | test-upgrade) needs+=("${API_TESTS[@]}") ;;
     test-slow) needs+=("${API_TESTS[@]}" musl-tools=musl-gcc) ;;
     test-unit | test-sanitize) needs+=("${UNIT_TESTS[@]}" "${API_TESTS[@]}") ;;
-    test-apache | test-compat) needs+=("${API_TESTS[@]}" apache2-bin=apache2) ;;
-    test-browser | test-browser-slow) needs+=("${API_TESTS[@]}" "${BROWSER_TESTS[@]}") ;;
-    test-streams) needs+=("${API_TESTS[@]}" "${BROWSER_TESTS[@]}" "${NODE[@]}") ;;
+    test-apache | test-smoke) needs+=("${API_TESTS[@]}" apache2-bin=apache2) ;;
+    test-browser* | test-client | test-streams) needs+=("${API_TESTS[@]}" "${BROWSER_TESTS[@]}") ;;
     test-setups)
         needs+=("${API_TESTS[@]}" "${BROWSER_TESTS[@]}")
         needs+=(apache2-bin=apache2 firefox-esr=firefox-esr)
         ;;
-    test-client) needs+=("${API_TESTS[@]}" "${BROWSER_TESTS[@]}" "${NODE[@]}") ;;
     npm) needs+=("${NODE[@]}") ;;
     test-deploy) needs+=("${API_TESTS[@]}" "${DEPLOY_TESTS[@]}") ;;
     lint | format) needs+=("${LINT[@]}") ;;
-    faults) needs+=("${HARNESS[@]}") ;;
+    faults | sabotage) needs+=("${HARNESS[@]}") ;;
     fuzz | build/fuzz/*) needs+=("${FUZZ[@]}") ;;
     bench) needs+=("${BENCH[@]}") ;;
     deb) needs+=("${PACKAGE[@]}") ;;
