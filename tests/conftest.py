@@ -5,7 +5,7 @@ import uuid
 
 import pytest
 
-from harness import WEB, Stack, shared_redis
+from harness import TOPOLOGY, WEB, Clock, Stack, shared_redis
 from harness.reaper import run_folder
 
 # Every other board of the shared stack has the default retention.
@@ -67,3 +67,31 @@ def running():
 def private_stack(running):
     """private_stack(*flags, **options) starts a Stack that the test is free to break."""
     return lambda *flags, **options: running(Stack(*flags, **options))
+
+
+@pytest.fixture(scope="session")
+def shared_timed_redis():
+    clock = Clock()
+    with shared_redis(clock) as (redis, url):
+        yield {"redis": redis, "url": url, "clock": clock}
+
+
+@pytest.fixture
+def timed_stack(shared_timed_redis, private_stack):
+    """timed_stack(*flags, **options) starts a Stack whose `clock` stands still until it is moved.
+
+    Tests share its Redis and its clock, so use fresh names, and `clock.now_ms` for the time."""
+
+    def start(*flags, **options):
+        stack = private_stack(*flags, **shared_timed_redis, **options)
+        if TOPOLOGY == "cluster":
+            stack.clock.run(500)
+        return stack
+
+    return start
+
+
+@pytest.fixture
+def timed(timed_stack):
+    """A timed_stack with the shared stack's flags."""
+    return timed_stack(*SHARED_FLAGS)

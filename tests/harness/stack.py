@@ -88,14 +88,14 @@ class Stack(Server):
 
 
 @contextlib.contextmanager
-def shared_redis():
+def shared_redis(clock=None):
     """Runs the Redis that TEST_REDIS asks for, and yields it with the URL for Tidings, which
     logs in with the least rights."""
     if TOPOLOGY == "cluster":
         from .topologies import Cluster as topology
     else:
         topology = Redis
-    redis = topology()
+    redis = topology(clock=clock)
     try:
         redis.start()
         yield redis, as_least_privileged(redis)
