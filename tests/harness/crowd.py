@@ -39,6 +39,10 @@ class Member:
         return not count
 
     @property
+    def body_size(self):
+        return self.size - self.start.index(b"\r\n\r\n") - 4
+
+    @property
     def outcome(self):
         """The code of a problem, or else the status."""
         status = int(self.start.split()[1])
@@ -77,6 +81,7 @@ class Effects:
     outcomes: collections.Counter
     seconds: float
     delivered_bytes: int
+    body_sizes: list  # in the order of the requests
     bystander_failures: int
     bystander_worst_ms: float
     redis_sent_bytes: int
@@ -102,6 +107,7 @@ def unleash(api, redis, requests):
         collections.Counter(member.outcome for member in members),
         seconds,
         sum(member.size for member in members),
+        [member.body_size for member in members],
         sum(status != 201 for status, _ in bystander.result()),
         max(wait for _, wait in bystander.result()) * 1000,
         after["total_net_output_bytes"] - before["total_net_output_bytes"],

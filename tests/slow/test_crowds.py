@@ -1,5 +1,7 @@
 """No crowd takes Redis away from a bystander. `make bench` has the times."""
 
+import itertools
+
 import pytest
 
 from harness import Redis, crowds
@@ -7,6 +9,39 @@ from harness.crowd import unleash
 
 WORKERS = 2
 HEADROOM = WORKERS * 32_000_000
+REPLY_BYTES = 2**20
+
+
+def events_that_fit(first, data_size):
+    """How many a reply carries from number `first`, going by their size as stored."""
+    envelope = '{{"seq":{},"time":1234567890123,"cursor":"{}-1234567890abc","data":}}'
+    sizes = (len(envelope.format(seq, seq + 1)) + data_size for seq in itertools.count(first))
+    return next(n for n, total in enumerate(itertools.accumulate(sizes)) if total > REPLY_BYTES)
+
+
+def is_full(crowd, number, reply):
+    """Whether this reader of the crowd got all that the limits on one reply allow."""
+    match crowd:
+        case crowds.state:
+            return len(reply["state"]) == 10_000
+        case crowds.cursors:
+            return len(reply["events"]) == events_that_fit(number * 25, 1500)
+        case crowds.many_boards:  # four boards get a share, which always carries one event
+            return len(reply["events"]) == 4
+        case crowds.uneven_events:
+            return len(reply["events"]) == 8 + events_that_fit(8, 256 * crowds.KIB)
+        case crowds.stream_offsets:  # each append is stored as 43,692 characters of base64
+            return len(reply.body) == 23 * 32 * crowds.KIB
+        case crowds.long_keys:  # a step of a walk ends once its keys pass 192 KiB
+            return len(reply["items"]) == 192 // 4 + 1
+
+
+def assert_all_read_as_if_alone(api, crowd, requests, body_sizes):
+    for number, (request, size) in enumerate(zip(requests, body_sizes, strict=True)):
+        if number == 0 or request != requests[number - 1]:
+            alone = api.request(*request).expect(200)
+        assert is_full(crowd, number, alone), request
+        assert size == len(alone.body), request
 
 
 @pytest.fixture
@@ -17,7 +52,8 @@ def stack(running, private_stack):
 
 @pytest.mark.parametrize("crowd", crowds.ALL, ids=lambda crowd: crowd.__name__)
 def test_a_crowd_is_served_and_a_bystander_too(stack, crowd):
-    effects = unleash(stack.api, stack.redis, crowd(stack.api))
+    requests = crowd(stack.api)
+    effects = unleash(stack.api, stack.redis, requests)
 
     assert effects.bystander_failures == 0
     assert effects.redis_memory_rise <= HEADROOM
@@ -27,7 +63,7 @@ def test_a_crowd_is_served_and_a_bystander_too(stack, crowd):
     else:
         assert set(effects.outcomes) - {"overloaded"} == {201}
     if crowd in crowds.READING:
-        assert effects.delivered_bytes > crowds.SIZE * 100_000
+        assert_all_read_as_if_alone(stack.api, crowd, requests, effects.body_sizes)
     assert not stack.tidings.logged("redis_down")
 
 
