@@ -44,6 +44,8 @@ def test_a_stop_that_races_a_put_leaves_nothing_leased(private_stack):
     stack, chance = private_stack(), random.Random(1)
     for number in range(20):
         path = f"/queues/q{number}"
+        # The last command's claim must not pass for this one's, which shows that it is running.
+        wait_until(lambda: stack.api.metric("tidings_held_requests") == 0, "no claim to be left")
         work = start("work", stack.url + path, "--", "true")
         try:
             wait_until(lambda: stack.api.metric("tidings_held_requests") == 1, "its claim")
