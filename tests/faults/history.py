@@ -37,7 +37,6 @@ class Board(NamedTuple):
     max_events: int = None
     ttl: float = None
     written_by: str = "appends"
-    is_followed: bool = True  # by a reader that reaches its head before the round ends
 
 
 class Append(NamedTuple):

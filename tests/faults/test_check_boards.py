@@ -225,6 +225,29 @@ def test_deleted_events_are_not_read_again_and_explain_a_reload():
     assert broken_rules(*ALL_READ, clear._replace(purge=True), again) == {"deleted_event_read"}
 
 
+@pytest.mark.parametrize(
+    "clear, is_excuse",
+    [
+        (Clear("b", 4, 4.5), True),
+        (Clear("b", 2.7, 3.2), True),
+        (Clear("b", 2.6, 2.9, UNKNOWN), True),
+        (Clear("b", 2.6, 2.9), False),
+        (Clear("b", 4, 4.5, REFUSED), False),
+    ],
+    ids=["after it", "beside it", "perhaps late", "before it", "refused"],
+)
+def test_a_delete_excuses_an_unread_event_only_if_it_can_have_removed_it(clear, is_excuse):
+    history = *THREE_APPENDS, read(2.1, "0", X, Y), clear
+    assert broken_rules(*history) == (set() if is_excuse else {"acknowledged_event_never_read"})
+    assert broken_rules(*history, read(3.6, "2-y", Z)) == set()
+
+
+def test_a_replay_may_speak_of_events_that_were_deleted():
+    history = append(1, "x", outcome=UNKNOWN), append(3, "x", 0, replayed=True)
+    assert broken_rules(*history, Clear("b", 2, 2.5)) == set()
+    assert broken_rules(*history, Clear("b", 0, 0.5)) == {"acknowledged_event_never_read"}
+
+
 def test_a_harmless_fault_fails_no_request():
     faults = Fault("reshard", 1, 2), Fault("kill_nginx", 4, 5)
     during_reshard, later = Failure("c", 2, 3, "no_answer"), Failure("c", 3, 4.5, "no_answer")

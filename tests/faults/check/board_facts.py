@@ -81,6 +81,13 @@ class BoardFacts:
         answered = max(math.inf if a.outcome == UNKNOWN else a.end for a in attempts)
         return min(a.start for a in attempts), min(answered, self._first_seen[cursor])
 
+    def is_kept(self, ack):
+        """Did no loss and no delete come late enough to remove what was acknowledged?"""
+        # A delete leaves the idempotency keys, so a replay may speak of events that are gone.
+        stored = min(a.start for a in self.attempts[ack.write]) if ack.replayed else ack.start
+        may_be_deleted = any(latest_effect(clear) > stored for clear in self.clears)
+        return not may_be_deleted and not self.losses.may_undo(ack.start, ack.end, math.inf)
+
     def may_be_forgotten(self, read):
         """Could Redis have lost the event before the cursor of this read?"""
         earliest, latest = self.written(read.cursor)

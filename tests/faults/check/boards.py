@@ -1,6 +1,5 @@
 """The rules for a board. Each yields the evidence of its violations, and is named after them."""
 
-import math
 from typing import NamedTuple
 
 from ..history import ANY_REASON, OK, ORIGIN, seq_of
@@ -125,12 +124,13 @@ def acknowledged_event_missing(facts):
 
 
 def acknowledged_event_never_read(facts):
-    board = facts.board
-    if board.is_followed and board.max_events is None and board.ttl is None and not facts.clears:
+    """Where only a loss or a delete drops events, some reader gets all the others in the end."""
+    if facts.board.max_events is None and facts.board.ttl is None:
         seen = {(event.seq, event.write) for event in facts.event.values()}
         for ack in facts.acks:
-            kept = not facts.losses.may_undo(ack.start, ack.end, math.inf)
-            if kept and any((ack.seq + n, ack.write) not in seen for n in range(ack.count)):
+            if facts.is_kept(ack) and any(
+                (ack.seq + n, ack.write) not in seen for n in range(ack.count)
+            ):
                 yield (ack,)
 
 

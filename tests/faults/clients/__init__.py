@@ -5,7 +5,7 @@ from .finite import Author, FiniteReader, Shelf
 from .outputs import OutputAsker, ReportingConsumer
 from .presence import PresenceReader, Visitor
 from .queues import Consumer, KeyedProducer, Producer
-from .readers import Poller, Revisitor, StateReader, Streamer
+from .readers import Gleaner, Poller, Revisitor, StateReader, Streamer
 from .streams import StreamProducer
 from .upkeep import CarelessConsumer, Keeper, Limiter, Taker
 from .writers import Broadcaster, Clearer, Writer
@@ -92,9 +92,10 @@ class Workload:
         ]
 
     def _add_cleared_board(self):
-        scene, board = self.scene, self._board("whole-cleared", is_followed=False)
+        scene, board = self.scene, self._board("whole-cleared")
         self.sources += [Writer(scene, board, keyed=True), Clearer(scene, board)]
         self.sources.append(Revisitor(scene, board))
+        self.readers.append(Gleaner(scene, board))
 
     def _add_queues(self):
         scene, plain, versioned = self.scene, self._queue("plain"), self._queue("versioned")

@@ -149,7 +149,8 @@ class Client(threading.Thread):
             answer = Answer(start, time.monotonic(), reply)
         else:
             status, reply_headers, text = reply
-            json = strict_json(text) if text else {}
+            is_plain = reply_headers.get("content-type", "").startswith("text/plain")
+            json = {"text": text.decode()} if is_plain else strict_json(text) if text else {}
             outcome = REFUSED if status in refusals else self.outcome_of(status, json, method, url)
             answer = Answer(start, time.monotonic(), outcome, status, json, reply_headers)
         self._count(answer, is_expected=answer.outcome == OK or answer.status in refusals)

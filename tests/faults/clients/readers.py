@@ -14,6 +14,11 @@ from .client import BACK_OFF, LONGEST_WAIT_MS, TIMEOUT, Client
 BOOKMARKS = 50
 
 
+def position_in(url):
+    (position,) = parse_qs(urlsplit(url).query)["from"]
+    return position
+
+
 class Reader(Client):
     """Follows one board or several from their first event. After a reload it goes on from the
     head, or, if it `rewinds`, reads again whatever history the board now has."""
@@ -49,7 +54,10 @@ class Reader(Client):
                     board, start, end, cursor, cursors[board], arrived[board], why, immediate
                 )
                 self.record(read)
-        self.cursors = dict.fromkeys(self.boards, ORIGIN) if reason and self.rewinds else cursors
+        self.cursors = self.after_reload(cursors) if reason else cursors
+
+    def after_reload(self, heads):
+        return dict.fromkeys(self.boards, ORIGIN) if self.rewinds else heads
 
 
 class Poller(Reader):
@@ -67,17 +75,30 @@ class Poller(Reader):
             return
         reply = answer.json
         assert reply["ready"] != reply["pleaseReload"] == ("reason" in reply), reply
-        (position,) = parse_qs(urlsplit(reply["next"]).query)["from"]
         alone = len(self.boards) == 1
         self.receive(
             answer.start,
             answer.end,
-            position,
+            position_in(reply["next"]),
             reply["events"],
             reply.get("reason"),
             lost=self.boards if alone else reply.get("lost", ()),
             immediate=alone and not self.wait_ms,
         )
+
+
+class Gleaner(Poller):
+    """After a reload it goes on from the oldest event that is left. So once it is at the head, it
+    has read all that the board holds, whatever was deleted or lost on the way."""
+
+    def __init__(self, scene, board):
+        super().__init__(scene, [board], nap=1)
+
+    def after_reload(self, heads):
+        answer = self.call("GET", self.url("poll-url", from_="oldest"))
+        if answer.outcome != OK:
+            return self.cursors  # and is told to reload again
+        return dict.fromkeys(self.boards, position_in(answer.json["text"].strip()))
 
 
 class Revisitor(Poller):
