@@ -47,7 +47,7 @@ static void take_digests(append_op *self)
     for (size_t i = 0; i < self->count; i++)
         buffer_add(&batch, self->events[i]);
     add_key_digest(self, self->idempotency_key);
-    add_key_digest(self, self->other_key_spelling);
+    add_key_digest(self, self->quoted_key);
     add_digest(&self->digests, buffer_slice(&batch));
     buffer_free(&batch);
 }

@@ -38,13 +38,13 @@ struct append_op {
     board_ref board;
     const slice *events; /* the data of each: JSON that is checked, stripped and within the limit */
     size_t count;
-    slice by;                 /* who wrote them, for each envelope; or absent */
-    bool is_base64;           /* each is a string that stands for other bytes */
-    bool is_bulk;             /* one of very many that a request makes */
-    bool closes;              /* with the events, if there are any */
-    int64_t if_seq;           /* the number that the first event must get, or ANY_SEQ */
-    slice idempotency_key;    /* or empty */
-    slice other_key_spelling; /* under which an earlier answer may be kept; or empty */
+    slice by;              /* who wrote them, for each envelope; or absent */
+    bool is_base64;        /* each is a string that stands for other bytes */
+    bool is_bulk;          /* one of very many that a request makes */
+    bool closes;           /* with the events, if there are any */
+    int64_t if_seq;        /* the number that the first event must get, or ANY_SEQ */
+    slice idempotency_key; /* or empty */
+    slice quoted_key;      /* the same as it was sent, if that was in quotes; or empty */
 
     /* If given, in lower case and without parameters: the board must exist, and hold this. If not,
      * the events are JSON, and make an ordinary board where there is none. */
@@ -61,7 +61,7 @@ struct append_op {
     /* The rest is for append.c. */
     gate_ticket ticket;
     bool needs_all_keys;
-    buffer digests; /* of the key, its other spelling and the batch; a space after each */
+    buffer digests; /* of the key, the quoted key and the batch; a space after each */
 };
 
 /* Calls on_done exactly once, and not before this returns. Nothing is copied. */

@@ -1,5 +1,8 @@
 """Idempotency-Key and ifSeq, on both routes that append."""
 
+import base64
+import hashlib
+
 import pytest
 from boards import append, at_once, data, expect_unused, expire, info, key, poll
 
@@ -8,6 +11,10 @@ REPLAYED = "Idempotent-Replayed"
 
 def change(value):
     return {"key": "a", "value": value}
+
+
+def digest(text):
+    return base64.urlsafe_b64encode(hashlib.sha256(text.encode()).digest()[:16]).decode()[:22]
 
 
 @pytest.fixture(params=["events", "state"])
@@ -59,8 +66,25 @@ def test_a_key_is_the_same_with_and_without_quotes(write, first, second):
     assert REPLAYED in write(change(1), once=second).expect(201, seq=0).headers
 
 
+@pytest.mark.parametrize("sent", ["k", '"k"'])
+def test_only_the_bare_key_is_stored(stack, board, write, sent):
+    write(change(1), once=sent).expect(201)
+    redis = stack.redis.client
+    assert redis.hkeys(key(stack, board, "replies")) == [digest("k")]
+    assert redis.zrange(key(stack, board, "replytimes"), 0, -1) == [digest("k")]
+
+
+def test_a_key_that_release_1_stored_in_quotes_is_found(stack, board, write):
+    write(change(1), once="seed").expect(201)
+    redis, replies = stack.redis.client, key(stack, board, "replies")
+    redis.hset(replies, digest('"k"'), redis.hget(replies, digest("seed")))
+    assert REPLAYED in write(change(1), once='"k"').expect(201, seq=0).headers
+    write(change(2), once='"k"').problem(422, "idempotency_mismatch")
+    assert not redis.hexists(replies, digest("k"))
+
+
 def test_keys_are_compared_exactly(write):
-    keys = ["k", "K", '"k', "k k", "%s", "{k}", "é", "x" * 200]
+    keys = ["k", "K", '"k', '""', '"k""', "k k", "%s", "{k}", "é", "x" * 200]
     for _ in range(2):
         assert [write(change(1), once=once)["seq"] for once in keys] == list(range(len(keys)))
 

@@ -11,14 +11,14 @@
 
 bool append_begin(append_op *self, request *req, fault *why)
 {
-    idempotency_key key;
+    slice key, sent = req->params[PARAM_IDEMPOTENCY_KEY];
     if (!idempotency_key_read(req, &key, why))
         return false;
     *self = (append_op){.board = board_ref_of(req, req->name),
                         .by = req->member,
                         .if_seq = ANY_SEQ,
-                        .idempotency_key = key.as_sent,
-                        .other_key_spelling = key.other_spelling,
+                        .idempotency_key = key,
+                        .quoted_key = key.length < sent.length ? sent : NO_SLICE,
                         .on_done = append_reply};
     return query_integer(req, "ifSeq", 0, MAX_EXACT_INTEGER, &self->if_seq, why);
 }

@@ -27,13 +27,13 @@ static void on_put(void *operation)
 
 static bool start_put(request *req, const put_item *items, size_t count, fault *why)
 {
-    idempotency_key key;
+    slice key;
     if (!idempotency_key_read(req, &key, why))
         return false;
     queue_put *self = operation_new(req, sizeof *self, on_put);
     self->items = items;
     self->count = count;
-    self->idempotency_key = key.bare;
+    self->idempotency_key = key;
     queue_start_put(self);
     return true;
 }

@@ -10,7 +10,8 @@ end
 local given_count = tonumber(ARGV[6])
 local forget_ms = option(7)
 local if_seq = option(8)
-local once, other_spelling = option(9), option(10) -- digests of the idempotency key
+local once = option(9) -- the idempotency key's digest
+local quoted = option(10) -- only read: 1.0 and 1.1 stored a key's digest with its quotes
 local fingerprint = option(11) -- the batch's digest
 local given_members = option(12) -- of the envelope, between the cursor and the data
 local wanted_type = option(13) -- the board must exist, and have this media type

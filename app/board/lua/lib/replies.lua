@@ -13,7 +13,7 @@ end
 
 -- Nothing, 'mismatch', or 'replayed' with the first number and the count.
 local function earlier_answer(at_ms)
-    local reply = find_reply(once, at_ms) or other_spelling and find_reply(other_spelling, at_ms)
+    local reply = find_reply(once, at_ms) or quoted and find_reply(quoted, at_ms)
     if not reply then
         return nil
     end
