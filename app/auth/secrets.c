@@ -1,11 +1,8 @@
 #include "auth/secrets.h"
 
-#include <openssl/crypto.h>
+#include "base/utf16.h"
 
-static bool is_utf16(slice text)
-{
-    return slice_eat(&text, SLICE("\xFF\xFE")) || slice_eat(&text, SLICE("\xFE\xFF"));
-}
+#include <openssl/crypto.h>
 
 /* These stay part of the secret, since tokens may have been signed so. */
 static const char *stray_characters(slice line)
@@ -53,7 +50,9 @@ static bool split_lines(secrets *self, const char *source, fault *doubt, fault *
 bool secrets_split(secrets *self, const char *source, fault *doubt, fault *why)
 {
     bool usable = split_lines(self, source, doubt, why);
-    if (is_utf16(buffer_slice(&self->text)))
+    slice text = buffer_slice(&self->text);
+    /* It is not decoded: its bytes are the key that tokens have been signed with. */
+    if (utf16_take_mark(&text))
         fault_set(usable ? doubt : why, FAULT_INVALID_ARGUMENT,
                   "%s is in UTF-16, so tokens that are signed with its text get 401; save it as "
                   "UTF-8",

@@ -2,22 +2,20 @@
  * saves it, comes out as UTF-8. */
 #pragma once
 
+#include "base/buffer.h"
 #include "base/fault.h"
-#include "base/slice.h"
 #include "base/units.h"
-
-#include <iconv.h>
 
 enum { INPUT_PIECE_BYTES = 64 * KIB };
 
 /* Set `is_text`, and zero the rest. */
 typedef struct {
     bool is_text;
-    bool has_begun, is_utf16, has_ended;
-    iconv_t converter;
+    bool has_begun, has_ended;
+    const char *utf16; /* the encoding, if it is that */
     size_t raw_length;
     char raw[INPUT_PIECE_BYTES];
-    char converted[2 * INPUT_PIECE_BYTES];
+    buffer converted;
 } input;
 
 /* Whether input_read() would return within that time. */

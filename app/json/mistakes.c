@@ -60,8 +60,6 @@ const char *json_mistaken_body(slice body)
     const char *advice = find_start(openings, COUNT_OF(openings), rest);
     if (advice)
         return advice;
-    if (body.length > 1 && !body.data[0] != !body.data[1])
-        return "the body looks like UTF-16 without a byte-order mark; save it as UTF-8";
     if (slice_span(&rest, WORD_CHARACTERS).length && slice_eat(&rest, SLICE("=")))
         return "the body is a form; send JSON, or a form with the JSON in its field payload";
     return NULL;
@@ -164,6 +162,8 @@ static const char *judge_token(scan *self)
     self->depth += (sign == '{' || sign == '[') - (sign == '}' || sign == ']');
     if (sign == '"')
         return length ? judge_string(slice_head(token, length)) : "a string is not closed";
+    if (!sign)
+        return "there is a zero byte; save the text as UTF-8";
     if (sign == ',')
         return judge_comma(self->depth, next_sign(self->rest));
     return strchr("{}[]:", sign) ? NULL : find_start(signs, COUNT_OF(signs), token);

@@ -1,10 +1,10 @@
 #include "json/unwrap.h"
 
 #include "base/encoding.h"
+#include "base/utf16.h"
 #include "json/walk.h"
 
 #include <ctype.h>
-#include <iconv.h>
 
 #define BYTE_ORDER_MARK SLICE("\xEF\xBB\xBF")
 
@@ -15,20 +15,10 @@ static void replace(slice *text, buffer *space, buffer with)
     *text = buffer_slice(space);
 }
 
-static bool is_utf16(slice text)
-{
-    return slice_eat(&text, SLICE("\xFF\xFE")) || slice_eat(&text, SLICE("\xFE\xFF"));
-}
-
-static bool convert_utf16(slice *text, buffer *space, fault *why)
+static bool convert_utf16(slice *text, const char *encoding, buffer *space, fault *why)
 {
     buffer utf8 = {0};
-    size_t unread = text->length, room = unread / 2 * 3;
-    char *from = (char *)text->data, *to = buffer_reserve(&utf8, room);
-    iconv_t converter = iconv_open("UTF-8", "UTF-16");
-    bool valid = iconv(converter, &from, &unread, &to, &room) == 0;
-    iconv_close(converter);
-    utf8.length = (size_t)(to - utf8.data);
+    bool valid = utf16_decode(&utf8, text, encoding) && !text->length;
     replace(text, space, utf8);
     return valid || FAIL(why, FAULT_INVALID_JSON,
                          "the body starts as UTF-16 but does not go on so; save it as UTF-8, or "
@@ -83,7 +73,8 @@ static void blank_later_marks(slice *text, buffer *space)
 
 bool json_unwrap(slice *text, buffer *space, fault *why)
 {
-    if (!(is_utf16(*text) ? convert_utf16(text, space, why) : take_payload(text, space, why)))
+    const char *utf16 = utf16_take_mark(text);
+    if (!(utf16 ? convert_utf16(text, utf16, space, why) : take_payload(text, space, why)))
         return false;
     slice_eat(text, BYTE_ORDER_MARK);
     blank_later_marks(text, space);
