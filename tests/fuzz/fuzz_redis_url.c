@@ -29,6 +29,7 @@ static void check_url(slice text)
     REQUIRE(url.topology != TOPOLOGY_SINGLE || url.seed_count == 1);
     REQUIRE(url.topology != TOPOLOGY_CLUSTER || url.database == 0);
     REQUIRE((url.topology == TOPOLOGY_SENTINEL) == (*url.master_name != '\0'));
+    REQUIRE(url.topology != TOPOLOGY_CLUSTER || url.has_hash_tags);
     for (size_t i = 0; i < url.seed_count; i++)
         check_address(&url.seeds[i]);
 }

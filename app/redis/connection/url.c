@@ -12,8 +12,6 @@ enum { REDIS_PORT = 6379, SENTINEL_PORT = 26379 };
 
 static const char host_characters[] =
     "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789.-_:%";
-static const char option_names[] =
-    "db hash_tags user username password sentinel_user sentinel_password";
 
 bool address_set(redis_address *self, slice host, int64_t port)
 {
@@ -57,8 +55,7 @@ static bool read_part(char out[URL_PART_SIZE], slice text, const char *what, fau
     return true;
 }
 
-/* Up to the last @, so that a password may hold an unescaped / or @. As for redis-cli, a lone
- * word is the password. */
+/* Up to the last @, so that a password may hold an unescaped / or @. */
 static bool take_login(redis_login *login, slice *rest, fault *why)
 {
     const char *at = rest->length ? memrchr(rest->data, '@', rest->length) : NULL;
@@ -68,23 +65,9 @@ static bool take_login(redis_login *login, slice *rest, fault *why)
     *rest = (slice){at + 1, rest->length - password.length - 1};
     slice user = slice_split(&password, ':');
     if (!password.data)
-        return read_part(login->password, user, "password", why);
+        return REFUSE(why, "the login in the Redis URL must be USER:PASSWORD or :PASSWORD");
     return read_part(login->user, user, "user", why) &&
            read_part(login->password, password, "password", why);
-}
-
-/* The options start at a ? that a known name follows; any other may be part of a password. */
-static slice take_options(slice *rest)
-{
-    slice after = *rest;
-    for (slice_split(&after, '?'); after.data; slice_split(&after, '?')) {
-        slice value = after;
-        if (slice_among(slice_split(&value, '='), option_names) && value.data) {
-            rest->length -= after.length + 1;
-            return after;
-        }
-    }
-    return NO_SLICE;
 }
 
 static bool read_database(redis_url *url, slice digits, fault *why)
@@ -94,50 +77,36 @@ static bool read_database(redis_url *url, slice digits, fault *why)
     return true;
 }
 
-static bool refuse_option(fault *why)
-{
-    return REFUSE(why, "the Redis URL has an unknown option; it takes db, user, password and "
-                       "hash_tags, and for Sentinel also sentinel_user and sentinel_password");
-}
-
 /* A path or a name is printed, so an option that has strayed into one must not pass for a part
  * of it. */
 static bool check_no_option(const char *part, const char *what, fault *why)
 {
-    bool has_option = strcasestr(part, "password=");
-    slice rest = slice_of(part);
-    for (slice_split(&rest, '&'); rest.data && !has_option;) {
-        slice value = slice_split(&rest, '&');
-        has_option = slice_among(slice_split(&value, '='), option_names) && value.data;
-    }
+    const char *ampersand = strchr(part, '&');
+    bool has_option = strcasestr(part, "password=") || (ampersand && strchr(ampersand, '='));
     return !has_option ||
            REFUSE(why, "the %s in the Redis URL holds an option; put ? before the first", what);
-}
-
-static bool read_hash_tags(redis_url *url, slice value, fault *why)
-{
-    url->has_hash_tags = slice_among(value, "true True TRUE 1 yes on");
-    if (!url->has_hash_tags && !slice_among(value, "false False FALSE 0 no off"))
-        return REFUSE(why, "hash_tags in the Redis URL must be true or false");
-    return url->has_hash_tags || url->topology != TOPOLOGY_CLUSTER ||
-           REFUSE(why, "Redis Cluster cannot do without hash_tags");
 }
 
 static bool read_option(redis_url *url, slice value, fault *why)
 {
     slice name = slice_split(&value, '=');
     redis_login *login = &url->login;
-    if (slice_is(name, "db"))
+    if (slice_is(name, "db") && !url->seeds[0].port)
         return read_database(url, value, why);
-    if (slice_is(name, "hash_tags"))
-        return read_hash_tags(url, value, why);
+    if (slice_is(name, "hash_tags")) {
+        url->has_hash_tags = true;
+        return slice_is(value, "true") ||
+               REFUSE(why, "write hash_tags=true in the Redis URL, or leave that option out");
+    }
     if (url->topology == TOPOLOGY_SENTINEL && slice_eat(&name, SLICE("sentinel_")))
         login = &url->sentinel_login;
-    if (slice_among(name, "user username"))
+    if (slice_is(name, "user"))
         return read_part(login->user, value, "user", why);
     if (slice_is(name, "password"))
         return read_part(login->password, value, "password", why);
-    return refuse_option(why);
+    return REFUSE(why,
+                  "the Redis URL has an unknown option; it takes user, password and hash_tags, "
+                  "for Sentinel also sentinel_user and sentinel_password, and for unix:// db");
 }
 
 static bool read_address(redis_address *address, slice text, int64_t port)
@@ -159,11 +128,11 @@ static bool read_seeds(redis_url *url, slice list, fault *why)
     do {
         if (url->seed_count == MAX_SEEDS)
             return REFUSE(why, "the Redis URL names more than %d hosts", MAX_SEEDS);
-        slice seed = slice_trim(slice_split(&list, ','));
+        slice seed = slice_split(&list, ',');
         if (!read_address(&url->seeds[url->seed_count++], seed, usual_port))
             return REFUSE(why, "the Redis URL needs HOST, HOST:PORT or [IPV6]:PORT, with a port "
                                "from 1 to 65535");
-    } while (list.length);
+    } while (list.data);
     if (url->topology == TOPOLOGY_SINGLE && url->seed_count > 1)
         return REFUSE(why, "redis:// takes one host; for several, use redis+sentinel:// or "
                            "redis+cluster://");
@@ -174,8 +143,6 @@ static bool read_network_url(redis_url *url, slice rest, fault *why)
 {
     if (!take_login(&url->login, &rest, why))
         return false;
-    if (memchr(rest.data, '?', rest.length))
-        return refuse_option(why);
     if (!read_seeds(url, slice_split(&rest, '/'), why))
         return false;
     if (url->topology == TOPOLOGY_SENTINEL) {
@@ -194,8 +161,6 @@ static bool read_socket_url(redis_url *url, slice rest, fault *why)
     char path[URL_PART_SIZE];
     if (rest.length && *rest.data != '/' && !take_login(&url->login, &rest, why))
         return false;
-    if (memchr(rest.data, '?', rest.length))
-        return refuse_option(why);
     if (!read_part(path, rest, "path", why) || !check_no_option(path, "path", why))
         return false;
     size_t longest = sizeof((struct sockaddr_un){0}.sun_path) - 1;
@@ -208,34 +173,25 @@ static bool read_socket_url(redis_url *url, slice rest, fault *why)
     return true;
 }
 
-static bool take_scheme(slice *rest, const char *scheme)
-{
-    slice head = slice_head(*rest, strlen(scheme));
-    return slice_equal_ignoring_case(head, slice_of(scheme)) && slice_eat(rest, head);
-}
-
 static bool read_place(redis_url *url, slice rest, fault *why)
 {
-    if (take_scheme(&rest, "unix://") || take_scheme(&rest, "unix:"))
+    if (slice_eat(&rest, SLICE("unix://")))
         return read_socket_url(url, rest, why);
-    url->uses_tls = take_scheme(&rest, "rediss");
-    bool is_redis = url->uses_tls || take_scheme(&rest, "redis");
-    if (take_scheme(&rest, "+sentinel"))
+    url->uses_tls = slice_eat(&rest, SLICE("rediss"));
+    bool is_redis = url->uses_tls || slice_eat(&rest, SLICE("redis"));
+    if (slice_eat(&rest, SLICE("+sentinel")))
         url->topology = TOPOLOGY_SENTINEL;
-    else if (take_scheme(&rest, "+cluster"))
+    else if (slice_eat(&rest, SLICE("+cluster")))
         url->topology = TOPOLOGY_CLUSTER;
-    if (!is_redis || !take_scheme(&rest, "://"))
+    if (!is_redis || !slice_eat(&rest, SLICE("://")))
         return REFUSE(why, "a Redis URL starts with redis://, unix://, redis+sentinel:// or "
                            "redis+cluster://, and for TLS with rediss in place of redis");
     url->has_hash_tags = url->topology == TOPOLOGY_CLUSTER;
     return read_network_url(url, rest, why);
 }
 
-bool redis_url_parse(redis_url *url, slice text, fault *why)
+static bool read_url(redis_url *url, slice place, slice options, fault *why)
 {
-    *url = (redis_url){0};
-    slice place = slice_trim(text);
-    slice options = take_options(&place);
     if (!read_place(url, place, why))
         return false;
     while (options.length)
@@ -244,6 +200,17 @@ bool redis_url_parse(redis_url *url, slice text, fault *why)
     if (url->topology == TOPOLOGY_CLUSTER && url->database)
         return REFUSE(why, "Redis Cluster has only database 0; use --key-prefix to share one");
     return true;
+}
+
+bool redis_url_parse(redis_url *url, slice text, fault *why)
+{
+    fault cause;
+    slice options = slice_trim(text), place = slice_split(&options, '?');
+    *url = (redis_url){0};
+    if (read_url(url, place, options, &cause))
+        return true;
+    bool may_cut_login = options.length && memchr(options.data, '@', options.length);
+    return REFUSE(why, "%s%s", cause.detail, may_cut_login ? "; write ? in a login as %3F" : "");
 }
 
 const redis_login *redis_url_login(const redis_url *url, bool for_sentinel)
