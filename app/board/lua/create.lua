@@ -33,6 +33,7 @@ local refusal = check_room(batch)
 if refusal then
     return refusal
 end
-redis.call('UNLINK', unpack(KEYS)) -- what a purge by an older host left behind
+-- Redis 7.0 may expire a board's keys a millisecond apart, and this one must inherit none.
+redis.call('UNLINK', unpack(KEYS))
 commit(batch, true)
 return answer('stored', 0, given_count)

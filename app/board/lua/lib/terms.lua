@@ -1,5 +1,4 @@
--- A finite board's terms end its marks key: ` v2 open|closed TTL DEADLINE TYPE`. Version 1.0.0
--- cannot read such a key, and so refuses to append where it would drop or expire events.
+-- A finite board's terms end its marks key: ` v2 open|closed TTL DEADLINE TYPE`.
 -- include redis/lua/lib/checked.lua
 
 local NEVER = -1
