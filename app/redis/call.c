@@ -10,16 +10,29 @@
  * last, into room left before them. */
 enum { HEAD_ROOM = 112, USUAL_CALL_BYTES = 768 };
 
+static redis_call *end_stem(redis_call *self)
+{
+    self->stem_length = self->bytes.length;
+    buffer_reserve(&self->bytes, HEAD_ROOM);
+    self->bytes.length += HEAD_ROOM;
+    return self;
+}
+
 redis_call *call_new(const redis_naming *naming, redis_subject subject)
 {
     redis_call *self = memory_checked(malloc(sizeof *self));
     *self = (redis_call){0};
     buffer_reserve(&self->bytes, USUAL_CALL_BYTES);
     naming_add_stem(naming, subject, &self->bytes);
-    self->stem_length = self->bytes.length;
-    buffer_reserve(&self->bytes, HEAD_ROOM);
-    self->bytes.length += HEAD_ROOM;
-    return self;
+    return end_stem(self);
+}
+
+redis_call *call_new_beside(const redis_call *other, const redis_script *script)
+{
+    redis_call *self = memory_checked(malloc(sizeof *self));
+    *self = (redis_call){.script = script, .router = other->router, .slot = other->slot};
+    buffer_add(&self->bytes, call_stem(other));
+    return end_stem(self);
 }
 
 void call_free(redis_call *self)

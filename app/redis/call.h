@@ -41,6 +41,9 @@ struct redis_call {
 
 /* Set either `script` or `command`. */
 redis_call *call_new(const redis_naming *, redis_subject);
+
+/* A script on the same subject, ready for its keys. */
+redis_call *call_new_beside(const redis_call *, const redis_script *);
 void call_free(redis_call *);
 
 slice call_stem(const redis_call *);

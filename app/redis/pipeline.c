@@ -3,6 +3,8 @@
 #include "base/invariant.h"
 #include "base/memory.h"
 #include "redis/connection/resp.h"
+#include "redis/refusal.h"
+#include "report/log.h"
 
 #include <stdlib.h>
 
@@ -77,9 +79,11 @@ static bool send_source_if_needed(pipeline *self, redis_call *call)
     return true;
 }
 
-static void ignore_reply(awaited_reply *awaited, const redis_value *reply)
+static void on_asking(awaited_reply *awaited, const redis_value *reply)
 {
-    (void)awaited, (void)reply;
+    (void)awaited;
+    if (resp_error(reply) && refusal_is_denial(resp_error(reply)))
+        log_throttled(LOG_WARN, "redis_denied", "Redis refused: %s", resp_error(reply));
 }
 
 static void send_call(pipeline *self, redis_call *call)
@@ -90,7 +94,7 @@ static void send_call(pipeline *self, redis_call *call)
     self->sent_count++;
     self->last_number++;
     if (call->is_asking) {
-        call->asking_reply.on_reply = ignore_reply;
+        call->asking_reply.on_reply = on_asking;
         connection_send_words(connection, WORDS(SLICE("ASKING")), &call->asking_reply);
     }
     if (!call->missed_script || !send_source_if_needed(self, call))

@@ -5,7 +5,7 @@
  *
  *   check/, listing, ping   what is asked of every master
  *   client                  this interface, put together from the rest
- *   router, subscriber      calls (with call, pipeline and refusal) and subscriptions
+ *   router, subscriber      calls (with call, pipeline, refusal and denial) and subscriptions
  *   topology/               which server is a key's master: one, by Sentinel or in a Cluster
  *   connection/             one address: socket, TLS, login and heartbeat */
 #pragma once
@@ -28,11 +28,12 @@ typedef struct {
     bool writes; /* its first line lacks the flag no-writes */
 } redis_script;
 
-/* Called exactly once, within 4 s, with either `value` or `why`, which last until it returns.
- * FAULT_UNAVAILABLE, FAULT_OVERLOADED, FAULT_FULL (Redis is out of memory) and FAULT_DAMAGED_DATA
- * (a script called `damaged`) mean that nothing was written; FAULT_OUTCOME_UNKNOWN, which only a
- * script that writes can get, that something may have been. A Redis that answers, but not this call
- * and in time, is FAULT_OVERLOADED rather than FAULT_UNAVAILABLE. */
+/* Called exactly once, within 4 s (twice that if a script lacks a right), with either `value` or
+ * `why`, which last until it returns. FAULT_UNAVAILABLE, FAULT_OVERLOADED, FAULT_FULL (Redis is out
+ * of memory) and FAULT_DAMAGED_DATA (a script called `damaged`) mean that nothing was written;
+ * FAULT_OUTCOME_UNKNOWN, which only a script that writes can get, that something may have been. A
+ * Redis that answers, but not this call and in time, is FAULT_OVERLOADED rather than
+ * FAULT_UNAVAILABLE. */
 typedef void redis_callback(void *context, const redis_value *value, const fault *why);
 
 /* Connects, and from then on reconnects by itself. The URL has passed redis_prepare. */

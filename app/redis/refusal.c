@@ -6,12 +6,25 @@
 static const char refusals_at_the_door[] =
     "CLUSTERDOWN LOADING MASTERDOWN MISCONF NOAUTH NOPERM NOREPLICAS READONLY";
 
-void refusal_explain(const char *error, bool call_writes, fault *why)
+bool refusal_is_denial(const char *error)
 {
-    /* Redis adds " script: DIGEST, on @user_script:LINE." to an error from inside a script. */
-    const char *place = strstr(error, " script: ");
+    return resp_error_among(error, "NOPERM LACKS") || strstr(error, "ACL failure in script") ||
+           strstr(error, "The user executing the script can't");
+}
+
+/* Redis adds " script: DIGEST, on @user_script:LINE." to an error from inside a script. */
+static slice without_place(const char *error)
+{
+    const char *end = error + strlen(error);
+    for (const char *at = error; (at = strstr(at, " script: ")); at++)
+        end = at;
+    return (slice){error, (size_t)(end - error)};
+}
+
+static void explain_cause(const char *error, bool call_writes, fault *why)
+{
     bool has_started = strstr(error, "user_script");
-    slice text = {error, place && has_started ? (size_t)(place - error) : strlen(error)};
+    slice text = has_started ? without_place(error) : slice_of(error);
 
     if (slice_eat(&text, SLICE("DAMAGED ")))
         fault_set(why, FAULT_DAMAGED_DATA,
@@ -21,6 +34,9 @@ void refusal_explain(const char *error, bool call_writes, fault *why)
         fault_set(why, FAULT_NEWER_DATA,
                   "the Redis key %.*s was written by a later release of Tidings; the data is "
                   "sound, so keep it and upgrade this host",
+                  SLICE_ARGS(text));
+    else if (slice_eat(&text, SLICE("LACKS ")))
+        fault_set(why, FAULT_UNAVAILABLE, "the Redis user lacks %.*s; nothing was written",
                   SLICE_ARGS(text));
     else if (slice_eat(&text, SLICE("LARGE ")))
         fault_set(why, FAULT_OUTGROWN, "the reply is larger than its allowance");
@@ -42,4 +58,16 @@ void refusal_explain(const char *error, bool call_writes, fault *why)
         fault_set(why, FAULT_OUTCOME_UNKNOWN,
                   "Redis stopped in the middle of the write, so part of it may be stored: %.*s",
                   SLICE_ARGS(text));
+}
+
+void refusal_explain(const char *error, const redis_call *call, fault *why)
+{
+    explain_cause(error, call_writes(call), why);
+    /* Redis does not say which key it has denied. */
+    if (refusal_is_denial(error) &&
+        (strstr(error, "of the keys") || strstr(error, "access a key"))) {
+        fault cause = *why;
+        fault_set(why, cause.code, "%s; the Redis user lacks ~%.*s-*", cause.detail,
+                  SLICE_ARGS(call_stem(call)));
+    }
 }

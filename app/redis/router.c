@@ -5,6 +5,7 @@
 #include "base/memory.h"
 #include "base/units.h"
 #include "redis/connection/resp.h"
+#include "redis/denial.h"
 #include "redis/pipeline.h"
 #include "redis/refusal.h"
 #include "report/counters.h"
@@ -125,6 +126,19 @@ static bool redirect(redis_call *call, const redis_server *from, const char *err
     return true;
 }
 
+static void log_refusal(redis_server *from, const char *error, const fault *why)
+{
+    if (why->code == FAULT_OVERLOADED)
+        server_log_busy(from, error);
+    else if (why->code == FAULT_OUTGROWN || from->list->is_quiet)
+        return;
+    else if (refusal_is_denial(error))
+        log_throttled(LOG_WARN, "redis_denied", "%s", why->detail);
+    else
+        log_throttled(LOG_WARN, "redis_refused", "Redis at %s answered: %s",
+                      address_describe(&from->connection->address).text, error);
+}
+
 static void handle_error(redis_call *call, redis_server *from, const char *error)
 {
     fault why;
@@ -138,12 +152,11 @@ static void handle_error(redis_call *call, redis_server *from, const char *error
     /* Connecting afresh looks the name up again, which is how hosted services fail over. */
     if (resp_error_among(error, "READONLY NOAUTH"))
         connection_retire(from->connection, error);
-    refusal_explain(error, call_writes(call), &why);
-    if (why.code == FAULT_OVERLOADED)
-        server_log_busy(from, error);
-    else if (why.code != FAULT_OUTGROWN && !from->list->is_quiet)
-        log_throttled(LOG_WARN, "redis_refused", "Redis at %s answered: %s",
-                      address_describe(&from->connection->address).text, error);
+    refusal_explain(error, call, &why);
+    if (call->script && denial_is_unnamed(error))
+        denial_name_rights(call);
+    else
+        log_refusal(from, error, &why);
     answer(call, NULL, &why);
 }
 

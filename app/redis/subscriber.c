@@ -70,7 +70,9 @@ static void note_refusal(subscriber *self, const char *error)
         return;
     self->ask_again_at_ms = clock_ms() + ASK_AGAIN_MS;
     log_throttled(LOG_WARN, "redis_subscribe_refused",
-                  "waiting requests are checked once a second, because Redis answered: %s", error);
+                  "waiting requests are checked once a second, because Redis refused a "
+                  "subscription such as &%.*s: %s",
+                  SLICE_ARGS(TAILQ_FIRST(&self->pending)->by_channel.key), error);
 }
 
 /* After SUBSCRIBE, UNSUBSCRIBE and SUBSCRIBE in quick succession, the first two replies reach the

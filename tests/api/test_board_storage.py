@@ -62,8 +62,29 @@ def test_a_board_keeps_its_state_once_forget_has_been_taken_away(stack, own_stac
     use_every_key(own_stack("--forget", "*=1m").api, board)
     append(stack.api, board, {})
     found = lives(stack, board)
-    assert (found["seq"], found["marks"]) == (-1, -1) and found["state"] > 10_000 * HOUR_MS
-    assert found["events"] <= 50_000
+    assert (found["seq"], found["marks"], found["state"]) == (-1, -1, -1)
+    assert 0 < found["events"] <= 50_000 and 0 < found["replies"] <= 600_000
+    assert 167 * HOUR_MS < found["writers"] <= 168 * HOUR_MS
+
+
+def test_state_that_release_1_1_gave_a_century_goes_on_working(stack, own_stack, api, board):
+    use_every_key(api, board)
+    for suffix in ("state", "writers"):
+        stack.redis.client.pexpire(key(stack, board, suffix), 3_155_760_000_000)
+    api.post(f"/boards/{board}/state", {"key": "b", "value": 2}).expect(201)
+    api.get(f"/boards/{board}/state").expect(200, state={"a": 1, "b": 2})
+    append(own_stack("--forget", "*=1m").api, board, {})
+    assert all(0 < life <= 60_000 for life in lives(stack, board).values())
+    append(api, board, {})
+    assert lives(stack, board)["state"] == -1
+
+
+def test_a_new_finite_board_inherits_no_key_that_expires_late(stack, api, board):
+    make_finite(api, board, **{"Stream-TTL": 60})
+    use_every_key(api, board)
+    stack.redis.client.delete(*(key(stack, board, each) for each in ("seq", "events", "marks")))
+    make_finite(api, board)
+    assert sorted(lives(stack, board)) == ["marks", "seq"]
 
 
 def test_forget_leaves_a_finite_board_to_its_own_terms(own_stack, board):

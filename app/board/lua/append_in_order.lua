@@ -10,7 +10,6 @@ local writers_key = KEYS[8]
 local producer, tag = ARGV[EXTRA + 1], ARGV[EXTRA + 4]
 local epoch, seq = tonumber(ARGV[EXTRA + 2]), tonumber(ARGV[EXTRA + 3])
 local MOST_PRODUCERS = 4096
-local WEEK_MS = 604800000
 
 -- The epoch and number of the producer's last batch; nothing if it is not known.
 local function read_producer()

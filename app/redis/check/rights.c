@@ -2,6 +2,7 @@
 #include "redis/check/rights.h"
 
 #include "base/memory.h"
+#include "redis/denial.h"
 
 extern const redis_script redis_rights_script;
 extern const redis_script *const redis_all_scripts[]; /* ends in NULL */
@@ -13,27 +14,6 @@ static const char *const tried_suffixes[] = {"seq", "events", "meta", "items"};
 /* The commands that this folder sends itself. */
 static const char own_commands[] = "EVAL EVALSHA MGET PING SCAN UNSUBSCRIBE";
 static const char channel_commands[] = "PUBLISH SUBSCRIBE";
-
-static void add_once(buffer *list, slice word)
-{
-    *buffer_reserve(list, 1) = '\0';
-    if (slice_among(word, list->data) || slice_among(word, channel_commands))
-        return;
-    buffer_add_char(list, ' ');
-    buffer_add(list, word);
-}
-
-/* Every quoted word in capitals is taken for a command, so the list cannot fall behind the scripts.
- * Options such as 'LIMIT' get in too, and Redis passes over them. */
-static void add_script_commands(buffer *list, const redis_script *script)
-{
-    slice rest = slice_of(script->source);
-    for (slice_split(&rest, '\''); rest.data; slice_split(&rest, '\'')) {
-        slice word = slice_span(&rest, "ABCDEFGHIJKLMNOPQRSTUVWXYZ");
-        if (word.length && slice_eat(&rest, SLICE("'")))
-            add_once(list, word);
-    }
-}
 
 /* Asks which of the space-separated `commands` are denied on a subject's key, or its channel. */
 static check_answer ask_denied(check_session *self, const char *kind, int variant, bool is_channel,
@@ -130,9 +110,9 @@ void check_rights(check_session *self)
     buffer commands = {0};
     buffer_add_text(&commands, own_commands);
     if (self->client->url.topology == TOPOLOGY_CLUSTER)
-        add_once(&commands, SLICE("ASKING"));
+        buffer_add_text(&commands, " ASKING");
     for (const redis_script *const *script = redis_all_scripts; *script; script++)
-        add_script_commands(&commands, *script);
+        denial_list_commands(&commands, *script);
     bool has_keys = grants_for_each_kind(self, false, buffer_slice(&commands));
     buffer_free(&commands);
     if (grants_for_each_kind(self, true, slice_of(channel_commands)) && has_keys)

@@ -3,6 +3,8 @@
 -- include board/lua/lib/expiry.lua
 -- include board/lua/lib/writing.lua
 
+local WEEK_MS = 604800000 -- for which an ordinary board remembers its writers
+
 local function batch_of(texts, members)
     local letter = log.terms and 'f' or forget_ms and 'e' or ''
     return make_batch(texts, 1, letter .. ARGV[5], members or '')
@@ -19,12 +21,20 @@ end
 
 -- A board that --forget has ceased to match must not lose its state.
 local must_be_kept = not log.terms and not forget_ms and is_expiring
+if must_be_kept then
+-- include redis/lua/lib/right.lua
+    require_right('PERSIST', seq_key)
+end
 
 -- Ends every write. MSET clears the expiry of the two strings, so they are given theirs after it.
 local function commit(batch, terms_changed)
     local terms, life, has_events = log.terms, life_ms(), #batch.events > 0
     if must_be_kept then
-        expire_board(3155760000000, true) -- a century, which needs no right beyond PEXPIRE
+        local state, deadlines, writers = unpack(KEYS, 6)
+        for _, key in ipairs({ seq_key, marks_key, state, deadlines }) do
+            redis.call('PERSIST', key)
+        end
+        redis.call('PEXPIRE', writers, WEEK_MS)
     end
     if has_events then
         push(batch)

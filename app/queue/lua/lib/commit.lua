@@ -3,6 +3,11 @@
 -- include queue/lua/lib/save.lua
 -- include queue/lua/lib/expiring.lua
 
+if Meta.is_forgetting then
+-- include redis/lua/lib/right.lua
+    require_right('PERSIST', KEYS[1])
+end
+
 local function write_meta()
     redis.call('HSET', KEYS[1], 'clock', NOW_TEXT, 'skew', text(Meta.skew),
         'puts', text(Meta.puts), 'coalesced', text(Meta.coalesced), 'acked', text(Meta.acked))

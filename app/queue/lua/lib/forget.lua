@@ -12,10 +12,7 @@ if FORGET_MS > 0 and redis.call('EXISTS', STEM .. 'items') == 0 then
     redis.call('PEXPIRE', KEYS[1], text(FORGET_MS))
     expire_the_rest(FORGET_MS)
 elseif Meta.is_forgetting then
-    -- `meta` is written afresh, because the Redis user need not have PERSIST.
     redis.call('HDEL', KEYS[1], 'forgetting')
-    local fields = redis.call('HGETALL', KEYS[1])
-    redis.call('UNLINK', KEYS[1])
-    redis.call('HSET', KEYS[1], unpack(fields))
+    redis.call('PERSIST', KEYS[1])
     expire_the_rest(math.huge)
 end
