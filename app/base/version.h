@@ -1,3 +1,3 @@
 #pragma once
 
-#define TIDINGS_VERSION "1.1.0"
+#define TIDINGS_VERSION "2.0.0"
