@@ -74,12 +74,6 @@ static owner *start(owner *self, const hold_kind *kind, int64_t wait_ms)
     return self;
 }
 
-static void run_for(int64_t duration_ms)
-{
-    event_base_loopexit(base, &(struct timeval){0, duration_ms * 1000});
-    event_base_dispatch(base);
-}
-
 #define TEST(name) static void name(void **state __attribute__((unused)))
 
 TEST(a_notification_has_every_reader_check)
@@ -118,7 +112,12 @@ TEST(without_any_notification_there_are_routine_checks)
 {
     owner *self = start(&owners[0], &reading, HOLD_FOREVER);
     watch(self, "b", 10);
-    RUN_UNTIL(self->checks >= 4 && self->was_routine);
+    RUN_UNTIL(self->checks == 2);
+    for (int checks = 3; checks <= 4; checks++) {
+        pass_time(10);
+        assert_int_equal(self->checks, checks);
+    }
+    assert_true(self->was_routine);
     assert_int_equal(self->changes, 2);
 }
 
@@ -140,7 +139,7 @@ TEST(a_consumer_that_leaves_passes_on_only_an_unused_wake_up)
     owner *second = join(&owners[1], &consuming, HOLD_FOREVER);
     owner *third = join(&owners[2], &consuming, HOLD_FOREVER);
     end_request(first);
-    run_for(20);
+    pass_time(20);
     assert_int_equal(second->checks + third->checks, 0);
     hold_wake(second->hold);
     end_request(second);
@@ -152,7 +151,7 @@ TEST(a_deadline_waits_for_the_check_under_way)
     owners[0].keeps_checking = true;
     owner *self = start(&owners[0], &reading, HOLD_FOREVER);
     holds_drain(offered.holds, 0);
-    run_for(20);
+    pass_time(20);
     assert_int_equal(self->ending, NOT_ENDED);
     hold_wait(self->hold);
     RUN_UNTIL(self->ending == HOLD_DRAINING);
@@ -160,16 +159,18 @@ TEST(a_deadline_waits_for_the_check_under_way)
 
 TEST(each_ending_is_named)
 {
-    int64_t started_ms = clock_ms();
     new_request(&owners[1])->token_expires_ms = clock_wall_ms() + 30;
     owner *timed = start(&owners[0], &reading, 30);
     owner *expiring = start(&owners[1], &reading, HOLD_FOREVER);
     owner *left = start(&owners[2], &reading, HOLD_FOREVER);
     left->request->caller.has_left = true;
     left->request->on_leave(left->request->listener);
-    RUN_UNTIL(timed->ending == HOLD_TIMED_OUT);
-    assert_true(clock_ms() >= started_ms + 30);
-    RUN_UNTIL(expiring->ending == HOLD_TOKEN_EXPIRED && left->ending == HOLD_CLIENT_LEFT);
+    pass_time(30);
+    assert_int_equal(left->ending, HOLD_CLIENT_LEFT);
+    assert_true(timed->ending == NOT_ENDED && expiring->ending == NOT_ENDED);
+    pass_time(1);
+    assert_int_equal(timed->ending, HOLD_TIMED_OUT);
+    assert_int_equal(expiring->ending, HOLD_TOKEN_EXPIRED);
 }
 
 TEST(a_request_that_ends_gives_up_its_place_and_its_subscription)
@@ -195,6 +196,7 @@ static int set_up(void **state)
         owners[i] = (owner){.ending = NOT_ENDED};
     front = server_new(base, &none, &offered, NULL);
     offered.holds = holds_new(base, client, front, CAP);
+    settle();
     return 0;
 }
 

@@ -1,7 +1,7 @@
 /* app/redis against a real server, for what is hard to bring about through HTTP. */
 #include "with_redis.h"
 
-enum { CHANNELS = 10000 };
+enum { CHANNELS = 10000, RECONNECT_MS = 100 };
 
 static const redis_script reading = {"#!lua flags=no-writes\nreturn ARGV[1]",
                                      "9f21817ca018ce4542c46b3a4af0135092897ce7", false};
@@ -89,15 +89,16 @@ static void of_writes_to_a_hung_server_only_the_unknown_ones_may_be_stored(void 
     kill(redis_process, SIGSTOP);
     waitpid(redis_process, NULL, WUNTRACED);
     send_writes(2000);
-    RUN_UNTIL(answers == 2001);
+    for (int ms = 0; ms < 4000; ms += STEP_MS, test_now_ms += STEP_MS)
+        run_once();
+    assert_int_equal(answers, 2001);
     kill(redis_process, SIGCONT);
     assert_true(outcomes[FAULT_OUTCOME_UNKNOWN] > 0 && outcomes[FAULT_UNAVAILABLE] > 0);
     assert_int_equal(outcomes[FAULT_OUTCOME_UNKNOWN] + outcomes[FAULT_UNAVAILABLE], 2000);
-    for (int asked = answers; outcomes[FAULT_NONE] < 2; usleep(10000)) {
-        send_reads(1);
-        asked++;
-        RUN_UNTIL(answers == asked);
-    }
+    pass_time(500);
+    send_reads(1);
+    RUN_UNTIL(answers == 2002);
+    assert_int_equal(outcomes[FAULT_NONE], 2);
     assert_in_range(stored_writes(), 1, 1 + outcomes[FAULT_OUTCOME_UNKNOWN]);
 }
 
@@ -108,7 +109,7 @@ static void a_read_is_repeated_when_its_connection_is_cut(void **state)
     RUN_UNTIL(answers == 1);
     send_reads(1);
     tell_redis("CLIENT KILL TYPE normal");
-    RUN_UNTIL(answers == 2);
+    pass_time(RECONNECT_MS);
     assert_int_equal(outcomes[FAULT_NONE], 2);
 }
 
@@ -122,7 +123,7 @@ static void a_read_that_may_go_only_once_is_not_repeated(void **state)
     redis_send_only_once(call);
     redis_send(call, on_answer, NULL);
     tell_redis("CLIENT KILL TYPE normal");
-    RUN_UNTIL(answers == 2);
+    pass_time(RECONNECT_MS);
     assert_int_equal(outcomes[FAULT_UNAVAILABLE], 1);
 }
 
@@ -139,15 +140,19 @@ static void many_subscriptions_come_back_after_a_lost_connection(void **state)
 {
     (void)state;
     static redis_subscription *subscriptions[CHANNELS];
+    settle();
     for (int i = 0; i < CHANNELS; i++) {
         char name[16];
         snprintf(name, sizeof name, "%d", i);
         subscriptions[i] =
             redis_subscribe(client, (redis_subject){"board", slice_of(name)}, on_hint, NULL);
     }
-    RUN_UNTIL(hints >= CHANNELS && info_number("pubsub_channels:") == CHANNELS);
+    RUN_UNTIL(hints == CHANNELS);
+    assert_int_equal(info_number("pubsub_channels:"), CHANNELS);
     tell_redis("CLIENT KILL TYPE pubsub");
-    RUN_UNTIL(hints >= 2 * CHANNELS && info_number("pubsub_channels:") == CHANNELS);
+    pass_time(RECONNECT_MS);
+    RUN_UNTIL(hints == 2 * CHANNELS);
+    assert_int_equal(info_number("pubsub_channels:"), CHANNELS);
     for (int i = 0; i < CHANNELS; i++)
         redis_unsubscribe(subscriptions[i]);
     RUN_UNTIL(info_number("pubsub_channels:") == 0);
@@ -167,11 +172,13 @@ static void on_hint_renew(void *context)
 static void churn_ends_in_a_working_subscription(void **state)
 {
     (void)state;
+    settle();
     redis_subscription *subscription = redis_subscribe(client, board, on_hint_renew, &subscription);
-    RUN_UNTIL(hints >= 1011); /* one for each SUBSCRIBE */
-    int before = hints;
+    RUN_UNTIL(hints == 1011); /* one for each SUBSCRIBE */
+    settle();
+    assert_int_equal(hints, 1011);
     tell_redis("PUBLISH test:board-57 x");
-    RUN_UNTIL(hints > before);
+    RUN_UNTIL(hints == 1012);
     redis_unsubscribe(subscription);
 }
 
@@ -179,11 +186,14 @@ static void a_refused_subscription_is_hinted_by_the_clock_and_asked_for_again(vo
 {
     (void)state;
     tell_redis("ACL SETUSER default resetchannels");
+    settle();
     redis_subscription *subscription = redis_subscribe(client, board, on_hint, NULL);
-    RUN_UNTIL(hints == 2);
-    assert_in_range(info_number("errorstat_NOPERM:count="), 1, 3);
+    pass_time(4999);
+    assert_int_equal(hints, 4);
+    assert_int_equal(info_number("errorstat_NOPERM:count="), 1);
     tell_redis("ACL SETUSER default allchannels");
-    RUN_UNTIL(info_number("pubsub_channels:") == 1);
+    pass_time(1);
+    assert_int_equal(info_number("pubsub_channels:"), 1);
     redis_unsubscribe(subscription);
 }
 
