@@ -60,7 +60,8 @@ def test_a_paused_queue_takes_puts_and_acks_but_delivers_nothing(q):
     assert len(q.claim()) == 2
 
 
-def test_the_rate_holds_in_any_span_and_not_only_in_fixed_ones(q):
+def test_the_rate_holds_in_any_span_and_not_only_in_fixed_ones(timed, queue):
+    q = Queue(timed, queue)
     q.set(rate={"max": 5, "perMs": HOUR})
     q.put_all(numbered(30))
     delivered = [len(q.claim(max=2))]
@@ -69,7 +70,7 @@ def test_the_rate_holds_in_any_span_and_not_only_in_fixed_ones(q):
         delivered.append(len(q.take(1)) + len(q.claim()))
     assert delivered == [2, 3, 2, 3, 2, 3]
     assert q.redis.zcard(q.redis_key("deliveries")) <= 4
-    assert 0 < q.redis.pttl(q.redis_key("deliveries")) <= HOUR + 1
+    assert q.redis.pttl(q.redis_key("deliveries")) == HOUR + 1
 
 
 def test_max_leased_counts_live_leases_and_frees_those_that_a_claim_acks(q):
@@ -106,7 +107,8 @@ def test_with_keep_backoff_puts_do_not_hurry_a_failing_key(q, put_while_leased):
     assert "error" not in q.item("a").expect(state="ready", attempts=0).json
 
 
-def test_a_lease_shows_its_holder_and_its_age_whatever_happens_meanwhile(q):
+def test_a_lease_shows_its_holder_and_its_age_whatever_happens_meanwhile(timed, queue):
+    q = Queue(timed, queue)
     q.put_all(numbered(2))
     item = q.claim_one(max=1, holder="host-1 " + "é" * 200)
     q.pass_time(40 * MINUTE)
@@ -115,8 +117,8 @@ def test_a_lease_shows_its_holder_and_its_age_whatever_happens_meanwhile(q):
     q.claim_one()
     held, anonymous = q.walk()
     assert held["holder"] == "host-1 " + "é" * 96 and "holder" not in anonymous
-    assert anonymous["leasedForMs"] < MINUTE
-    assert held["leasedForMs"] // MINUTE == q.counts()["oldestLeaseMs"] // MINUTE == 40
+    assert anonymous["leasedForMs"] == 0
+    assert held["leasedForMs"] == q.counts()["oldestLeaseMs"] == 40 * MINUTE
     q.ack(item)
     q.claim_one()
     assert "holder" not in q.item(item["key"]).json and "holders" not in q.stored()
@@ -142,12 +144,14 @@ def test_a_claim_can_get_the_value_that_its_own_ack_sets_free(q):
     q.put_all([{"key": "a"}, {"key": "b"}])
     leases = [item["lease"] for item in q.claim(holder="x")]
     q.put_all([{"key": "b", "priority": 1}, {"key": "a", "priority": 1}, {"key": "low"}])
-    reply = q.post("claim", {"ack": leases, "max": 9, "holder": "y"})
+    reply = q.post("claim", {"ack": leases, "max": 9, "leaseMs": HOUR, "holder": "y"})
     assert keys(reply.expect(acked=["requeued"] * 2)["items"]) == ["b", "a", "low"]
     assert [item["holder"] for item in q.walk(state="leased")] == ["y"] * 3
 
 
-def test_an_output_is_kept_as_written_for_an_hour_and_only_for_the_latest_value(q):
+def test_an_output_is_kept_as_written_for_an_hour_and_only_for_the_latest_value(timed, queue):
+    q = Queue(timed, queue)
+
     def finish(key, output):
         q.put(key)
         lease = q.claim_one()["lease"]
@@ -163,14 +167,15 @@ def test_an_output_is_kept_as_written_for_an_hour_and_only_for_the_latest_value(
     q.delete_prefix("under/")
     for key in ("again", "deleted", "under/prefix", "never"):
         q.output(key, waitMs=25000).problem(404, "not_found")
-    q.pass_time(59 * MINUTE)
+    q.pass_time(HOUR - 1)
     assert q.output("kept").text.strip() == '{"state":"done","output":1234567890123456789}'
     assert q.output("null").json == {"state": "done", "output": None}
-    q.pass_time(MINUTE)
+    q.pass_time(1)
     q.output("kept").expect(404)
 
 
-def test_metrics_cover_the_queues_that_are_named(q, new_name):
+def test_metrics_cover_the_queues_that_are_named(timed, queue, new_name):
+    q = Queue(timed, queue)
     q.put_all(numbered(3))
     q.claim(max=1)
     q.pass_time(MINUTE)
@@ -184,7 +189,7 @@ def test_metrics_cover_the_queues_that_are_named(q, new_name):
     assert ours['tidings_queue_keys{queue="q",state="ready"}'] == 2
     assert ours['tidings_queue_keys{queue="q",state="leased"}'] == 1
     for age in ("oldest_age", "oldest_lease"):
-        assert 60 <= ours[f'tidings_queue_{age}_seconds{{queue="q"}}'] < 120
+        assert ours[f'tidings_queue_{age}_seconds{{queue="q"}}'] == 60
 
     names = [f"q{n}" for n in range(101)]
     assert q.api.get("/metrics", queues=",".join(names[:100])).text.count("_keys{") == 400

@@ -10,7 +10,7 @@ import subprocess
 import sys
 
 import pytest
-from queues import Queue
+from queues import HOUR, Queue
 
 from harness import ROOT, Process, wait_until
 
@@ -53,7 +53,7 @@ class Example:
         self.indexer = Program(
             scratch / "indexer.log",
             *(sys.executable, "-B", programs / "index_files.py", self.database, queue_url),
-            *(stack.url + self.board, "--lease-ms", 2000),
+            *(stack.url + self.board, "--lease-ms", HOUR),
         )
 
     def write(self, name, text):
@@ -199,6 +199,7 @@ def test_an_indexer_killed_in_mid_batch_loses_nothing(example, running):
     assert len(example.indexed()) < 150
     order[149].write_text("changed while its dead consumer held it")
     order[148].unlink()
+    example.queue.pass_time(HOUR)
     example.indexer.start()
     example.wait_until_current()
     wait_until(lambda: not example.queue.walk(), "the queue to drain")

@@ -1,7 +1,5 @@
 """Deleting, redriving and releasing only what an operator was shown."""
 
-import time
-
 import pytest
 from queues import HOUR, Queue, keys, numbered
 
@@ -69,7 +67,7 @@ def test_what_became_ready_or_leased_after_a_count_is_not_deleted_with_it(q):
     q.put_all([{"key": "redriven", "dead": True}])
     _, retried = q.claim(max=2)
     before = q.api.get(f"{q.path}/count", state="ready").expect(count=2)["before"]
-    time.sleep(0.002)  # A lease's start is known to the millisecond.
+    q.pass_time(1)  # A lease's start is known to the millisecond.
     q.claim_one(max=1)
     q.retry(retried, delayMs=0)
     q.post("redrive").expect(redriven=1)

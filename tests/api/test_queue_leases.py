@@ -29,12 +29,13 @@ def leased(q):
 
 
 @pytest.mark.parametrize("body", [None, "", " \r\n", "{}", '{"max":null}'])
-def test_by_default_a_claim_leases_one_item_for_30_seconds(q, body):
+def test_by_default_a_claim_leases_one_item_for_30_seconds(timed, queue, body):
+    q = Queue(timed, queue)
     q.put_all(numbered(3))
     (item,) = q.post("claim", body).expect()["items"]
     assert re.fullmatch(r"[\w-]{22,}", item.pop("lease"), re.ASCII)
     assert item == {"key": "k000000", "value": 0, "attempt": 1, "writes": 1}
-    assert 15 * SECOND < q.item("k000000")["leaseEndsInMs"] <= 30 * SECOND
+    q.item("k000000").expect(leaseEndsInMs=30 * SECOND)
     assert keys(q.post("take", body).expect()["items"]) == ["k000001"]
     q.counts().expect(ready=1, leased=1, acked=1)
 
@@ -124,15 +125,18 @@ def test_a_put_after_that_delete_still_waits_for_the_lease(q, leased, end):
     assert q.claim_one()["value"] == "new"
 
 
-def test_extend_moves_the_end_and_tells_of_a_newer_value(q, leased):
+def test_extend_moves_the_end_and_tells_of_a_newer_value(timed, queue):
+    q = Queue(timed, queue)
+    q.put("a", "old")
+    leased = q.claim_one()
     assert q.extend(leased, leaseMs=3 * HOUR) == ["extended"]
     q.pass_time(2 * HOUR)
     q.put("a", "new")
     assert q.extend(leased, leaseMs=3 * HOUR) == ["superseded"]
-    q.pass_time(2 * HOUR)
+    q.pass_time(3 * HOUR - 1)
     assert q.claim() == []
     q.extend(leased)
-    assert 15 * SECOND < q.item("a")["leaseEndsInMs"] <= 30 * SECOND
+    q.item("a").expect(leaseEndsInMs=30 * SECOND)
     assert q.ack(leased) == ["requeued"]
 
 
@@ -144,15 +148,12 @@ def test_retry_waits_as_long_as_it_is_told(q, leased):
     assert q.claim_one()["attempt"] == 2
 
 
-def test_the_default_wait_doubles_to_five_minutes_with_jitter(stack, private_stack, queue):
-    patient = private_stack("--max-attempts", 20, redis=stack.redis, url=stack.redis_url)
-    q = Queue(patient, queue)
+def test_the_default_wait_doubles_to_five_minutes_with_jitter(timed_stack, queue):
+    q = Queue(timed_stack("--max-attempts", 20), queue)
     q.put_all(numbered(50))
     for seconds in [1, 2, 4, 8, 16, 32, 64, 128, 256, 300, 300]:
         q.retry(*q.claim())
-        retried_at = int(q.redis.hget(q.redis_key("meta"), "clock"))
-        schedule = q.redis.zrange(q.redis_key("due0"), 0, -1, withscores=True)
-        waits = {(due - retried_at) / 1e6 for _, due in schedule}
+        waits = {item["readyInMs"] / SECOND for item in q.walk()}
         assert len(waits) > 25 and 0.75 * seconds <= min(waits) and max(waits) <= seconds
         q.pass_time(5 * MINUTE)
 
@@ -220,7 +221,8 @@ def test_redrive_revives_the_dead_and_only_them(q):
 @pytest.mark.parametrize(
     "key_size, value_size, count", [(1, 250 * KIB, 9), (4000, 1, 400)], ids=["values", "keys"]
 )
-def test_a_reply_stops_at_about_a_mebibyte(q, action, key_size, value_size, count):
+def test_a_reply_stops_at_about_a_mebibyte(timed, queue, action, key_size, value_size, count):
+    q = Queue(timed, queue)
     items = [{"key": str(n).ljust(key_size), "value": "v" * value_size} for n in range(count)]
     q.put_all(items)
     delivered = []

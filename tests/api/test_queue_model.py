@@ -3,7 +3,6 @@
 import itertools
 import os
 import re
-import time
 import uuid
 
 from hypothesis import HealthCheck, Phase, seed, settings
@@ -19,12 +18,13 @@ from hypothesis.stateful import (
 from queue_model import Model
 from queues import HOUR, MINUTE, Queue
 
+from harness.client import Client, with_query
+
 MAX_ATTEMPTS = 2
 KEYS = ["a", "a/1", "a/2", "b"]
 STATES = ["ready", "delayed", "leased", "dead"]
 
-# Time passes in steps so long that the real time of a conversation only breaks ties. In the
-# model, each request takes a millisecond.
+# The queue and the model share one clock. Each request takes a millisecond of it.
 STEP = 20 * MINUTE
 durations = st.sampled_from([STEP, 2 * STEP])
 delays = st.just(0) | durations
@@ -64,6 +64,17 @@ def run_from(now, item):
     return {**item, "runAt": now + item["runAt"]} if "runAt" in item else item
 
 
+class Direct(Client):
+    """One connection straight to the worker, which is much quicker for thousands of requests."""
+
+    def __init__(self, peer):
+        self.peer = peer
+
+    def request(self, method, path, body=None, headers=None, **query):
+        once = (headers or {}).get("Idempotency-Key")
+        return self.peer.request(method, with_query(path, query), body, HTTP_IDEMPOTENCY_KEY=once)
+
+
 class Conversation(RuleBasedStateMachine):
     def __init__(self, stack):
         super().__init__()
@@ -73,7 +84,7 @@ class Conversation(RuleBasedStateMachine):
         self.leases = []  # pairs of the delivered item and the model's lease
         self.last_put = None  # its items, header and results, while a repeat would be known
         self.shown = {}  # key: its tag and the model's appearance, when they were last looked at
-        self.wall_ms = 0
+        self.clock = stack.clock
 
     @initialize(keep_backoff=st.booleans(), max_attempts=st.sampled_from([None, 4]))
     def start(self, keep_backoff, max_attempts):
@@ -83,6 +94,10 @@ class Conversation(RuleBasedStateMachine):
     def change_settings(self, change):
         self.model.set(**change)
         assert self.queue.set(**change).items() >= {k: v for k, v in change.items() if v}.items()
+
+    def tick(self):
+        self.clock.shift(1)
+        self.model.pass_time(1)
 
     def pick(self, places):
         chosen = [self.leases[~place] for place in places if place < len(self.leases)]
@@ -99,13 +114,12 @@ class Conversation(RuleBasedStateMachine):
             {"key": key, "value": str(next(self.values)).ljust(size), **fields}
             for key, size, fields in batch
         ]
-        self.wall_ms = max(self.wall_ms + 1, int(time.time() * 1000))
-        sent = [run_from(self.wall_ms, item) for item in items]
+        sent = [run_from(self.clock.now_ms, item) for item in items]
         results = [self.model.put(**run_from(self.model.now, item)) for item in items]
         self.last_put = sent, {"Idempotency-Key": uuid.uuid4().hex}, results
         self.repeat_put()
         if then_claim:
-            self.model.pass_time(1)
+            self.tick()
             self.claim(then_claim, STEP, [], None)
 
     @precondition(lambda self: self.last_put)
@@ -213,7 +227,7 @@ class Conversation(RuleBasedStateMachine):
     @invariant()
     def looks_like_the_model(self):
         model = self.model
-        model.pass_time(1)
+        self.tick()
         expected = [(k, model.latest[k].value, model.state(k)) for k in sorted(model.latest)]
         items = self.queue.walk()
         assert [(i["key"], i["value"], i["state"]) for i in items] == expected
@@ -222,19 +236,19 @@ class Conversation(RuleBasedStateMachine):
             self.shown.setdefault(key, (item["tag"], model.appearance(key)))
             assert item["attempts"] == model.latest[key].attempts
             assert item.get("holder") == (lease and lease.holder)
-            assert item.get("leasedForMs", 0) // STEP == self.steps_held(key)
+            assert item.get("leasedForMs", 0) == self.ms_held(key)
         states = [state for _, _, state in expected]
-        counts = self.queue.counts().expect(
+        self.queue.counts().expect(
             **{state: states.count(state) for state in STATES},
             puts=model.puts,
             acked=model.acked,
             paused=bool(model.settings.get("paused")),
+            oldestLeaseMs=max(map(self.ms_held, model.latest), default=0),
         )
-        assert counts["oldestLeaseMs"] // STEP == max(map(self.steps_held, model.latest), default=0)
 
-    def steps_held(self, key):
+    def ms_held(self, key):
         lease = self.model.leases.get(key)
-        return (self.model.now - lease.began_at) // STEP if lease else 0
+        return self.model.now - lease.began_at if lease else 0
 
     def teardown(self):
         """Whatever happened, the queue can be drained, and then holds only what expires."""
@@ -248,9 +262,10 @@ class Conversation(RuleBasedStateMachine):
         assert self.queue.stored() == []
 
 
-def test_a_queue_behaves_like_the_model(stack, private_stack):
+def test_a_queue_behaves_like_the_model(timed_stack, running):
     """For a longer search, set TEST_MODEL_RUNS and TEST_MODEL_SEED."""
-    own = private_stack("--max-attempts", MAX_ATTEMPTS, redis=stack.redis, url=stack.redis_url)
+    own = timed_stack("--max-attempts", MAX_ATTEMPTS, web=None)
+    own.api = Direct(running(own.fastcgi()))
     run_state_machine_as_test(
         seed(int(os.environ.get("TEST_MODEL_SEED", 1)))(lambda: Conversation(own)),
         settings=settings(

@@ -1,6 +1,5 @@
 """Putting items: overwriting, order, delays, priorities, versions, keys and values."""
 
-import time
 from base64 import urlsafe_b64encode
 
 import pytest
@@ -83,13 +82,14 @@ def test_keys_are_delivered_in_the_order_they_became_ready(q):
     assert keys(q.claim()) == ["first", "soon", "between", "late"]
 
 
-def test_another_put_replaces_the_delay(q):
+def test_another_put_replaces_the_delay(timed, queue):
+    q = Queue(timed, queue)
     q.put("a", 1, delayMs=10 * MINUTE)
     q.pass_time(6 * MINUTE)
     assert q.put("a", 2, delayMs=10 * MINUTE) == "replaced"
     q.pass_time(6 * MINUTE)
     assert q.claim() == []
-    assert 3 * MINUTE < q.item("a").expect(state="delayed")["readyInMs"] <= 4 * MINUTE
+    q.item("a").expect(state="delayed", readyInMs=4 * MINUTE)
     q.put("a", 3)
     assert q.claim_one()["writes"] == 3
 
@@ -126,12 +126,13 @@ def test_versions_are_exact_up_to_the_limit(q):
 
 
 @pytest.mark.parametrize("finish", [Queue.take, lambda q: q.ack(*q.claim())], ids=["take", "ack"])
-def test_a_version_is_remembered_for_an_hour_after_the_key_is_finished(q, finish):
+def test_a_version_is_remembered_for_an_hour_after_the_key_is_finished(timed, queue, finish):
+    q = Queue(timed, queue)
     q.put("a", version=5)
     finish(q)
-    q.pass_time(59 * MINUTE)
+    q.pass_time(HOUR - 1)
     assert q.put("a", version=4) == "stale"
-    q.pass_time(MINUTE)
+    q.pass_time(1)
     assert q.put("a", version=4) == "added"
 
 
@@ -208,7 +209,9 @@ def test_a_value_may_be_bytes(q, size):
     q.item("a").expect(value="text again")
 
 
-def test_one_item_takes_its_options_from_the_query(q):
+def test_one_item_takes_its_options_from_the_query(timed, queue):
+    q = Queue(timed, queue)
+
     def put(body, **options):
         return q.api.put(f"{q.path}/item", body, key="a", **options).expect()["results"]
 
@@ -216,7 +219,7 @@ def test_one_item_takes_its_options_from_the_query(q):
     assert put('{ "n": 1 }', **options) == ["added"]
     assert put(2, version=7) + put(2, ifAbsent=True) == ["stale", "skipped"]
     item = q.item("a").expect(value={"n": 1}, state="delayed", priority=3, version=8)
-    assert 9 * MINUTE < item["readyInMs"] <= 10 * MINUTE
+    assert item["readyInMs"] == 10 * MINUTE
     assert put("") == ["replaced"]
     q.item("a").expect(value=None, state="ready")
 
@@ -243,7 +246,8 @@ def test_a_key_that_was_not_ready_lines_up_by_the_put_that_makes_it_so(q, held_b
     assert keys(q.take()) == ["b", "a"]
 
 
-def test_a_number_is_the_key_of_its_digits_and_times_are_rounded(q):
+def test_a_number_is_the_key_of_its_digits_and_times_are_rounded(timed, queue):
+    q = Queue(timed, queue)
     assert q.put(42, delayMs=0.4) + q.put("42") == "addedreplaced"
     item = q.claim_one(leaseMs=HOUR + 0.5, waitMs=0.25)
     assert q.extend(item, leaseMs=HOUR + 0.5) + q.retry(item, delayMs=0.3) == [
@@ -253,19 +257,17 @@ def test_a_number_is_the_key_of_its_digits_and_times_are_rounded(q):
     q.claim_one()
     assert q.release(42) == 1
     q.api.put(f"{q.path}/item", key="b", delayMs=1500.5).expect(results=["added"])
-
-
-def in_ms(ms):
-    return time.time() * 1000 + ms
+    q.item("b").expect(readyInMs=1501)
 
 
 @pytest.mark.parametrize("before", [{}, {"delayMs": 1}, {"delayMs": 9 * HOUR, "maxDelayMs": HOUR}])
-def test_run_at_makes_a_key_ready_then_whatever_it_was_waiting_for(q, before):
+def test_run_at_makes_a_key_ready_then_whatever_it_was_waiting_for(timed, queue, before):
+    q = Queue(timed, queue)
     q.put("a", **before)
-    q.put("a", runAt=in_ms(5 * HOUR))
-    assert 5 * HOUR - MINUTE < q.item("a")["readyInMs"] <= 5 * HOUR + 1
-    q.api.put(f"{q.path}/item", key="a", runAt=int(in_ms(1000 * 24 * HOUR))).expect()
-    assert q.item("a")["readyInMs"] > 999 * 24 * HOUR
+    q.put("a", runAt=timed.clock.now_ms + 5 * HOUR + 0.25)
+    q.item("a").expect(readyInMs=5 * HOUR)
+    q.api.put(f"{q.path}/item", key="a", runAt=timed.clock.now_ms + 1000 * 24 * HOUR).expect()
+    q.item("a").expect(readyInMs=1000 * 24 * HOUR)
 
 
 def test_a_time_that_has_passed_jumps_no_line_and_loses_no_place(q):
@@ -286,7 +288,8 @@ def put_once(q, body, key):
     return q.api.post(f"{q.path}/items", body, headers={"Idempotency-Key": key})
 
 
-def test_a_repeated_put_gets_its_first_answer_and_stores_nothing(q):
+def test_a_repeated_put_gets_its_first_answer_and_stores_nothing(timed, queue):
+    q = Queue(timed, queue)
     first = put_once(q, [{"key": "a"}, {"key": "a"}], "abc").expect()
     assert "Idempotent-Replayed" not in first.headers
     q.ack(q.claim_one())
@@ -295,8 +298,10 @@ def test_a_repeated_put_gets_its_first_answer_and_stores_nothing(q):
     put_once(q, {"key": "b"}, "abc").problem(422, "idempotency_mismatch")
     put_once(q, [{"key": "a"}, {"key": "a", "priority": 1}], "abc").expect(422)
     q.counts().expect(ready=0, puts=2)
-    assert 9 * MINUTE < q.redis.pttl(q.redis_key("replies")) <= 10 * MINUTE
-    q.pass_time(10 * MINUTE)
+    assert q.redis.pttl(q.redis_key("replies")) == 10 * MINUTE
+    q.pass_time(10 * MINUTE - 1)
+    put_once(q, {"key": "b"}, "abc").expect(422)
+    q.pass_time(1)
     put_once(q, {"key": "b"}, "abc").expect(results=["added"])
 
 

@@ -1,6 +1,5 @@
 """The examples in commands.md and in the recipes for queues, run as they are written."""
 
-import datetime
 import http.server
 import re
 import sqlite3
@@ -58,10 +57,14 @@ def test_a_nightly_job(follow, q, tmp_path):
     write_script(tmp_path / "nightly.sh", *examples("recipes/nightly-job.md", "bash"))
     write_script(tmp_path / "make-report.sh", "echo reported")
     is_done = until("curl -sS $QUEUE | jq -e '.acked == 1'")
-    assert follow("recipes/nightly-job.md", "nightly", after=is_done).count("reported") == 1
+    # In this zone it is past noon, so that 03:00 cannot come while the test runs.
+    hour = int(time.time()) // 3600
+    at_noon = f"export TZ=ZONE{hour % 24 - 12}"
+    output = follow("recipes/nightly-job.md", "nightly", before=at_noon, after=is_done)
+    assert output.count("reported") == 1
+    asked_ms = time.time_ns() // 10**6
     wait_ms = q.item("report").expect(state="delayed")["readyInMs"]
-    due = datetime.datetime.now() + datetime.timedelta(milliseconds=wait_ms, seconds=30)
-    assert (due.hour, due.minute) == (3, 0) and wait_ms <= 25 * HOUR
+    assert asked_ms <= (hour + 15) * HOUR - wait_ms <= time.time() * 1000
 
 
 def test_waiting_for_a_result(follow):

@@ -8,20 +8,12 @@ import psutil
 import pytest
 from queues import KIB, Queue, keys, numbered
 
-from harness import Stack, shared_redis, wait_until
-
-
-@pytest.fixture(scope="module")
-def lone_worker():
-    with shared_redis() as (redis, url):
-        with Stack("--max-queue-items", 20, redis=redis, url=url, workers=1) as stack:
-            yield stack
+from harness import wait_until
 
 
 @pytest.fixture
-def q(lone_worker, queue):
-    yield Queue(lone_worker, queue)
-    lone_worker.tidings.check_log()
+def q(timed_stack, queue):
+    return Queue(timed_stack("--max-queue-items", 20), queue)
 
 
 def together(q, *requests):
@@ -79,7 +71,7 @@ def test_acks_claims_and_takes_share_a_call(q):
     delivered = [[item["value"] for item in reply["items"]] for reply in replies[1:]]
     assert delivered == [[2, 3], [4], [5, 6], []]
     assert [item.get("holder") for item in q.walk()] == ["me", "me", None, None]
-    assert [item["leaseEndsInMs"] > 30000 for item in q.walk()] == [False, False, True, True]
+    assert [item["leaseEndsInMs"] for item in q.walk()] == [30000, 30000, 5000000, 5000000]
     assert q.ack(*replies[1]["items"], *replies[3]["items"]) == ["done"] * 4
     assert (q.output("k000000").status, q.output("k000001")["output"]) == (404, 2)
 

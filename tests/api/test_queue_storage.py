@@ -3,8 +3,6 @@
 import pytest
 from queues import HOUR, KIB, MIB, MINUTE, SUFFIXES, VERSION_SUFFIXES, Queue, keys, numbered
 
-from harness import wait_until
-
 LARGE = "v" * KIB  # too large to be kept in the item's record
 
 
@@ -50,12 +48,13 @@ def test_finished_items_leave_only_the_queues_counters(q, finish, value):
     assert q.stored() == ["meta"] and q.redis.hlen(q.redis_key("meta")) == 5
 
 
-def test_a_finished_items_version_expires(q):
+def test_a_finished_items_version_expires(timed, queue):
+    q = Queue(timed, queue)
     q.put("a", version=1)
     q.take()
     assert q.stored() == ["meta", *VERSION_SUFFIXES]
     for suffix in VERSION_SUFFIXES:
-        assert 59 * MINUTE < q.redis.pttl(q.redis_key(suffix)) <= HOUR
+        assert q.redis.pttl(q.redis_key(suffix)) == HOUR
 
 
 def test_a_queue_that_is_never_idle_sheds_old_versions(q):
@@ -104,7 +103,7 @@ def test_out_of_memory_puts_are_refused_whole_and_consumers_drain_the_queue(priv
     assert len(q.walk()) == 6
 
     first, second, third = q.claim(max=3)
-    assert q.extend(first) + q.ack(first) == ["extended", "done"]
+    assert q.extend(first, leaseMs=HOUR) + q.ack(first) == ["extended", "done"]
     assert q.retry(second, delayMs=0) + q.retry(third, dead=True) == ["retrying", "dead"]
     q.post("redrive").expect(redriven=1)
     q.delete("k000005")
@@ -221,7 +220,8 @@ def test_whichever_key_is_lost_new_items_still_flow(q, suffix):
 
 @pytest.mark.parametrize("action", ["claim", "take"])
 @pytest.mark.parametrize("filler", ["k", "/", '"', "\x01"])
-def test_long_keys_come_in_order_in_replies_of_bounded_size(q, action, filler):
+def test_long_keys_come_in_order_in_replies_of_bounded_size(timed, queue, action, filler):
+    q = Queue(timed, queue)
     names = [f"{n:03}" + filler * 4000 for n in range(300)]
     for first in range(0, len(names), 20):
         q.put_all([{"key": name} for name in names[first:][:20]])
@@ -275,12 +275,16 @@ def test_a_record_of_a_later_release_is_neither_read_nor_deleted(q):
     assert q.snapshot() == before
 
 
-def test_a_lease_ends_on_time_after_the_clock_steps_back(q):
+def test_a_lease_ends_on_time_after_the_clock_steps_back(timed, queue):
+    q = Queue(timed, queue)
     q.put("a")
     q.pass_time(HOUR)
     q.claim_one(leaseMs=300)
     q.pass_time(-HOUR)
-    wait_until(lambda: q.counts()["ready"], "the lease to end though nothing is written")
+    timed.clock.advance(299)
+    q.counts().expect(ready=0, leased=1)
+    timed.clock.advance(1)
+    q.counts().expect(ready=1, leased=0)
     assert q.claim_one()["attempt"] == 2
 
 
@@ -301,8 +305,8 @@ def test_a_step_over_long_keys_is_short(q):
     assert q.delete_prefix("0").expect(more=True)["deleted"] < 75
 
 
-def test_a_drained_queue_is_forgotten_whole_but_no_other(own_stack, queue):
-    q = Queue(own_stack("--forget", f"{queue}=1m", workers=1), queue)
+def test_a_drained_queue_is_forgotten_whole_but_no_other(timed_stack, queue):
+    q = Queue(timed_stack("--forget", f"{queue}=1m"), queue)
 
     def lives():
         return {suffix: q.redis.pttl(q.redis_key(suffix)) for suffix in q.stored()}
@@ -312,9 +316,9 @@ def test_a_drained_queue_is_forgotten_whole_but_no_other(own_stack, queue):
     q.settle("ack", q.claim(max=1), outputs=[1])
     assert lives()["meta"] == -1
     q.take()
-    assert len(lives()) == 8 and all(0 < ms <= MINUTE for ms in lives().values())
+    assert list(lives().values()) == [MINUTE] * 8
     q.put("c", delayMs=HOUR)
-    assert lives()["meta"] == -1 and all(ms == -1 or ms > 50 * MINUTE for ms in lives().values())
+    assert lives()["meta"] == -1 and set(lives().values()) == {-1, HOUR}
     q.counts().expect(puts=3)
     assert q.set()["maxLeased"] == 5
     kept = Queue(q.stack, f"{queue}-kept")

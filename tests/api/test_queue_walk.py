@@ -37,12 +37,13 @@ def test_each_key_is_counted_and_listed_in_one_state(q):
     assert q.snapshot() == before
 
 
-def test_the_oldest_age_is_that_of_the_longest_ready_key(q):
+def test_the_oldest_age_is_that_of_the_longest_ready_key(timed, queue):
+    q = Queue(timed, queue)
     q.put("a", delayMs=10 * MINUTE)
     q.counts().expect(oldestAgeMs=0)
     q.pass_time(30 * MINUTE)
     q.put("b", priority=9)
-    assert 20 * MINUTE <= q.counts()["oldestAgeMs"] < 21 * MINUTE
+    q.counts().expect(oldestAgeMs=20 * MINUTE)
 
 
 @pytest.mark.parametrize("state", [None, "ready", "leased", "dead"])
