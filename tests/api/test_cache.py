@@ -1,5 +1,7 @@
 """Which reads are public, and what nginx's own cache does with them."""
 
+import contextlib
+
 import pytest
 from boards import append, close, create, data, numbered, poll, query_of, set_state
 from boards import wait_until_held
@@ -10,8 +12,9 @@ from harness.manual import run_examples
 
 FLAGS = (
     *("--public-read", "news-*", "--public-read", "open-*", "--allow-origin", "https://a.example"),
-    *("--cache", "news-quick-*=1s", "--cache", "news-*=10s", "--cache", "private-*=10s"),
-    *("--retain", "news-brief-*=6s"),
+    *("--cache", "news-quick-*=1s", "--cache", "news-slow-*=1h"),
+    *("--cache", "news-*=10s", "--cache", "private-*=10s"),
+    *("--retain", "news-brief-*=6s", "--retain", "news-slow-*=2h"),
 )
 AS_A_CDN = {"CDN-Loop": "test"}
 
@@ -45,6 +48,11 @@ def news(owner, new_name):
 def policy(reply):
     (only,) = reply.headers.get_all("Cache-Control")
     return only
+
+
+def body_of(connection, path):
+    connection.request("GET", path)
+    return connection.getresponse().read()
 
 
 @pytest.mark.parametrize(
@@ -101,8 +109,10 @@ def test_a_private_reply_is_not_served_to_the_next_who_asks(api, owner, new_name
     api.get(f"/boards/{board}/events").problem(401, "unauthorized")
 
 
-def test_a_public_reply_is_the_same_for_every_reader(cdn, news):
-    wait_until(lambda: len({poll(cdn, news).body for _ in range(5)}) == 1, "five in one second")
+def test_a_public_reply_is_the_same_for_every_reader(timed_stack, board):
+    cdn = timed_stack("--cache", "*=10s").api.with_headers(AS_A_CDN)
+    append(cdn, board, numbered(2))
+    assert len({poll(cdn, board).body for _ in range(5)}) == 1
 
 
 @pytest.mark.parametrize("wait", [None, 1])
@@ -114,16 +124,18 @@ def test_an_empty_reply_never_leads_back_to_a_url_that_was_asked(cdn, news, wait
     assert len({query_of(url)["from"] for url in urls}) == 1
 
 
-def test_every_way_in_leads_to_a_url_of_the_present(cdn, owner, news):
-    set_state(owner, news, {"a": 1})
-    stamp = int(query_of(poll(cdn, news)["next"])["_"])
+def test_every_way_in_leads_to_a_url_of_the_present(timed_stack, board):
+    stack = timed_stack("--cache", "*=10s")
+    cdn = stack.api.with_headers(AS_A_CDN)
+    set_state(cdn, board, {"a": 1})
     for url in (
-        poll(cdn, news, from_="now")["next"],
-        poll(cdn, news, from_=99)["next"],
-        cdn.get(f"/boards/{news}/state")["next"],
-        cdn.get(f"/boards/{news}/poll-url").text,
+        poll(cdn, board)["next"],
+        poll(cdn, board, from_="now")["next"],
+        poll(cdn, board, from_=99)["next"],
+        cdn.get(f"/boards/{board}/state")["next"],
+        cdn.get(f"/boards/{board}/poll-url").text,
     ):
-        assert stamp <= int(query_of(url)["_"]) < stamp + 60
+        assert int(query_of(url)["_"]) == stack.clock.now_ms // 1000
 
 
 def test_the_end_of_a_board_is_public_too(cdn, owner, new_name):
@@ -141,11 +153,16 @@ def test_the_recipe_for_a_cdn(stack):
 @pytest.mark.nginx_only("Apache's configuration has no cache")
 class TestNginx:
     @pytest.mark.parametrize("path", ["/boards/B/events", "/events?boards=B", "/v1/stream/B"])
-    def test_it_answers_plain_polls_but_not_those_of_a_cdn(self, api, cdn, owner, news, path):
-        path = path.replace("B", news)
-        first = api.get(path).expect(200)
-        append(owner, news, {"late": True})
-        assert api.get(path).body == first.body
+    def test_it_answers_plain_polls_but_not_those_of_a_cdn(self, api, cdn, owner, new_name, path):
+        board = new_name("news-slow")
+        path = path.replace("B", board)
+        append(owner, board, {"early": True})
+        # nginx stores a reply after sending it, but before it reads on from that connection.
+        with contextlib.closing(api.connect()) as connection:
+            first = body_of(connection, path)
+            append(owner, board, {"late": True})
+            assert b"early" in first and body_of(connection, path) == first
+        assert api.get(path).body == first
         assert "late" in cdn.get(path).text and "late" in owner.get(path).text
 
     def test_it_keeps_nothing_longer_than_the_duration(self, stack, api, owner, new_name):

@@ -139,20 +139,18 @@ def test_by_default_the_socket_is_0660_and_each_core_has_a_worker(running, stack
     assert len(tidings.workers()) == len(os.sched_getaffinity(0))
 
 
-def test_variables_stand_for_flags_and_flags_win(own_stack, board):
+def test_variables_stand_for_flags_and_flags_win(timed_stack, board):
     variables = {
         "TIDINGS_MAX_EVENTS": "2",
         "TIDINGS_TTL": "1s",
         "TIDINGS_RETAIN": "x-*=1h,3 y-*=1d,4",
         "TIDINGS_MAX_EVNETS": "9",
     }
-    stack = own_stack("--ttl", "600000ms", env=variables)
+    stack = timed_stack("--ttl", "600000ms", env=variables)
     for name, kept, minutes in [(board, 2, 10), (f"x-{board}", 3, 60), (f"y-{board}", 4, 1440)]:
         for _ in range(3):
             append(stack.api, name, numbered(2))
-        assert (
-            minutes - 1 < info(stack.api, name).expect(count=kept)["expiresInMs"] / 60e3 <= minutes
-        )
+        info(stack.api, name).expect(count=kept, expiresInMs=minutes * 60_000)
     assert "TIDINGS_MAX_EVNETS" in stack.tidings.log()
 
 

@@ -190,15 +190,16 @@ def test_a_member_cannot_write_here_without_its_name(anyone, admin, board, path)
     member.post(path, [1], headers=JSON).problem(403, "forbidden")
 
 
-def test_a_held_read_ends_when_its_stream_is_deleted(stack, api, board, path):
+def test_a_held_read_ends_when_its_stream_is_deleted(timed, board, path):
+    api = timed.api
     api.put(path, headers=JSON).expect(201)
     held = api.send("GET", path, offset="now", live="long-poll")
-    wait_until_watched(stack, board)
+    wait_until_watched(timed, board)
     with api.stream(path, offset="now", live="sse") as events:
         api.delete(path).expect(204)
         assert [block.event for block in events.until_end()] == ["control"]
     held.reply().problem(404, "not_found")
-    assert keys_of(stack, board) == []
+    assert keys_of(timed, board) == []
 
 
 def test_a_refused_batch_does_not_use_up_its_number(api, path):
@@ -235,8 +236,8 @@ def test_an_ordinary_board_does_not_keep_its_producers_for_ever(stack, api, boar
     assert stack.redis.client.pttl(key(stack, board, "writers")) > 0
 
 
-def test_a_cached_stream_is_the_same_for_all_who_reach_one_place(own_stack, path):
-    api = own_stack("--cache", "*=10s").api
+def test_a_cached_stream_is_the_same_for_all_who_reach_one_place(timed_stack, path):
+    api = timed_stack("--cache", "*=10s").api
     first = offset_of(api.put(path, [1], headers=JSON))
     cursor = api.get(path, offset=-1, live="long-poll").headers["Stream-Cursor"]
     api.post(path, [2], headers=JSON).expect(204)
@@ -244,9 +245,8 @@ def test_a_cached_stream_is_the_same_for_all_who_reach_one_place(own_stack, path
     followed = api.get(path, offset=first, live="long-poll", cursor=cursor)
     joined = api.get(path, offset=first, live="long-poll")
     assert followed.headers["Cache-Control"] == "public, max-age=10"
-    assert (
-        int(cursor) < int(followed.headers["Stream-Cursor"]) <= int(joined.headers["Stream-Cursor"])
-    )
+    for reply in (followed, joined):
+        assert int(reply.headers["Stream-Cursor"]) == int(cursor) + 1
     token = {"Authorization": "Bearer any"}
     for private in (api.get(path, offset="now"), api.head(path), api.get(path, headers=token)):
         assert private.expect(200).headers["Cache-Control"] == "no-store"

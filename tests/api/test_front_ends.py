@@ -15,7 +15,7 @@ GET_VALUES, GET_VALUES_RESULT, UNKNOWN_TYPE = 9, 10, 11
 HAPROXY_CONFIG = """
 defaults
     mode http
-    timeout connect 5s
+    timeout connect 65s
     timeout client 65s
     timeout server 65s
 listen site

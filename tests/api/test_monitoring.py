@@ -4,9 +4,9 @@ import re
 import subprocess
 
 import pytest
-from boards import append, at_once, expire, hold, key, numbered, poll, wait_until_held
+from boards import append, at_once, expire, hold, key, numbered, poll
 
-from harness import wait_until
+from harness import Clock
 
 LOG_LINE = re.compile(r'time=\S+Z level=\w+ pid=\d+ event=\w+( \w+=("([^"\\]|\\.)*"|[^\s"]+))*')
 
@@ -28,6 +28,12 @@ def series(api):
     return {line.rsplit(" ", 1)[0] for line in api.get("/metrics").text.splitlines()}
 
 
+def events_logged(stack):
+    log = stack.tidings.log()
+    assert all(map(LOG_LINE.fullmatch, log.splitlines())), log
+    return re.findall(r"event=(\w+)", log)
+
+
 def test_promtool_accepts_the_metrics(api, board):
     append(api, board, {})
     api.get(f"/boards/{board}/nothing").expect(404)
@@ -46,6 +52,7 @@ def test_metrics_are_summed_over_the_workers(own_stack, board, queue, running):
         peer.request("POST", path, numbered(2), HTTP_IDEMPOTENCY_KEY=str(id(peer))).expect(201)
         peer.request("POST", path, "{").expect(400)
         peer.request("GET", f"{path}?from=-3").expect(200)
+        peer.request("GET", "/nowhere")  # Its worker counts a request after answering it.
     for start in ("99", "99", "60-other"):
         poll(api, board, from_=start)
     expire(stack, board)
@@ -73,7 +80,7 @@ def test_metrics_are_summed_over_the_workers(own_stack, board, queue, running):
 
 
 def test_no_label_comes_from_a_request(own_stack, new_name):
-    api = own_stack().api
+    api = own_stack(workers=1).api
 
     def vary(word):
         append(api, new_name(), {})
@@ -86,8 +93,8 @@ def test_no_label_comes_from_a_request(own_stack, new_name):
     assert vary("PATCH") == vary("PROPFIND")
 
 
-def test_the_log_is_quiet_when_all_is_well(own_stack, board):
-    stack = own_stack()
+def test_the_log_is_quiet_when_all_is_well(timed_stack, board):
+    stack = timed_stack()
     held = hold(stack, board)
     at_once(4, lambda _: [append(stack.api, board, {}) for _ in range(10)])
     held.reply().expect(200)
@@ -96,34 +103,35 @@ def test_the_log_is_quiet_when_all_is_well(own_stack, board):
     with stack.api.stream(f"/boards/{board}/stream", from_=999) as stream:
         stream.next()
     assert stack.tidings.stop() == 0
-    assert re.findall(r"event=(\w+)", stack.tidings.log()) == ["serving", "stopped"]
-    assert all(map(LOG_LINE.fullmatch, stack.tidings.log().splitlines()))
+    assert events_logged(stack) == ["serving", "stopped"]
 
 
 def test_an_outage_is_a_few_lines_and_shows_in_the_metrics(private_stack):
-    stack = private_stack(workers=1)
+    stack = private_stack(clock=Clock())
     api, held = stack.api, hold(stack, "57")
-    wait_until_held(api, 1)
+    stack.settle()
     stack.redis.kill()
+    stack.clock.run(500)
+    errors = api.metric("tidings_redis_errors_total")
     for _ in range(100):
         api.get("/boards/57/events").expect(503)
         api.get("/healthz").expect(503)
-    assert api.metric("tidings_redis_errors_total") >= 100
+    assert api.metric("tidings_redis_errors_total") == errors + 200
     stack.redis.start()
-    wait_until(lambda: api.post("/boards/57/events", {}).status == 201, "service")
+    stack.clock.run(500)
+    append(api, "57", {})
     held.reply().expect(200)
-    assert api.metric("tidings_redis_reconnects_total") >= 1
-    lines = stack.tidings.log().splitlines()
-    assert 3 <= len(lines) <= 8 and all(map(LOG_LINE.fullmatch, lines)), lines
+    assert api.metric("tidings_redis_reconnects_total") == 1
+    assert events_logged(stack) == ["serving", "redis_down", "redis_up"]
 
 
-def test_a_fault_that_repeats_is_logged_once(own_stack, board):
-    stack = own_stack(workers=1)
-    stack.redis.client.set(key(stack, board, "events"), "not ours")
-    for _ in range(50):
-        stack.api.get(f"/boards/{board}").expect(500)
-    (line,) = stack.tidings.logged("damaged_data")
-    assert key(stack, board, "events") in line
+def test_a_fault_that_repeats_is_logged_once_in_30_seconds(timed, board):
+    damaged = key(timed, board, "events")
+    timed.redis.client.set(damaged, "not ours")
+    for later_ms, lines in [(0, 1), (0, 1), (29_999, 1), (1, 2)]:
+        timed.clock.advance(later_ms)
+        timed.api.get(f"/boards/{board}").expect(500)
+        assert [damaged in line for line in timed.tidings.logged("damaged_data")] == [True] * lines
 
 
 def test_boards_and_queues_are_listed_apart_until_they_are_removed(stack, api, board, queue):

@@ -7,37 +7,29 @@ import pytest
 from boards import append, at_once, data, follow, head, info, key, keys_of, numbered, poll, seqs
 from boards import expect_reload, expect_unused, query_of
 
-from harness import wait_until
+from harness import Clock
 
 
-def redis_now(stack):
-    seconds, microseconds = stack.redis.client.time()
-    return seconds * 1000 + microseconds // 1000
-
-
-def test_an_event_comes_back_numbered_and_timed(stack, api, board):
-    before = redis_now(stack)
+def test_an_event_comes_back_numbered_and_timed(timed, board):
+    api = timed.api
     assert append(api, board, {"hello": "world"}).json == {"seq": 0, "count": 1, "nextSeq": 1}
     reply = poll(api, board)
     assert set(reply.json) == {"ready", "next", "pleaseWait", "pleaseReload", "events"}
     (event,) = reply["events"]
     assert list(event) == ["seq", "time", "cursor", "data"]
     assert (event["seq"], event["data"]) == (0, {"hello": "world"})
-    assert before <= event["time"] <= redis_now(stack)
+    assert event["time"] == timed.clock.now_ms
     assert re.fullmatch("1-[0-9a-z]+", event["cursor"])
     assert reply["next"] == f"/boards/{board}/events?from={event['cursor']}"
 
 
-def test_the_two_fixed_keys_are_a_lasting_counter_and_an_expiring_list(stack, api, board):
+def test_the_two_fixed_keys_are_a_lasting_counter_and_an_expiring_list(timed, board):
+    api, redis = timed.api, timed.redis.client
     append(api, board, numbered(3))
-    redis, counter, events = (
-        stack.redis.client,
-        key(stack, board, "seq"),
-        key(stack, board, "events"),
-    )
+    counter, events = key(timed, board, "seq"), key(timed, board, "events")
     assert (redis.get(counter), redis.ttl(counter)) == ("3", -1)
     assert [json.loads(text) for text in redis.lrange(events, 0, -1)] == poll(api, board)["events"]
-    assert 0 < redis.pttl(events) <= 50_000
+    assert redis.pttl(events) == 50_000
 
 
 def test_an_unused_board_reads_as_empty(api, board):
@@ -94,13 +86,14 @@ def test_next_keeps_the_other_parameters(api, board):
     assert query_of(url) == {"from": head(api, board), "limit": "7", "waitMs": "9"}
 
 
-def test_please_wait_is_a_jittered_integer_that_grows_while_a_board_is_idle(api, new_name):
+def test_please_wait_is_a_jittered_integer_that_grows_while_a_board_is_idle(timed, new_name):
     board = new_name("long")
-    append(api, board, {})
-    waits = [poll(api, board, from_="now")["pleaseWait"] for _ in range(20)]
-    assert all(type(wait) is int and 150 <= wait <= 6000 for wait in waits), waits
-    assert waits != sorted(waits), "no jitter"
-    wait_until(lambda: poll(api, board)["pleaseWait"] > min(2 * min(waits), 4000), "a longer wait")
+    append(timed.api, board, {})
+    for later_ms, least, most in [(0, 200, 300), (3000, 800, 1200), (60_000, 4000, 5000)]:
+        timed.clock.advance(later_ms)
+        waits = {poll(timed.api, board, from_="now")["pleaseWait"] for _ in range(20)}
+        assert all(type(wait) is int and least <= wait <= most for wait in waits), waits
+        assert len(waits) > 1, "no jitter"
 
 
 def test_please_wait_stays_within_a_quarter_of_the_ttl(api, new_name):
@@ -152,13 +145,14 @@ def test_the_page_embeds_its_boards_first_poll_url(api, board):
     assert f"/boards/{board}/events?from={head(api, board)}" in page.text
 
 
-def test_board_info(api, board):
+def test_board_info(timed, board):
+    api = timed.api
     empty = dict(board=board, firstSeq=0, nextSeq=0, count=0, cursor="0", expiresInMs=None)
     assert info(api, board).json == {**empty, "finite": False, "closed": False}
     append(api, board, numbered(3))
     last = poll(api, board)["events"][-1]
     reply = info(api, board).expect(firstSeq=0, nextSeq=3, count=3, cursor=last["cursor"])
-    assert 0 < reply["expiresInMs"] <= 50_000
+    assert reply["expiresInMs"] == 50_000
 
 
 @pytest.mark.parametrize("purge", [None, False])
@@ -184,7 +178,7 @@ def test_purge_removes_every_key(stack, api, board):
 
 
 def test_a_request_is_one_round_trip_to_redis_on_a_connection_that_lasts(private_stack):
-    stack = private_stack(workers=1)
+    stack = private_stack(clock=Clock())
 
     def converse():
         append(stack.api, "57", numbered(3))
@@ -198,9 +192,9 @@ def test_a_request_is_one_round_trip_to_redis_on_a_connection_that_lasts(private
 
 
 @pytest.mark.parametrize("cap", [("--max-events", 7), ("--max-board-bytes", "2K"), ()], ids=str)
-def test_appends_that_arrive_together_each_get_their_own_answer(own_stack, board, running, cap):
+def test_appends_that_arrive_together_each_get_their_own_answer(timed_stack, board, running, cap):
     """A worker that was paused finds them all at once, and sends the plain ones as one."""
-    stack = own_stack(*cap, workers=1)
+    stack = timed_stack(*cap)
     batches = [[{"by": n, "pad": "x" * 100}] * (1 + n % 5) for n in range(40)]
     peers = [running(stack.fastcgi()) for _ in batches]
     for peer in peers:

@@ -13,13 +13,14 @@ from cryptography.hazmat.primitives import serialization
 from cryptography.hazmat.primitives.asymmetric import ec, ed25519, rsa
 from tokens import OTHER_SECRET, SECRET, claims_of, mint
 
-from harness import ROOT, Stack, run_tidings, scratch_dir, wait_until
+from harness import ROOT, Clock, Stack, run_tidings, scratch_dir, wait_until
 
 ISSUER, AUDIENCE = "https://login.example/", "tidings"
 PARTIES = ("--issuer", ISSUER, "--audience", AUDIENCE)
 GRANTS = ("--grant", "read:user-{sub} read:{sub}/*", "--grant", "member:lobby read:news")
 CLAIMS = {"iss": ISSUER, "aud": AUDIENCE, "sub": "auth0|7"}
 OWN_BOARD = "/boards/user-auth0%7C7"
+NOON = 1_800_014_400
 
 KEYS = {
     "RS256": rsa.generate_private_key(65537, 2048),
@@ -60,6 +61,12 @@ def provided(shared_stack):
     where = {"redis": shared_stack.redis, "url": shared_stack.redis_url}
     with Stack("--public-key", keys, *PARTIES, *GRANTS, secret=SECRET, **where) as stack:
         yield stack
+
+
+@pytest.fixture
+def at_noon(private_stack):
+    flags = ("--public-key", key_file(pem(KEYS["ES256"])), *PARTIES, *GRANTS)
+    return private_stack(*flags, secret=SECRET, web=None, clock=Clock(NOON * 1000))
 
 
 @pytest.fixture
@@ -148,19 +155,23 @@ def test_our_own_tokens_work_beside_the_providers(provided, aud):
     ask(provided, mint("admin", aud=aud), "/boards/any").expect(200)
 
 
-def test_a_token_may_be_30_s_early_and_is_told_how_long_to_wait_otherwise(provided):
-    ask(provided, issue(nbf=time.time() + 29)).expect(200)
-    early = ask(provided, mint("admin", nbf=time.time() + 90)).problem(401, "unauthorized", "nbf")
-    assert 30_000 < early["pleaseWait"] <= 60_000
+def test_a_token_may_be_30_s_early_and_is_told_how_long_to_wait_otherwise(at_noon):
+    claims = {"nbf": NOON + 90, "exp": NOON + 3600}
+    for later_ms, wait_ms in [(0, 60_000), (59_999, 1)]:
+        at_noon.clock.advance(later_ms)
+        for token in (issue(**claims), mint("admin", **claims)):
+            ask(at_noon, token).problem(401, "unauthorized", "nbf").expect(401, pleaseWait=wait_ms)
+    at_noon.clock.advance(1)
+    ask(at_noon, issue(**claims)).expect(200)
 
 
-def test_a_remembered_token_still_expires(provided):
-    expiry = time.time() + 1.5
-    uri = f"{OWN_BOARD}?token={issue(exp=expiry)}"
-    with provided.fastcgi() as peer:
-        peer.request("GET", uri).expect(200)
-        wait_until(lambda: time.time() > expiry, "the token to expire")
-        peer.request("GET", uri).problem(401, "token_expired")
+def test_a_remembered_token_still_expires(at_noon):
+    token = issue(exp=NOON + 1.5)
+    ask(at_noon, token).expect(200)
+    at_noon.clock.advance(1499)
+    ask(at_noon, token).expect(200)
+    at_noon.clock.advance(1)
+    ask(at_noon, token).problem(401, "token_expired")
 
 
 def test_a_reload_rereads_the_keys_and_forgets_what_the_old_ones_verified(with_keys):
@@ -171,8 +182,9 @@ def test_a_reload_rereads_the_keys_and_forgets_what_the_old_ones_verified(with_k
     stack.tidings.signal(signal.SIGHUP)
     wait_until(lambda: stack.tidings.logged("reload_failed"), "the reload to fail")
     with stack.fastcgi() as old_worker:
-        uri = f"{OWN_BOARD}?token={old}"
-        old_worker.request("GET", uri).expect(200)
+        # Answered without Redis: a worker that retires during a request then hangs up.
+        uri = f"/boards/other?token={old}"
+        old_worker.request("GET", uri).expect(403)
         path.write_bytes(pem(OTHER_KEY))
         stack.tidings.reload()
         wait_until(lambda: old_worker.request("GET", uri).status == 401, "the old key to go")

@@ -6,6 +6,8 @@ import pytest
 from boards import KIB, LONG_WAIT, MIB, append, expect_reload, expire, follow, head, numbered
 from boards import key, poll, seqs, sized, wait_until_watched
 
+from harness import Clock
+
 
 @pytest.fixture
 def a(new_name):
@@ -153,25 +155,24 @@ def test_a_board_gets_the_room_that_the_others_leave(api, new_name):
     assert seqs(of(boards[63], reply["events"])) == list(range(40))
 
 
-def test_catching_up_reads_little_more_than_it_delivers(private_stack):
-    stack, boards = private_stack(), [f"b{n}" for n in range(64)]
-    for board in boards:
-        append(stack.api, board, numbered(1000))
-    before = stack.redis.client.info("stats")["total_net_output_bytes"]
-    reply = stack.api.get("/events", boards=",".join(boards))
-    assert len(reply["events"]) == 1000
-    assert stack.redis.client.info("stats")["total_net_output_bytes"] - before < len(reply.text) * 2
-
-
 def bytes_read_for(stack, action):
     before = stack.redis.client.info("stats")["total_net_output_bytes"]
     result = action()
+    stack.settle()
     return result, stack.redis.client.info("stats")["total_net_output_bytes"] - before
+
+
+def test_catching_up_reads_little_more_than_it_delivers(private_stack):
+    stack, boards = private_stack(clock=Clock()), [f"b{n}" for n in range(64)]
+    for board in boards:
+        append(stack.api, board, numbered(1000))
+    reply, cost = bytes_read_for(stack, lambda: stack.api.get("/events", boards=",".join(boards)))
+    assert len(reply["events"]) == 1000 and cost < len(reply.text) * 2
 
 
 @pytest.mark.parametrize("size, count", [(256 * KIB, 1), (10 * KIB, 8)])
 def test_large_events_on_64_boards_are_read_once(private_stack, size, count):
-    stack, boards = private_stack(), [f"b{n}" for n in range(64)]
+    stack, boards = private_stack(clock=Clock()), [f"b{n}" for n in range(64)]
     for board in boards:
         append(stack.api, board, sized(size) * count)
     names, total = ",".join(boards), 64 * count

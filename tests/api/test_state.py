@@ -155,8 +155,8 @@ def test_a_key_is_at_most_4_kib_and_a_value_256(api, board):
 def test_a_large_state_and_its_cursor_are_of_one_instant(api, board):
     put(api, board, {f"filler {n}": "x" * KIB for n in range(100)})
 
-    def write_and_read(_):
-        return [put(api, board, {"n": random.random()}) and read(api, board) for _ in range(15)]
+    def write_and_read(writer):
+        return [put(api, board, {"n": [writer, n]}) and read(api, board) for n in range(15)]
 
     reads = sum(at_once(6, write_and_read), [])
     events = poll(api, board)["events"]

@@ -3,14 +3,16 @@
 import base64
 import hmac
 import json
+import math
 import time
 
 import jwt
 import pytest
 from boards import LONG_WAIT, append, data, hold, numbered, poll, query_of, wait_until_held
+from commands import wait_until_gone
 from tokens import OTHER_SECRET, SECRET, claims_of, mint
 
-from harness import run_tidings, wait_until
+from harness import run_tidings
 
 FAR = 4_000_000_000
 
@@ -121,19 +123,24 @@ def test_a_secret_is_raw_bytes(tmp_path):
 
 
 def test_secrets_rotate_on_reload(own_stack):
-    stack = own_stack(secret=SECRET)
+    stack = own_stack(secret=SECRET, web=None)
+
+    def get(uri, **params):
+        with stack.fastcgi() as peer:
+            return peer.request("GET", uri, **params)
 
     def statuses():
         tokens = (mint("admin", secret=secret) for secret in (SECRET, OTHER_SECRET))
-        return [stack.api.with_token(token).get("/boards/57").status for token in tokens]
+        return [get(f"/boards/57?token={token}").status for token in tokens]
 
     assert statuses() == [200, 401]
     for secrets, expected in [([OTHER_SECRET, SECRET], [200, 200]), ([OTHER_SECRET], [401, 200])]:
         stack.secret_file.write_text("\n".join(secrets))
+        old_workers = stack.tidings.workers()
         stack.tidings.reload()
-        wait_until(lambda: all(statuses() == expected for _ in range(10)), "the new secrets")
-        with stack.fastcgi() as peer:
-            url = peer.request("GET", "/boards/57/poll-url", TIDINGS_GRANT="read:57").text
+        wait_until_gone(*old_workers)
+        assert statuses() == expected
+        url = get("/boards/57/poll-url", TIDINGS_GRANT="read:57").text
         assert claims_of(query_of(url)["token"], OTHER_SECRET)
 
 
@@ -164,25 +171,31 @@ def test_the_header_wins_and_other_schemes_are_ignored(anyone):
         assert reply.status == status, authorization
 
 
-def test_waits_end_when_their_token_expires(anyone, admin, board):
-    expiry = time.time() + 3
+def test_waits_end_when_their_token_expires(timed_stack, board):
+    stack = timed_stack(secret=SECRET)
+    expiry = stack.clock.now_ms // 1000 + 3
     token = mint(f"read:{board}", exp=expiry)
-    held = anyone.send("GET", f"/boards/{board}/events", waitMs=LONG_WAIT, token=token)
-    with anyone.with_token(token).stream(f"/boards/{board}/stream") as stream:
+    held = stack.api.send("GET", f"/boards/{board}/events", waitMs=LONG_WAIT, token=token)
+    with stack.api.with_token(token).stream(f"/boards/{board}/stream") as stream:
+        stack.tidings.hooks.wait_until_at("hold_rests", 2)
+        stack.clock.advance(expiry * 1000 - stack.clock.now_ms)
+        assert stack.tidings.hooks.count("hold_ended") == 0
+        stack.clock.advance(1)
         assert all(block.data is None for block in stream.until_end())
-    assert time.time() >= expiry - 0.01
     held.reply().problem(401, "token_expired").expect(401, pleaseReload=True)
 
 
-def test_a_granted_poll_url_has_an_hours_token_for_that_board_alone(guarded, anyone, admin, board):
-    with guarded.fastcgi() as peer:
+def test_a_granted_poll_url_has_an_hours_token_for_that_board_alone(timed_stack, board):
+    stack = timed_stack(secret=SECRET)
+    with stack.fastcgi() as peer:
         url = peer.request("GET", f"/boards/{board}/poll-url", TIDINGS_GRANT="read:*").text
         plain = peer.request("GET", f"/boards/{board}/events", TIDINGS_GRANT="read:*")
     claims = claims_of(query_of(url)["token"])
-    assert claims["scope"] == f"read:{board}" and 3500 < claims["exp"] - time.time() <= 3601
+    assert claims["scope"] == f"read:{board}"
+    assert claims["exp"] == math.ceil(stack.clock.now_ms / 1000) + 3600
     assert "token" not in plain["next"]
-    append(admin, board, {"n": 0})
-    assert data(anyone.get(url)) == numbered(1)
+    append(stack.api.with_token(mint("admin", exp=FAR)), board, {"n": 0})
+    assert data(stack.api.get(url)) == numbered(1)
 
 
 def test_readers_who_share_a_read_get_only_their_own_token_back(own_stack, new_name):
