@@ -53,11 +53,12 @@ $(1)/tidings: $(1)/objects/app/main.o $$(LIBRARY_SOURCES:%.c=$(1)/objects/%.o) $
 	@$(2) $$(LDFLAGS) -o $$@ $$(filter %.o,$$^) $$(LIBRARIES)
 
 # The same objects with the tests' clock and named points, which the shipped program lacks.
-$(1)/tidings-hooked: $$(HOOKED_SOURCES:%.c=$(1)/objects/%.o)
+$(1)/tidings-hooked: $$(HOOKED_SOURCES:%.c=$(1)/objects/%.o) $(1)/tidings-cli-hooked
 	@echo "link    $$@"
-	@$(2) $$(LDFLAGS) -o $$@ $$^ $$(LIBRARIES)
+	@$(2) $$(LDFLAGS) -o $$@ $$(filter %.o,$$^) $$(LIBRARIES)
 
-$(1)/tidings-cli: $$(CLI_SOURCES:%.c=$(1)/objects/%.o)
+$(1)/tidings-cli-hooked: $(1)/objects/tests/hooks/tidings_clock.o
+$(1)/tidings-cli $(1)/tidings-cli-hooked: $$(CLI_SOURCES:%.c=$(1)/objects/%.o)
 	@echo "link    $$@"
 	@$(2) $$(LDFLAGS) -o $$@ $$^ -Wl,--as-needed -lcurl $$(LIBRARIES)
 
@@ -111,14 +112,14 @@ run_each = @set -e; for program in $(1); do echo "$$program"; \
 
 .PHONY: test test-unit test-api test-browser test-deploy
 test: setup ## the next four suites, one after the other
-	@$(MAKE) test-programs test-unit
+	@$(MAKE) test-unit
 	@$(MAKE) test-api
 	@$(MAKE) test-browser
 	@$(MAKE) test-deploy
 
-test-unit: setup $(UNIT_PROGRAMS) ## the C modules, and the history checker of `make faults`
+test-unit: test-programs $(UNIT_PROGRAMS) ## the C modules, the harness, and the checker of `make faults`
 	$(call run_each,$(UNIT_PROGRAMS))
-	$(PYTHON) -m pytest -q tests/faults
+	$(PYTHON) -m pytest -q tests/faults tests/harness
 
 test-api: test-programs ## the API, through nginx; PYTEST_ARGS='-k NAME' picks tests
 	$(PARALLEL_PYTEST) $(API_TESTS)

@@ -5,6 +5,7 @@
 #include "auth/cors.h"
 #include "base/invariant.h"
 #include "base/memory.h"
+#include "base/test_point.h"
 #include "config/name.h"
 #include "http/gzip.h"
 #include "http/problem.h"
@@ -139,6 +140,7 @@ void dispatch(request *req)
     LOG_TRACE(&req->caller, "request", "%.*s %.*s, with a body of %zu bytes",
               SLICE_BRIEF(req->params[PARAM_METHOD]), SLICE_ARGS(slice_head(path, 400)),
               req->body.length);
+    test_point("request_arrived", &req->caller);
     req->cross_origin = cors_allows(req);
     if (!req->params[PARAM_URI].length || !req->params[PARAM_METHOD].length) {
         reply_problem(req, FAULT_INVALID_ARGUMENT,

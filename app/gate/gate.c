@@ -9,7 +9,6 @@
 #include "base/clock.h"
 #include "base/invariant.h"
 #include "base/memory.h"
-#include "base/test_point.h"
 #include "gate/lanes.h"
 #include "report/log.h"
 
@@ -187,7 +186,6 @@ void gate_enter(gate *self, const gate_order *order, gate_ticket *ticket)
     }
     ticket->next = NULL;
     add_ticket(joined, ticket);
-    test_point("gate_entered", ticket->caller);
 }
 
 static void trace(const call *self, const char *news)

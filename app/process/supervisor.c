@@ -2,6 +2,7 @@
 
 #include "api/dispatch.h"
 #include "base/clock.h"
+#include "base/test_point.h"
 #include "base/version.h"
 #include "process/listeners.h"
 #include "process/system.h"
@@ -205,6 +206,7 @@ static void supervise(supervisor *self, const sigset_t *signals)
         int64_t due_ms = kill_overdue_workers(self);
         if (lacks_workers(self) && self->next_start_ms < due_ms)
             due_ms = self->next_start_ms;
+        test_point("supervisor_waits", NULL);
         int number = await_signal(signals, due_ms);
         if (number == SIGCHLD)
             reap(self);

@@ -129,6 +129,19 @@ def hold(stack, board, api=None, **options):
     return held
 
 
+def hold_at_rest(stack, board, **options):
+    """The same on a test's clock, once the poll has no more to ask of Redis."""
+    held = hold(stack, board, **options)
+    stack.settle()
+    return held
+
+
+def is_still_held(stack):
+    """Whether, on a test's clock, no held request has ended when all has been done."""
+    stack.settle()
+    return not stack.tidings.hooks.count("hold_ended")
+
+
 def follow(api, url, count):
     """Follows `next` until `count` events have come, and returns them."""
     events = []

@@ -29,20 +29,25 @@ def tidings(*arguments, input=b"", status=0, env=None, cwd=None):
 
 
 class Command(Process):
-    """One that runs beside the test, in the folder `dir`, with a pipe as its standard input."""
+    """One that runs beside the test, in the folder `dir`, with a pipe as its standard input.
 
-    def __init__(self, *arguments, env=None):
-        self.arguments, self.dir = arguments, scratch_dir()
-        super().__init__(self.dir / "log", environment({**DIRECT, **(env or {})}))
+    With a `clock`, the tests' build runs on that. Standard error goes to the log, or to `stderr`.
+    """
+
+    def __init__(self, *arguments, env=None, clock=None, stderr=subprocess.STDOUT):
+        self.arguments, self.dir, self.stderr = arguments, scratch_dir(), stderr
+        self.program = PROGRAM.with_name("tidings-cli-hooked") if clock else PROGRAM
+        timing = {"TEST_CLOCK": str(clock.path)} if clock else {}
+        super().__init__(self.dir / "log", environment({**DIRECT, **timing, **(env or {})}))
 
     def command(self):
-        return [PROGRAM, *self.arguments]
+        return [self.program, *self.arguments]
 
     def start(self):
         with self.log_path.open("ab") as log:
             self.process = subprocess.Popen(
                 [str(word) for word in self.command()],
-                **dict(stdin=subprocess.PIPE, stdout=log, stderr=log, bufsize=0),
+                **dict(stdin=subprocess.PIPE, stdout=log, stderr=self.stderr, bufsize=0),
                 **dict(env=self.env, cwd=self.dir, start_new_session=True),
             )
         return self

@@ -2,31 +2,35 @@
 
 import contextlib
 import itertools
-import re
 import threading
-import time
 from concurrent.futures import ThreadPoolExecutor
 
 from harness import wait_until
 
 from boards import LONG_WAIT, append, data, head
 
-# The promised bounds, in seconds. Tidings keeps them with room to spare for a loaded machine.
-REFUSAL_BOUND = 5
-RETURN_BOUND = 2
-FAILOVER_BOUND = 3
+# The promised bounds. They are measured on a test's clock, so a slow machine cannot break them.
+REFUSAL_MS = 4000
+RETURN_MS = 2000
+FAILOVER_MS = 3000
 
-# With this TTL a held board is not read again by the clock, so only a wake-up passes a test.
+# With this TTL a held board is seldom read again by the clock, so it takes a wake-up.
 NO_RECHECKS = ("--ttl", "1h")
-TRACED = ("--log-level", "debug")
 
 
-@contextlib.contextmanager
-def within(seconds):
-    started = time.monotonic()
-    yield
-    elapsed = time.monotonic() - started
-    assert elapsed < seconds, f"took {elapsed:.2f} s"
+def answers_after(stack, ms, *requests):
+    """The replies that Tidings gives within `ms`, on its clock, of getting these requests."""
+    hooks = stack.tidings.hooks
+    before = hooks.count("request_arrived")
+    pending = [stack.api.send(*request) for request in requests]
+    hooks.wait_for("request_arrived", before + len(pending))
+    stack.clock.run(ms)
+    return [each.reply() for each in pending]
+
+
+def expect_healthy_after(stack, ms):
+    stack.clock.run(ms)
+    stack.api.get("/healthz").expect(200)
 
 
 def wait_until_healthy(api):
@@ -36,11 +40,6 @@ def wait_until_healthy(api):
 
 def wait_until_unhealthy(api):
     wait_until(lambda: api.get("/healthz").status == 503, "/healthz to fail")
-
-
-def append_once_possible(api, board, event):
-    path = f"/boards/{board}/events"
-    wait_until(lambda: api.post(path, event).status == 201, "an append to succeed")
 
 
 def expect_refusal(reply, code, *mentions):
@@ -62,19 +61,6 @@ def channels(redis):
     return {channel for node in nodes for channel in node.client.pubsub_channels("kanbo:*")}
 
 
-def holds_at_rest(tidings):
-    """How many held requests have finished the check that follows their subscription."""
-    checked, at_rest = set(), set()
-    for line in tidings.logged("hold"):
-        request = tuple(re.findall(r"\b(?:pid|request)=(\d+)", line))  # each worker counts its own
-        if "checks" in line:
-            checked.add(request)
-            at_rest.discard(request)
-        elif "waits" in line and request in checked:
-            at_rest.add(request)
-    return len(at_rest)
-
-
 class Waiters:
     """A held poll and a stream on a board, and a waiting claim on a queue."""
 
@@ -84,18 +70,15 @@ class Waiters:
         self.poll = self.api.send("GET", f"/boards/{board}/events", from_=start, waitMs=LONG_WAIT)
         self.stream = self.api.stream(f"/boards/{board}/stream", from_=start)
         self.claim = self.api.send("POST", f"/queues/{queue}/claim", {"waitMs": LONG_WAIT})
-        self.wait_until_subscribed(stack.redis)
+        wait_until(lambda: len(channels(stack.redis)) == 2, "both subscriptions")
         wait_until(lambda: self.api.metric("tidings_held_requests") == 3, "three held requests")
 
     def at_rest(self):
         """Call it before breaking Redis: a claim whose call is cut short is rightly answered.
 
-        The stack must be TRACED, and have held no other request."""
-        wait_until(lambda: holds_at_rest(self.tidings) == 3, "no call to be under way")
+        The stack must be on a test's clock, so that no routine check can start afterwards."""
+        self.tidings.hooks.wait_until_at("hold_rests", 3)
         return self
-
-    def wait_until_subscribed(self, redis):
-        wait_until(lambda: len(channels(redis)) == 2, "both subscriptions")
 
     def send_work(self, api):
         assert not self.poll.is_answered() and not self.claim.is_answered()

@@ -116,6 +116,8 @@ class Queue:
         body = {"waitMs": 25 * SECOND, **options}
         claims = [self.api.send("POST", f"{self.path}/claim", body) for _ in range(count)]
         wait_until(lambda: self.held() >= held + count, "the claims to be held")
+        if self.stack.clock:
+            self.stack.settle()
         return claims
 
     def held(self):

@@ -2,10 +2,9 @@
 
 import pytest
 from boards import LONG_WAIT, append, close, create, data, expect_reload, head, hold, info, key
-from boards import numbered, poll, query_of, set_state, state_of
+from boards import hold_at_rest, numbered, poll, query_of, set_state, state_of
 from tokens import mint
 
-from harness import wait_until
 from harness.manual import run_examples
 
 
@@ -108,14 +107,17 @@ def test_among_several_boards_an_end_is_told_once_and_stops_no_other(api, new_na
     api.get(first["next"]).expect(ended=[b], closed=True)
 
 
-def test_a_waiting_reader_keeps_the_board_and_so_does_reading_its_state(stack, api, board):
+def test_a_waiting_reader_keeps_the_board_and_so_does_reading_its_state(timed, board):
+    api, marks = timed.api, key(timed, board, "marks")
     create(api, board, ttlMs=1500)
     set_state(api, board, {"a": 1})
-    poll(api, board, from_="now", waitMs=2000).expect(pleaseReload=False)
-    marks = key(stack, board, "marks")
-    wait_until(lambda: stack.redis.client.pttl(marks) < 1200, "some of its time to pass")
+    held = hold_at_rest(timed, board, waitMs=2000)
+    timed.clock.run(2100)
+    held.reply().expect(200, pleaseReload=False)
+    timed.clock.advance(timed.redis.client.pttl(marks) - 500)
     assert state_of(api, board) == {"a": 1}
-    wait_until(lambda: stack.redis.client.pttl(marks) > 1200, "a renewal")
+    timed.settle()
+    assert timed.redis.client.pttl(marks) == 1500
 
 
 def test_the_manuals_example(stack, board):

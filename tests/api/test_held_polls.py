@@ -1,13 +1,11 @@
 """Polls that wait, and the caps on waiting."""
 
-import time
-
 import pytest
 from boards import HELD, LONG_WAIT, append, at_once, data, expect_reload, flush, follow, head, hold
-from boards import is_watched, numbered, poll, restore, seqs, snapshot
+from boards import hold_at_rest, is_still_held, is_watched, numbered, poll, restore, seqs, snapshot
 from boards import wait_until_held, wait_until_watched
 
-from harness import wait_until
+from harness import Clock, wait_until
 
 
 def send_wait(stack, board):
@@ -36,12 +34,14 @@ def test_a_poll_with_something_to_say_is_not_held(api, board):
     expect_reload(poll(api, board, from_=9, waitMs=LONG_WAIT), "ahead")
 
 
-def test_when_the_time_passes_the_answer_is_empty_and_keeps_the_place(api, board):
+def test_when_the_time_passes_the_answer_is_empty_and_keeps_the_place(timed, board):
+    api = timed.api
     append(api, board, {"n": 0})
-    started = time.monotonic()
-    reply = poll(api, board, from_="now", waitMs=300)
-    assert time.monotonic() - started >= 0.3
-    reply.expect(ready=True, pleaseReload=False, pleaseWait=0, events=[])
+    held = hold_at_rest(timed, board, from_="now", waitMs=300)
+    timed.clock.advance(300)
+    assert is_still_held(timed)
+    timed.clock.advance(1)
+    reply = held.reply().expect(ready=True, pleaseReload=False, pleaseWait=0, events=[])
     append(api, board, {"n": 1})
     assert data(api.get(reply["next"])) == numbered(1, 2)
 
@@ -53,22 +53,23 @@ def test_now_is_when_the_poll_arrived(stack, api, board):
     assert data(held.reply()) == numbered(1, 3)
 
 
-def test_only_its_own_board_wakes_a_poll(stack, api, board):
-    held = hold(stack, board)
+def test_only_its_own_board_wakes_a_poll(timed, board):
+    api, held = timed.api, hold_at_rest(timed, board)
     append(api, f"{board}-other", {})
     api.delete(f"/boards/{board}").expect(204)
-    assert not held.is_answered(within=0.1)
+    assert is_still_held(timed)
     append(api, board, {"n": 0})
     assert data(held.reply()) == numbered(1)
 
 
-def test_an_append_between_the_check_and_the_wait_is_not_missed(api, new_name):
-    """The waits end before the first recheck, 15 s on, could hide a missed notification."""
+def test_an_append_between_the_check_and_the_wait_is_not_missed(timed, new_name):
+    """The clock stands still, so no recheck can hide a missed notification."""
+    api = timed.api
 
     def race(_):
         for _ in range(25):
             board = new_name("long")
-            held = api.send("GET", f"/boards/{board}/events", from_=0, waitMs=10_000)
+            held = api.send("GET", f"/boards/{board}/events", from_=0, waitMs=LONG_WAIT)
             append(api, board, {"n": 0})
             assert data(held.reply()) == numbered(1)
 
@@ -85,11 +86,12 @@ def test_readers_who_follow_next_get_every_event_once(api, board):
         assert seqs(events) == list(range(100))
 
 
-def test_a_held_poll_is_not_told_to_reload_when_the_list_expires(api, new_name):
-    board = new_name("brief")
+def test_a_held_poll_is_not_told_to_reload_when_the_list_expires(timed, new_name):
+    api, board = timed.api, new_name("brief")
     append(api, board, {})
-    reply = poll(api, board, from_=head(api, board), waitMs=1400)
-    assert data(reply) == [] and api.get(f"/boards/{board}")["count"] == 0
+    held = hold_at_rest(timed, board, waitMs=1400)
+    timed.clock.run(1500)
+    assert data(held.reply()) == [] and api.get(f"/boards/{board}")["count"] == 0
 
 
 def test_a_held_poll_hears_of_a_purge(stack, api, board):
@@ -99,22 +101,22 @@ def test_a_held_poll_hears_of_a_purge(stack, api, board):
     expect_reload(held.reply(), "ahead")
 
 
-def test_an_event_that_nobody_announced_is_found_all_the_same(own_stack, board):
-    stack = own_stack("--ttl", "4s")
+def test_an_event_that_nobody_announced_is_found_all_the_same(timed_stack, board):
+    stack = timed_stack("--ttl", "4s")
     append(stack.api, board, {"n": 0})
     copy = {name: (0, dump) for name, (_, dump) in snapshot(stack, board).items()}
     flush(stack, board)
-    held = hold(stack, board)
-    assert not held.is_answered(within=0.1)
+    held = hold_at_rest(stack, board)
     restore(stack, copy)
+    assert is_still_held(stack)
+    stack.clock.advance(1000)
     assert data(held.reply()) == numbered(1)
 
 
 def test_one_append_wakes_a_crowd_with_a_handful_of_reads(own_stack, new_name, running):
-    stack, board = own_stack(), new_name("long")
+    stack, board = own_stack(hooked=True), new_name("long")
     crowd = [running(send_wait(stack, board)) for _ in range(400)]
-    wait_until_held(stack.api, 400)
-    wait_until_watched(stack, board)
+    stack.tidings.hooks.wait_until_at("hold_rests", 400)
     before = stack.api.metric("tidings_redis_calls_total")
     append(stack.api, board, {"n": 0})
     assert all(data(reader.reply()) == numbered(1) for reader in crowd)
@@ -200,13 +202,13 @@ def test_short_of_descriptors_appends_and_plain_polls_go_on(own_stack, board, ru
 
 
 def test_idle_boards_are_rechecked_without_a_script(private_stack):
-    stack = private_stack("--ttl", "200ms")
+    stack = private_stack("--ttl", "4s", clock=Clock())
     append(stack.api, "used", {})
-    held = [hold(stack, board) for board in ("used", "unused")]
-    wait_until(lambda: stack.redis.calls("mget") >= 6, "the first rechecks")
+    held = [hold_at_rest(stack, board) for board in ("used", "unused")]
     scripts, glances = stack.redis.calls("evalsha"), stack.redis.calls("mget")
-    wait_until(lambda: stack.redis.calls("mget") >= glances + 20, "more rechecks")
-    assert stack.redis.calls("evalsha") - scripts <= len(held)
+    stack.clock.run(3000)
+    assert stack.redis.calls("mget") - glances == 3 * len(held)
+    assert stack.redis.calls("evalsha") == scripts
 
 
 def test_a_wait_that_reaches_a_retiring_worker_is_still_held(own_stack, board, running):

@@ -2,29 +2,21 @@
 
 import io
 import random
-import socket
 
 import psutil
 import pytest
 from boards import KIB, MIB, append, close, create, data, expect_unused, info, numbered, poll
 from boards import seqs, sized, wait_until_held
 
-from harness import IS_SANITIZED, Stack, wait_until
+from harness import IS_SANITIZED, PATIENCE, wait_until
 from harness.fastcgi import ABORT_REQUEST, STDIN, encode_request, record
 from harness.sse import parse_messages
 
 
-@pytest.fixture(scope="module")
-def shared_lone_stack(shared_stack):
-    where = {"redis": shared_stack.redis, "url": shared_stack.redis_url}
-    with Stack("--retain", "small-*=1h,20", "--ttl", "1h", workers=1, **where) as stack:
-        yield stack
-
-
 @pytest.fixture
-def stack(shared_lone_stack):
-    yield shared_lone_stack
-    shared_lone_stack.tidings.check_log()
+def stack(timed_stack):
+    """Its clock stands still, so a slow peer meets no deadline."""
+    return timed_stack("--retain", "small-*=1h,20", "--ttl", "1h")
 
 
 def expect_service(api, board):
@@ -50,24 +42,6 @@ def messages_of(peer):
     while next(after_headers) != b"\r\n":
         pass
     return (message for message in parse_messages(after_headers) if message.data is not None)
-
-
-def reloads_until(end, messages):
-    """Follows a stream from seq 0 to `end`, and yields the reason given for each gap.
-
-    On a busy machine a stream can fall behind before its socket is full, and so have several.
-    """
-    seq = 0
-    while seq < end:
-        message = next(messages)
-        if message.event == "reload":
-            resumed = int(message.id.partition("-")[0])
-            assert seq < resumed <= end
-            seq = resumed
-            yield message.data["reason"]
-        else:
-            assert message.data["seq"] == seq
-            seq += 1
 
 
 def test_a_request_that_stops_at_any_byte_delays_nobody_and_can_go_on(stack, api, board):
@@ -130,7 +104,7 @@ def test_out_of_descriptors_a_worker_stops_accepting_until_some_are_free(own_sta
 def test_a_peer_that_leaves_its_reply_unread_delays_nobody(stack, api, board, running):
     append(api, board, sized(200 * KIB) * 5)
     deaf = [running(stack.fastcgi()).send("GET", f"/boards/{board}/events") for _ in range(5)]
-    assert all(peer.is_answered(within=30) for peer in deaf)
+    assert all(peer.is_answered(within=PATIENCE) for peer in deaf)
     expect_service(api, board)
     for peer in deaf:
         assert len(data(peer.reply())) == 5
@@ -141,7 +115,7 @@ def test_a_crowd_that_leaves_one_state_unread_costs_it_once(stack, api, board, r
     api.post(f"/boards/{board}/state", [{"key": n, "value": "x" * 200_000} for n in range(15)])
     before, uri = resident_bytes(stack), f"/boards/{board}/state?token="
     deaf = [running(stack.fastcgi()).send("GET", uri + "t" * n) for n in range(30)]
-    assert all(peer.is_answered(within=30) for peer in deaf)
+    assert all(peer.is_answered(within=PATIENCE) for peer in deaf)
     assert IS_SANITIZED or resident_bytes(stack) - before < 40 * MIB
     for n, peer in enumerate(deaf):
         reply = peer.reply()
@@ -181,18 +155,21 @@ def test_streams_that_are_not_read_cost_little_and_are_told_what_they_lost(
 
     slow = [running(stack.fastcgi()) for _ in range(10)]
     for peer in slow:
-        assert peer.send("GET", f"/boards/{board}/stream?from=0").is_answered(within=30)
-    append(api, board, sized(50 * KIB) * 10)
-    for peer in slow:
-        wait_until(lambda: b'"seq":0' in peer.socket.recv(MIB, socket.MSG_PEEK), "the first events")
+        assert peer.send("GET", f"/boards/{board}/stream?from=0").is_answered(within=PATIENCE)
+    append(api, board, sized(50 * KIB) * 20)
+    stack.clock.advance(100)  # Until its socket is full, a stream could fall behind and go on.
     append_10_mib()
     before = resident_bytes(stack)
     append_10_mib()
     assert IS_SANITIZED or resident_bytes(stack) - before < 5 * MIB
 
-    end = info(api, board)["nextSeq"]
     for messages in map(messages_of, slow):
-        assert set(reloads_until(end, messages)) == {"expired"}
+        for seq, message in enumerate(messages):
+            if message.event == "reload":
+                break
+            assert message.data["seq"] == seq
+        assert seq > 0
+        assert (message.id, message.data["reason"]) == (info(api, board)["cursor"], "expired")
 
 
 def test_one_connection_serves_request_after_request_whatever_their_fate(stack, board):
@@ -202,7 +179,9 @@ def test_one_connection_serves_request_after_request_whatever_their_fate(stack, 
         peer.request("POST", path, " " * (5 * MIB)).problem(413, "too_large")
         peer.request("POST", path, {"n": 0}, record_size=3).expect(201)
         peer.request("POST", path, {"n": 1}, CONTENT_LENGTH=None).expect(201)
-        assert data(peer.request("GET", f"{path}?from=2&waitMs=1")) == []
+        peer.send("GET", f"{path}?from=2&waitMs=1")
+        stack.clock.advance(2)
+        assert data(peer.reply()) == []
         assert data(peer.request("GET", path, "a body on a GET", keep=False)) == numbered(2)
         assert peer.until_closed() == b""
 

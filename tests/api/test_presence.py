@@ -1,12 +1,9 @@
 """Keys of the state that expire."""
 
-import time
-
 import pytest
-from boards import LONG_WAIT, append, at_once, close, create, data, head, hold, info, key, poll
-from boards import set_state, state_of
+from boards import LONG_WAIT, append, at_once, close, create, data, head, info, key, poll
+from boards import hold_at_rest, is_still_held, set_state, state_of
 
-from harness import wait_until
 from harness.manual import run_examples
 
 HOUR = 3_600_000
@@ -21,29 +18,33 @@ def make_due(stack, board, *names):
     stack.redis.client.zadd(key(stack, board, "deadlines"), dict.fromkeys(names, 1), xx=True)
 
 
-def test_readers_of_every_kind_hear_of_an_expiry_once(stack, api, board, new_name):
+def test_readers_of_every_kind_hear_of_an_expiry_once(timed, board, new_name):
+    stack, api = timed, timed.api
     set_state(api, board, {"ann/tab": 1}, ttlMs=1000).expect(201, count=1)
-    written, cursor = time.monotonic(), head(api, board)
+    cursor = head(api, board)
     with api.stream(f"/boards/{board}/stream", from_=cursor) as stream:
         several = {"boards": f"{new_name()},{board}", "from_": f"0,{cursor}", "waitMs": LONG_WAIT}
-        polls = [hold(stack, board, from_=cursor) for _ in range(4)]
+        polls = [hold_at_rest(stack, board, from_=cursor) for _ in range(4)]
         polls.append(api.send("GET", "/events", **several))
+        stack.tidings.hooks.wait_until_at("hold_rests", 6)
+        stack.clock.advance(999)
+        assert is_still_held(stack)
+        stack.clock.advance(1)
         assert [data(each.reply()) for each in polls] == [[gone("ann/tab")]] * 5
-        assert time.monotonic() - written < 10, "it took the recheck, and not a timer"
         assert stream.events(1)[0]["data"] == gone("ann/tab")
     assert '{"key":"ann/tab","value":null}' in poll(api, board).text
     first, last = poll(api, board)["events"]
     assert first["data"] == {"key": "ann/tab", "value": 1}
-    assert last["time"] - first["time"] >= 1000
+    assert last["time"] - first["time"] == 1000
     assert not stack.redis.client.exists(key(stack, board, "state"), key(stack, board, "deadlines"))
 
 
-def test_a_waiting_reader_hears_of_a_deadline_that_came_without_an_event(stack, api, new_name):
-    board = new_name("long")
+def test_a_waiting_reader_hears_of_a_deadline_that_came_without_an_event(timed, new_name):
+    api, board = timed.api, new_name("long")
     set_state(api, board, {"ann": 1}, ttlMs=HOUR)
-    held = hold(stack, board)
+    held = hold_at_rest(timed, board)
     set_state(api, board, {"ann": 1}, ttlMs=1000.4).expect(201, count=0)
-    assert held.is_answered(within=10)
+    timed.clock.advance(1000)
     assert data(held.reply()) == [gone("ann")]
 
 
@@ -103,16 +104,13 @@ def test_no_read_shows_a_key_that_is_due_however_many_are(stack, api, new_name, 
     assert list(state_of(api, board)) == ["stays"]
 
 
-def test_a_plain_poll_is_told_to_come_back_in_time(api, board):
-    set_state(api, board, {"ann": 1}, ttlMs=1000)
-    url = poll(api, board)["next"]
-
-    def has_heard():
-        reply = api.get(url)
-        assert reply["pleaseWait"] <= 1500
-        return data(reply) == [gone("ann")]
-
-    wait_until(has_heard, "the expiry")
+def test_a_plain_poll_is_told_to_come_back_in_time(timed, board):
+    set_state(timed.api, board, {"ann": 1}, ttlMs=1000)
+    url = poll(timed.api, board)["next"]
+    for wait_ms, heard in [(0, []), (999, []), (1, [gone("ann")])]:
+        timed.clock.advance(wait_ms)
+        reply = timed.api.get(url)
+        assert reply["pleaseWait"] <= 1500 and data(reply) == heard
 
 
 def test_on_a_closed_board_a_key_goes_without_an_event(stack, api, board):

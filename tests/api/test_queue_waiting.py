@@ -1,19 +1,14 @@
 """Claims that wait. The stack is this file's own, so that its counts are too."""
 
-import time
-from functools import partial
-
 import pytest
 from queues import HOUR, SECOND, Queue, keys, numbered
 
-from harness import Stack, shared_redis, wait_until
-
-WORKERS = 2
+from harness import Clock, Stack, shared_redis, wait_until
 
 
 @pytest.fixture(scope="module")
 def quiet_stack():
-    with shared_redis() as (redis, url), Stack(redis=redis, url=url, workers=WORKERS) as stack:
+    with shared_redis() as (redis, url), Stack(redis=redis, url=url) as stack:
         yield stack
 
 
@@ -25,14 +20,22 @@ def q(quiet_stack, queue):
     quiet_stack.tidings.check_log()
 
 
+@pytest.fixture
+def still(timed, queue):
+    """A queue whose clock stands still, so that no routine look can hide a missed wake-up."""
+    return Queue(timed, queue)
+
+
 def scripts_run(q):
     return q.stack.redis.calls("evalsha")
 
 
-def test_with_nothing_to_do_a_claim_waits_its_time(q):
-    started = time.monotonic()
-    assert q.claim(waitMs=200) == []
-    assert time.monotonic() - started >= 0.2
+def test_with_nothing_to_do_a_claim_waits_its_time(still):
+    (waiting,) = still.start_waiting(waitMs=200)
+    still.stack.clock.advance(200)
+    assert still.held() == 1
+    still.stack.clock.advance(1)
+    waiting.reply().expect(items=[])
 
 
 def kill(q, item):
@@ -54,19 +57,23 @@ WAKERS = {
 
 
 @pytest.mark.parametrize("wake", WAKERS.values(), ids=WAKERS)
-def test_a_waiting_claim_wakes_for_whatever_makes_a_key_ready(q, wake):
-    q.put_all([{"key": "a"}, {"key": "distant", "delayMs": HOUR}])
-    item = q.claim_one()
-    # Waiting claims also look every 5 s unprompted, which alone would seldom pass this test.
-    (waiting,) = q.start_waiting(waitMs=2 * SECOND)
-    wake(q, item)
+def test_a_waiting_claim_wakes_for_whatever_makes_a_key_ready(still, wake):
+    still.put_all([{"key": "a"}, {"key": "distant", "delayMs": HOUR}])
+    item = still.claim_one()
+    (waiting,) = still.start_waiting()
+    wake(still, item)
+    still.stack.clock.advance(50)
     assert len(waiting.reply().expect()["items"]) == 1
 
 
-def test_a_claim_wakes_for_a_delay_or_a_lease_that_began_before_it(q):
-    q.put("a", delayMs=100)
-    assert q.claim_one(waitMs=2 * SECOND, leaseMs=100)["attempt"] == 1
-    assert q.claim_one(waitMs=2 * SECOND)["attempt"] == 2
+def test_a_claim_wakes_for_a_delay_or_a_lease_that_began_before_it(still):
+    still.put("a", delayMs=100)
+    for attempt in (1, 2):
+        (waiting,) = still.start_waiting(leaseMs=100)
+        still.stack.clock.advance(99)
+        assert still.held() == 1
+        still.stack.clock.advance(1)
+        assert [item["attempt"] for item in waiting.reply()["items"]] == [attempt]
 
 
 OBSTACLES = {
@@ -79,34 +86,38 @@ OBSTACLES = {
 
 
 @pytest.mark.parametrize("obstacle, remove", OBSTACLES.values(), ids=OBSTACLES)
-def test_a_waiting_claim_wakes_when_a_setting_no_longer_holds_it_back(q, obstacle, remove):
-    q.put_all([{"key": "a"}, {"key": "b"}])
-    q.set(rate=obstacle.get("rate"))
-    item = q.claim_one(max=1)
-    q.set(**obstacle)
-    (waiting,) = q.start_waiting(waitMs=2 * SECOND)
-    remove(q, item)
+def test_a_waiting_claim_wakes_when_a_setting_no_longer_holds_it_back(still, obstacle, remove):
+    still.put_all([{"key": "a"}, {"key": "b"}])
+    still.set(rate=obstacle.get("rate"))
+    item = still.claim_one(max=1)
+    still.set(**obstacle)
+    (waiting,) = still.start_waiting()
+    remove(still, item)
+    still.stack.clock.advance(50)
     assert keys(waiting.reply().expect()["items"]) == ["b"]
 
 
-def test_waiting_claims_get_their_items_at_the_rate(q):
-    q.set(paused=True, rate={"max": 2, "perMs": 150})
-    claims = q.start_waiting(6, waitMs=4 * SECOND)
-    q.put_all(numbered(6))
-    started = time.monotonic()
-    q.set(paused=False)
+def test_waiting_claims_get_their_items_at_the_rate(still):
+    still.set(paused=True, rate={"max": 2, "perMs": 150})
+    claims = still.start_waiting(6)
+    still.put_all(numbered(6))
+    still.set(paused=False)
+    for wait_ms, left in [(149, 4), (1, 2), (149, 2), (1, 0)]:
+        still.stack.clock.advance(wait_ms)
+        assert still.held() == left
     assert all(claim.reply()["items"] for claim in claims)
-    assert time.monotonic() - started >= 0.3
 
 
-def test_a_paused_queue_does_not_stir_its_waiting_claims(q):
-    q.set(paused=True)
-    claims = q.start_waiting(40)
-    before = scripts_run(q)
+def test_a_paused_queue_does_not_stir_its_waiting_claims(still):
+    still.set(paused=True)
+    still.put("so that Redis has the script")
+    claims = still.start_waiting(40)
+    before = scripts_run(still)
     for number in range(40):
-        q.put(number)
-    assert scripts_run(q) - before <= 40 + 4 * WORKERS
-    q.set(paused=False)
+        still.put(number)
+    still.stack.settle()
+    assert scripts_run(still) - before == 40
+    still.set(paused=False)
     assert all(claim.reply()["items"] for claim in claims)
 
 
@@ -150,15 +161,16 @@ def test_one_batch_serves_as_many_waiting_claims_as_it_can(q):
     assert sorted(keys(delivered)) == keys(numbered(20))
 
 
-def test_one_put_does_not_send_every_waiting_claim_to_redis(q):
-    claims = q.start_waiting(60)
-    q.put("first")
-    wait_until(lambda: q.held() == 59, "one claim to be served")
-    before = scripts_run(q)
-    q.put("second")
-    wait_until(lambda: q.held() == 58, "another to be served")
-    assert scripts_run(q) - before <= 1 + 4 * WORKERS
-    q.put_all(numbered(58))
+def test_one_put_does_not_send_every_waiting_claim_to_redis(still):
+    claims = still.start_waiting(60)
+    still.put("first")
+    still.stack.settle()
+    before = scripts_run(still)
+    still.put("second")
+    still.stack.settle()
+    assert still.held() == 58
+    assert scripts_run(still) - before == 3, "the put, the claim that got it, and the next claim"
+    still.put_all(numbered(58))
     assert all(len(claim.reply()["items"]) == 1 for claim in claims)
 
 
@@ -175,31 +187,27 @@ def test_a_claim_whose_client_has_gone_takes_nothing(q):
 
 @pytest.mark.parametrize("value", [1, "v" * 1000], ids=["small", "large"])
 def test_items_chosen_for_a_client_that_left_meanwhile_keep_their_places(private_stack, value):
-    q = Queue(private_stack(workers=1))
+    q = Queue(private_stack(clock=Clock()))
     q.claim()  # so that Redis knows the script
     q.put_all(numbered(2, value=value))
     q.put_all([{"key": "x"}, {"key": "y"}])
-    before = scripts_run(q)
     q.redis.execute_command("CLIENT", "PAUSE", HOUR, "WRITE")
     with q.stack.fastcgi() as web_server:
         web_server.send("POST", f"{q.path}/claim", {"max": 3, "leaseMs": HOUR})
         wait_until(lambda: q.redis.info("clients")["blocked_clients"], "the claim to reach Redis")
-    q.api.get("/nowhere").expect(404)  # by now the worker has seen the connection close
+    q.stack.settle()
     q.redis.execute_command("CLIENT", "UNPAUSE")
-    wait_until(lambda: scripts_run(q) >= before + 2, "the claim and its release")
-    wait_until(lambda: q.counts()["ready"] == 4, "the items to be back")
+    q.stack.settle()
     expected = [(key, 1) for key in ("k000000", "k000001", "x", "y")]
     assert [(item["key"], item["attempt"]) for item in q.claim()] == expected
 
 
 def test_a_waiting_claim_sits_out_a_restart_of_redis(private_stack):
-    q = Queue(private_stack(workers=1))
-    q.put("later", delayMs=HOUR)
-    before = scripts_run(q)
+    q = Queue(private_stack(clock=Clock()))
     (waiting,) = q.start_waiting()
-    wait_until(lambda: scripts_run(q) >= before + 2, "its look after subscribing")
     q.stack.redis.restart()
-    wait_until(lambda: q.post("items", {"key": "a"}).status == 200, "a put to succeed")
+    q.stack.clock.run(500)
+    q.put("a")
     assert keys(waiting.reply().expect()["items"]) == ["a"]
 
 
@@ -210,30 +218,27 @@ def test_a_waiting_claim_ends_empty_when_its_worker_drains(private_stack):
     waiting.reply().expect(items=[])
 
 
-def wait_through_a_routine_look(q):
-    """A pause of writes also stops a script that only reads, until Redis has seen it once."""
-    q.put("a", delayMs=HOUR)
-    (waiting,) = q.start_waiting(waitMs=55 * SECOND)
-    known = partial(q.redis.info, "memory")
-    wait_until(lambda: known()["number_of_cached_scripts"] == 3, "put, claim and peek to be known")
-    return waiting
-
-
 def test_a_waiting_claim_of_unknown_outcome_is_not_sent_again(private_stack):
-    q = Queue(private_stack(workers=1))
-    waiting = wait_through_a_routine_look(q)
+    q = Queue(private_stack(clock=Clock()))
+    (waiting,) = q.start_waiting()
     at_once = q.redis.pipeline().publish(f"kanbo:queue-{q.name}", "")
     at_once.execute_command("CLIENT", "PAUSE", HOUR, "WRITE").execute()
+    q.stack.clock.run(4 * SECOND)
     waiting.reply().problem(503, "outcome_unknown")
     q.redis.execute_command("CLIENT", "UNPAUSE")
 
 
 def test_a_routine_look_only_reads_until_it_finds_work(private_stack):
-    q = Queue(private_stack(workers=1))
-    waiting = wait_through_a_routine_look(q)
+    q = Queue(private_stack(clock=Clock()))
+    q.put("a", delayMs=HOUR)
+    (waiting,) = q.start_waiting()
+    # A pause of writes also stops a script that only reads, until Redis has seen it once.
+    q.stack.clock.advance(5 * SECOND)
     q.redis.execute_command("CLIENT", "PAUSE", HOUR, "WRITE")
     before = scripts_run(q)
-    wait_until(lambda: scripts_run(q) > before, "a look that the pause lets through")
+    q.stack.clock.advance(5 * SECOND)
+    assert scripts_run(q) == before + 1
     q.redis.execute_command("CLIENT", "UNPAUSE")
     q.pass_time(HOUR)  # of which nobody is notified
+    q.stack.clock.advance(5 * SECOND)
     assert keys(waiting.reply().expect()["items"]) == ["a"]

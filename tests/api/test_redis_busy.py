@@ -1,12 +1,11 @@
 """A Redis that is busy is not reported as down."""
 
 import contextlib
-import time
 
-from harness import Redis, Relay, run_tidings, wait_until
+from harness import Clock, Redis, Relay, run_tidings, wait_until
 
 from boards import append, data, numbered, poll
-from outages import NO_RECHECKS, TRACED, Waiters, expect_refusal
+from outages import NO_RECHECKS, REFUSAL_MS, Waiters, expect_refusal
 
 
 @contextlib.contextmanager
@@ -24,7 +23,7 @@ def is_busy(api):
 
 
 def test_a_foreign_script_gives_overloaded_and_nothing_is_stored(private_stack):
-    stack = private_stack(*NO_RECHECKS, *TRACED, workers=1)
+    stack = private_stack(*NO_RECHECKS, clock=Clock())
     waiters = Waiters(stack, "58", "jobs").at_rest()
     append(stack.api, "57", {"n": 0})
     with foreign_script(stack.redis, 10):
@@ -50,37 +49,52 @@ def test_a_redis_too_busy_to_select_the_database_is_not_down(running, private_st
 
 
 def test_the_silence_before_redis_says_busy_is_not_logged_as_an_outage(private_stack):
-    stack = private_stack(workers=1)
+    stack = private_stack(clock=Clock())
     append(stack.api, "57", {})
     with stack.redis.paused():
-        wait_until(lambda: stack.tidings.logged("redis_silent"), "the silence to be logged")
-        assert not stack.tidings.logged("redis_down")
-        wait_until(lambda: stack.tidings.logged("redis_down"), "a longer one to be an outage")
+        stack.clock.run(5900)
+        assert stack.tidings.logged("redis_silent") and not stack.tidings.logged("redis_down")
+        stack.clock.run(2000)
+        assert stack.tidings.logged("redis_down")
 
 
 class Trickle(Relay):
-    """While `is_slow`, replies come a byte at a time, ten a second."""
+    """Between hold() and release(), replies come only a byte for each drip()."""
 
-    is_slow = False
+    held = None
 
     def rewrite(self, reply):
-        while self.is_slow and reply:
-            self.links[0].client.sendall(reply[:1])
-            reply = reply[1:]
-            time.sleep(0.1)
-        return reply
+        if self.held is None:
+            return reply
+        self.held += reply
+        return b""
+
+    def hold(self):
+        self.held = b""
+
+    def drip(self):
+        self.links[0].client.sendall(self.held[:1])
+        self.held = self.held[1:]
+
+    def release(self):
+        self.links[0].client.sendall(self.held)
+        self.held = None
 
 
 def test_a_redis_that_answers_too_slowly_gives_overloaded(running, private_stack):
     redis = running(Redis())
     relay = running(Trickle(redis.port))
-    stack = private_stack(redis=redis, url=f"redis://127.0.0.1:{relay.port}", workers=1)
+    stack = private_stack(redis=redis, relay=relay, clock=Clock())
     append(stack.api, "57", numbered(9))
-    relay.is_slow = True
-    slow = stack.api.send("GET", "/boards/57/events")
-    wait_until(lambda: relay.links[0].sent.count(b"EVALSHA") > 1, "the read to be sent")
-    assert is_busy(stack.api)
+    relay.hold()
+    slow, health = (stack.api.send("GET", path) for path in ("/boards/57/events", "/healthz"))
+    stack.tidings.hooks.wait_for("request_arrived", 3)
+    for _ in range(REFUSAL_MS // 100):
+        stack.clock.advance(100)
+        relay.drip()
+    health.reply().expect(200, ok=True, busy=True)
     expect_refusal(slow.reply(), "overloaded", "too slowly")
-    relay.is_slow = False
+    stack.settle()
+    relay.release()
     assert data(poll(stack.api, "57")) == numbered(9)
     assert not stack.tidings.logged("redis_down")

@@ -2,26 +2,13 @@
 
 import pytest
 
-from harness import Stack, wait_until
+from harness import Clock, Stack, wait_until
 from harness.topologies import Cluster, is_master
 
 from boards import LONG_WAIT, append, data, follow, numbered, poll, seqs
-from outages import (
-    FAILOVER_BOUND,
-    NO_RECHECKS,
-    REFUSAL_BOUND,
-    RETURN_BOUND,
-    TRACED,
-    Waiters,
-    channels,
-    claim,
-    expect_refusal,
-    put,
-    repeating,
-    wait_until_healthy,
-    wait_until_unhealthy,
-    within,
-)
+from outages import FAILOVER_MS, NO_RECHECKS, REFUSAL_MS, RETURN_MS, Waiters, answers_after
+from outages import channels, claim, expect_healthy_after, expect_refusal, put, repeating
+from outages import wait_until_healthy, wait_until_unhealthy
 
 
 @pytest.fixture(scope="module")
@@ -38,6 +25,19 @@ def clustered(shared_clustered):
         shared_clustered.web.restart()  # It takes 30 s to notice that a stream's client has left.
     wait_until(lambda: not channels(shared_clustered.redis), "earlier subscriptions to end")
     return shared_clustered
+
+
+@pytest.fixture
+def stack_on(private_stack):
+    """A stack on a test's clock, which has found the masters. The cluster keeps real time."""
+
+    def start(cluster):
+        url = cluster.url.split(",")[0]
+        stack = private_stack(*NO_RECHECKS, redis=cluster, url=url, clock=Clock())
+        expect_healthy_after(stack, 500)
+        return stack
+
+    return start
 
 
 def one_on_each(cluster, kind="board"):
@@ -105,6 +105,7 @@ def test_several_boards_are_read_and_woken_across_masters(clustered):
     assert sorted(event["board"] for event in everything) == sorted(boards)
 
 
+@pytest.mark.failover
 def test_resharding_under_load_fails_no_request(clustered, board, queue):
     api, cluster = clustered.api, clustered.redis
     appended = []
@@ -129,8 +130,9 @@ def test_resharding_under_load_fails_no_request(clustered, board, queue):
     assert errors(cluster, "MOVED") > 0
 
 
-def test_a_request_waits_for_a_half_moved_board_and_follows_it(clustered, board):
-    api, cluster = clustered.api, clustered.redis
+def test_a_request_waits_for_a_half_moved_board_and_follows_it(clustered, stack_on, board):
+    stack = stack_on(clustered.redis)
+    api, cluster = stack.api, stack.redis
     append(api, board, {"n": 0})
     pending = []
 
@@ -140,6 +142,7 @@ def test_a_request_waits_for_a_half_moved_board_and_follows_it(clustered, board)
             pending.append(api.send("POST", f"/boards/{board}/events", {"n": 1}))
             wait_until(lambda: errors(cluster, "TRYAGAIN") > before, "TRYAGAIN")
         elif not source.client.keys(f"*{board}*"):
+            stack.clock.run(100)
             pending[0].reply().expect(201, seq=1)  # by ASK, since the slot is not yet handed over
 
     source = cluster.master_of(cluster.slot_of(board))
@@ -165,23 +168,25 @@ def test_polls_go_on_while_their_slot_moves(clustered, board):
     assert [data(reply) for reply in polls[:2]] == [numbered(1)] * 2
 
 
-def test_a_stalled_move_refuses_in_time_and_stores_nothing(clustered, queue):
-    api, cluster = clustered.api, clustered.redis
+def test_a_stalled_move_refuses_in_time_and_stores_nothing(clustered, stack_on, queue):
+    stack = stack_on(clustered.redis)
+    api, cluster = stack.api, stack.redis
     put(api, queue, "before")
     refusals = []
 
     def stall():
         if not refusals:
-            with within(REFUSAL_BOUND):
-                refusals.append(api.post(f"/queues/{queue}/items", {"key": "during"}))
+            during = ("POST", f"/queues/{queue}/items", {"key": "during"})
+            refusals.extend(answers_after(stack, REFUSAL_MS, during))
 
     cluster.reshard(cluster.slot_of(queue, "queue"), midway=stall)
     expect_refusal(refusals[0], "unavailable", "still moving")
+    stack.clock.run(RETURN_MS)
     assert [item["key"] for item in claim(api, queue, max=9)] == ["before"]
 
 
 @pytest.mark.parametrize("fault", ["kill", "pause"])
-def test_a_dead_shard_takes_only_its_own(running, private_stack, fault):
+def test_a_dead_shard_takes_only_its_own(running, stack_on, fault):
     cluster = running(Cluster(persistent=True))
     dead, alive, _ = cluster.masters
     lost, board, queue = (
@@ -189,43 +194,46 @@ def test_a_dead_shard_takes_only_its_own(running, private_stack, fault):
         cluster.name_on(alive),
         cluster.name_on(alive, "queue"),
     )
-    stack = private_stack(*NO_RECHECKS, redis=cluster, url=cluster.url.split(",")[0], workers=1)
+    stack = stack_on(cluster)
     append(stack.api, lost, {"n": 0})
-    waiters = Waiters(stack, board, queue)
+    waiters = Waiters(stack, board, queue).at_rest()
     assert channels(dead), "the subscriptions should be among what is lost"
 
     getattr(dead, fault)()
-    refused = stack.api.send("GET", f"/boards/{lost}/events")
-    with within(REFUSAL_BOUND):
-        waiters.expect_to_wake()
-        expect_refusal(refused.reply(), "unavailable")
-    wait_until_unhealthy(stack.api)
+    waiters.send_work(stack.api)
+    asked = [("GET", f"/boards/{lost}/events"), ("GET", "/healthz")]
+    for refused in answers_after(stack, REFUSAL_MS, *asked):
+        expect_refusal(refused, "unavailable")
+    stack.clock.run(1000)
+    waiters.expect_work()
 
     dead.resume() if fault == "pause" else dead.start()
     cluster.wait_until_whole()
-    with within(RETURN_BOUND):
-        wait_until_healthy(stack.api)
+    expect_healthy_after(stack, RETURN_MS)
     assert data(poll(stack.api, lost)) == numbered(1)
 
 
-def test_a_failover_heals_by_itself(running, private_stack):
+@pytest.mark.failover
+def test_a_failover_heals_by_itself(running, private_stack, stack_on):
     cluster = running(Cluster(replicas=True))
     old, new = cluster.masters[0], cluster.replicas[0]
     board, queue = cluster.name_on(old), cluster.name_on(old, "queue")
-    stack = private_stack(*NO_RECHECKS, *TRACED, redis=cluster)
+    stack = stack_on(cluster)
     append(stack.api, board, {"n": 0})
     waiters = Waiters(stack, board, queue).at_rest()
     cluster.wait_for_replicas()
 
     old.kill()
+    stack.clock.run(FAILOVER_MS)
     wait_until(lambda: is_master(new), "the promotion")
-    with within(FAILOVER_BOUND):
-        wait_until_healthy(stack.api)
+    cluster.wait_until_whole()
+    expect_healthy_after(stack, FAILOVER_MS)
     waiters.expect_to_wake()
 
     old.start()
     cluster.wait_until_replicas_are_known()
-    with repeating(lambda n: append(stack.api, board, {"n": n}).expect(201, seq=n + 2)) as progress:
+    api = private_stack(redis=cluster).api  # on real time, as a load needs
+    with repeating(lambda n: append(api, board, {"n": n}).expect(201, seq=n + 2)) as progress:
         progress()
         cluster.ask_to_take_over(old)
         wait_until(lambda: is_master(old), "the planned failover")

@@ -2,6 +2,7 @@
 
 import shutil
 import signal
+from functools import partial
 
 import pytest
 
@@ -25,9 +26,9 @@ def expect_explained(private_stack):
     def expect(redis, url, flags, cause):
         stack = private_stack(*flags, redis=redis, url=url, workers=1)
         checked = run_tidings("check", "--open", "--redis", url, *flags)
-        expect_refusal(stack.api.post("/boards/57/events", {}), "unavailable", cause)
         assert checked.returncode == 1 and cause in checked.stdout, checked.stdout
-        assert cause in stack.tidings.logged("redis_down")[0]
+        assert cause in wait_until(lambda: stack.tidings.logged("redis_down"), "the log")[0]
+        expect_refusal(stack.api.post("/boards/57/events", {}), "unavailable", cause)
 
     return expect
 
@@ -131,7 +132,7 @@ def test_unusable_files_are_refused_before_connecting(authority, command):
         assert result.returncode != 0 and advice in result.stdout + result.stderr, result
 
 
-@pytest.mark.parametrize("topology", [Sentinels, Cluster])
+@pytest.mark.parametrize("topology", [partial(Sentinels, is_eager=False), Cluster])
 def test_announced_addresses_may_show_a_certificate_for_a_name_in_the_url(
     running, private_stack, authority, topology
 ):

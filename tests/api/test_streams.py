@@ -48,13 +48,13 @@ def test_a_polls_options_are_not_a_streams(api, board, option):
     api.get(f"/boards/{board}/stream?{option}=1").problem(400, "invalid_argument", option)
 
 
-def test_no_buffer_keeps_an_event_of_any_size_back(api, new_name):
-    board = new_name("long")
+def test_no_buffer_keeps_an_event_of_any_size_back(timed, board):
+    api = timed.api  # whose clock stands still, so that no heartbeat pushes an event out
     sizes = [8, *(2**power - slack for power in range(12, 19) for slack in (110, 100, 0))]
     with api.stream(f"/boards/{board}/stream") as stream:
         for seq, size in enumerate(sizes):
             append(api, board, sized(size))
-            assert stream.next(timeout=10).data["seq"] == seq
+            assert stream.next().data["seq"] == seq
 
 
 def test_a_long_backlog_runs_into_live_events_without_a_seam(api, board):
@@ -99,10 +99,11 @@ def test_damage_ends_a_stream_and_its_return_is_told_why(stack, api, new_name):
     api.get(f"/boards/{board}/stream").problem(500, "damaged_data", key(stack, board, "seq"))
 
 
-def test_a_quiet_stream_gets_a_comment_and_no_reload(api, new_name):
-    board = new_name("brief")
+def test_a_quiet_stream_gets_a_comment_and_no_reload(timed, new_name):
+    api, board = timed.api, new_name("brief")
     append(api, board, {})
     with api.stream(f"/boards/{board}/stream", from_="now") as stream:
         stream.opening_id()
-        beat = stream.next_block(timeout=25)
+        timed.clock.advance(15_000)
+        beat = stream.next_block()
         assert beat.comment is not None and (beat.id, beat.data) == (None, None)

@@ -3,7 +3,6 @@
 import os
 import signal
 import threading
-import time
 from concurrent.futures import ThreadPoolExecutor
 
 import psutil
@@ -11,7 +10,7 @@ import pytest
 from boards import LONG_WAIT, append, data, hold, numbered, poll, seqs, wait_until_held
 from tokens import SECRET, mint
 
-from harness import wait_until
+from harness import PATIENCE, wait_until
 from harness.fastcgi import encode_request
 from harness.process import is_alive
 
@@ -64,17 +63,20 @@ def test_a_reader_whose_worker_is_killed_is_told_to_wait_and_misses_nothing(own_
     assert data(stack.api.get(url)) == numbered(1, 2)
 
 
-def test_workers_that_die_young_are_replaced_ever_more_slowly(own_stack):
-    tidings = own_stack(workers=1, web=None).tidings
-    pauses = []
-    while not pauses or pauses[-1] < 0.75:
-        assert len(pauses) < 12, f"no back-off: {pauses}"
-        died = time.monotonic()
+def test_workers_that_die_young_are_replaced_ever_more_slowly(timed_stack):
+    tidings = timed_stack(web=None).tidings
+    for deaths, pause_ms in enumerate([50, 100, 200, 400, 800, 1600, 3200, 5000, 5000], 1):
         tidings.kill_worker(*tidings.workers())
+        wait_until(lambda: len(tidings.logged("worker_died")) == deaths, "it to be noticed")
+        tidings.hooks.wait_for_more("supervisor_waits")
+        tidings.clock.shift(pause_ms - 1)
+        tidings.hooks.wait_for_more("supervisor_waits", 2)
+        assert not tidings.workers()
+        tidings.clock.shift(1)
         wait_until(tidings.workers, "a replacement")
-        pauses.append(time.monotonic() - died)
     tidings.kill_worker(*tidings.workers())
-    assert tidings.stop() == 0, "a back-off does not keep it from stopping"
+    tidings.signal(signal.SIGTERM)
+    assert tidings.process.wait(PATIENCE) == 0, "a back-off does not keep it from stopping"
 
 
 def test_workers_never_outlive_the_supervisor_and_it_can_start_again(own_stack, board):
@@ -179,6 +181,6 @@ def test_stopping_finishes_the_requests_under_way_and_leaves_nothing(own_stack, 
         stack.tidings.signal(signal.SIGTERM)
         assert idle.until_closed() == b""
         busy.write(request[40:]).reply().expect(201)
-        assert stack.tidings.process.wait(30) == 0
+        assert stack.tidings.process.wait(PATIENCE) == 0
     assert not any(map(is_alive, workers))
     assert not any(path.exists() for path in stack.tidings.sockets)

@@ -22,8 +22,9 @@ def q(stack, queue):
 
 @pytest.fixture
 def work(q, running):
-    def start(script, *flags, through=None):
-        return running(Command("work", url_of(q, through), *flags, "--", "sh", "-c", script))
+    def start(script, *flags, through=None, **options):
+        words = ("work", url_of(q, through), *flags, "--", "sh", "-c", script)
+        return running(Command(*words, clock=q.stack.clock, **options))
 
     return start
 
@@ -116,48 +117,6 @@ def test_a_flood_of_output_is_cut_in_bounded_memory(q, work):
     assert IS_SANITIZED or worker.peak_memory() < 20e6
 
 
-def test_leases_are_renewed_while_nothing_reads_standard_error(q):
-    q.put("a")
-    script = "head -c 5000000 /dev/zero >&2"
-    words = [PROGRAM, "work", url_of(q), "--until-empty", "--lease", "1s", "--", "sh", "-c", script]
-    with subprocess.Popen(words, stderr=subprocess.PIPE, env=environment(DIRECT)) as worker:
-        try:
-            wait_until(lambda: q.counts()["oldestLeaseMs"] > 1200, "the first lease to be outlived")
-            assert worker.communicate(timeout=PATIENCE)[1] == bytes(5000000)
-        finally:
-            worker.kill()
-    assert worker.returncode == 0
-    q.counts().expect(acked=1)
-
-
-def test_jobs_run_together_and_their_leases_are_renewed(q, work):
-    q.put_all(numbered(5))
-    worker = work(UNTIL_GO, "--jobs", 3, "--lease", "2s")
-    pids = [pid for n in range(3) for pid in worker.read(f"k00000{n}").split()]
-    assert q.item("k000000")["holder"].endswith(f":{worker.pid}")
-    wait_until(lambda: q.item("k000000")["leasedForMs"] > 2200, "the first lease to be outlived")
-    q.counts().expect(leased=3, ready=2)
-    (worker.dir / "go").touch()
-    wait_until(lambda: q.counts()["acked"] == 5)
-    wait_until_gone(*pids)
-    assert worker.log() == ""
-
-
-@pytest.mark.parametrize("cause", ["deleted", "lost"])
-def test_a_command_is_stopped_when_its_item_is_taken_away(q, work, cause):
-    q.put("a")
-    worker = work(UNTIL_GO, "--lease", "1500ms")
-    pids = worker.read("a").split()
-    if cause == "deleted":
-        q.delete("a")
-    else:
-        q.api.delete(q.path).expect(204)
-    wait_until_gone(*pids)
-    assert f"was {cause}; stopping" in worker.log()
-    q.put("b")
-    worker.read("b")
-
-
 @pytest.mark.parametrize("stop", [signal.SIGTERM, signal.SIGINT])
 def test_a_signal_lets_the_running_commands_finish(q, work, stop):
     q.put_all([{"key": "a"}, {"key": "b"}])
@@ -168,18 +127,6 @@ def test_a_signal_lets_the_running_commands_finish(q, work, stop):
     (worker.dir / "go").touch()
     assert worker.status() == 0
     q.counts().expect(acked=1, ready=1, leased=0)
-
-
-def test_a_second_signal_ends_even_a_deaf_command_and_releases_its_item(q, work):
-    q.put("a")
-    worker = work(f"trap '' TERM; {UNTIL_GO}")
-    pids = worker.read("a").split()
-    worker.signal(signal.SIGTERM)
-    worker.says("stopping")
-    worker.signal(signal.SIGTERM)
-    assert worker.status() == 0
-    wait_until_gone(*pids)
-    q.item("a").expect(state="ready", attempts=0)
 
 
 def test_a_waiting_claim_is_heard_out_and_what_it_gets_is_released(q, work):
@@ -236,16 +183,6 @@ def test_an_outage_costs_no_item_and_repeats_no_work(q, work, running):
     assert worker.read("runs") == "a\nb\n" and worker.log().count("trying again") == 1
 
 
-def test_a_command_does_not_outlive_a_lease_that_cannot_be_renewed(q, work, running):
-    relay = running(Relay(q.stack.web.port))
-    q.put("a")
-    worker = work(UNTIL_GO, "--lease", "1s", through=relay)
-    pids = worker.read("a").split()
-    relay.stop()
-    wait_until_gone(*pids)
-    assert "could not be renewed" in worker.log() and worker.is_running
-
-
 def test_until_empty_waits_for_a_rate_limit(q):
     q.api.request("PATCH", f"{q.path}/settings", {"rate": {"max": 2, "perMs": 200}}).expect()
     q.put_all(numbered(5))
@@ -260,3 +197,78 @@ def test_the_work_scope_is_enough_and_no_scope_is_an_error(guarded, admin, queue
     assert f"work:{queue}" in refused.stderr
     drain(q, "true", env={"TIDINGS_TOKEN": mint(f"work:{queue}")})
     admin.get(q.path).expect(acked=1)
+
+
+def outlive_lease(q, key, lease_ms):
+    for _ in range(3):
+        q.stack.clock.advance(lease_ms // 2 - 1)
+        wait_until(lambda: q.item(key)["leaseEndsInMs"] == lease_ms, "a renewal")
+
+
+class TestOnAClock:
+    """The worker, Tidings and Redis all go by the test's clock."""
+
+    @pytest.fixture
+    def q(self, timed, queue):
+        return Queue(timed, queue)
+
+    def test_leases_are_renewed_while_nothing_reads_standard_error(self, q, work):
+        q.put("a")
+        script = "head -c 70000 /dev/zero >&2; echo >full; head -c 4930000 /dev/zero >&2"
+        worker = work(script, "--until-empty", "--lease", "1s", stderr=subprocess.PIPE)
+        worker.read("full")
+        outlive_lease(q, "a", 1000)
+        assert worker.process.stderr.read() == bytes(5_000_000)
+        assert worker.status() == 0
+        q.counts().expect(acked=1)
+
+    def test_jobs_run_together_and_their_leases_are_renewed(self, q, work):
+        q.put_all(numbered(5))
+        worker = work(UNTIL_GO, "--jobs", 3, "--lease", "2s")
+        pids = [pid for n in range(3) for pid in worker.read(f"k00000{n}").split()]
+        assert q.item("k000000")["holder"].endswith(f":{worker.pid}")
+        outlive_lease(q, "k000000", 2000)
+        q.counts().expect(leased=3, ready=2)
+        (worker.dir / "go").touch()
+        wait_until(lambda: q.counts()["acked"] == 5)
+        wait_until_gone(*pids)
+        assert worker.log() == ""
+
+    @pytest.mark.parametrize("cause", ["deleted", "lost"])
+    def test_a_command_is_stopped_when_its_item_is_taken_away(self, q, work, cause):
+        q.put("a")
+        worker = work(UNTIL_GO, "--lease", "1500ms")
+        pids = worker.read("a").split()
+        if cause == "deleted":
+            q.delete("a")
+        else:
+            q.api.delete(q.path).expect(204)
+        q.stack.clock.advance(500)
+        wait_until_gone(*pids)
+        worker.says(f"was {cause}; stopping")
+        q.put("b")
+        worker.read("b")
+
+    def test_a_second_signal_ends_even_a_deaf_command_and_releases_its_item(self, q, work):
+        q.put("a")
+        worker = work(f"trap 'echo >told' TERM; {UNTIL_GO}")
+        pids = worker.read("a").split()
+        worker.signal(signal.SIGTERM)
+        worker.says("stopping")
+        worker.signal(signal.SIGTERM)
+        worker.read("told")
+        q.stack.clock.advance(3000)
+        assert worker.status() == 0
+        wait_until_gone(*pids)
+        q.item("a").expect(state="ready", attempts=0)
+
+    def test_a_command_does_not_outlive_a_lease_that_cannot_be_renewed(self, q, work, running):
+        relay = running(Relay(q.stack.web.port))
+        q.put("a")
+        worker = work(UNTIL_GO, "--lease", "1s", through=relay)
+        pids = worker.read("a").split()
+        relay.stop()
+        q.stack.clock.advance(1000)
+        wait_until_gone(*pids)
+        worker.says("could not be renewed")
+        assert worker.is_running

@@ -28,6 +28,9 @@ class Hooks:
     def wait_for(self, point, times=1):
         wait_until(lambda: self.count(point) >= times, f"{point} to be passed {times} times")
 
+    def wait_for_more(self, point, times=1):
+        self.wait_for(point, self.count(point) + times)
+
     def wait_until_at(self, point, count):
         """Waits until this is the last point that `count` requests have passed."""
 

@@ -44,7 +44,7 @@ class Redis(Process):
 
     `tls` is an Identity, or False to ignore TEST_TLS. `port` is always plain, and `client` uses it;
     `url` and the server's peers use `url_port`. With resend=True, `client` repeats a command once
-    if its connection is closed before the reply. With a `clock`, its TIME and its expiry follow that.
+    if its connection is closed before the reply. With a `clock`, TIME and expiry follow that.
     """
 
     def __init__(self, *flags, persistent=False, password=None, tls=None, resend=False, clock=None):

@@ -17,13 +17,13 @@ def is_readable(end, timeout_ms=0):
 
 
 class Link:
-    """One relayed connection. `sent` is the start of what its client has sent."""
+    """One relayed connection. `sent` and `received` are the start of its client's traffic."""
 
     def __init__(self, client, server, relay):
         self.relay = relay
         self.client = client
         self.server = server
-        self.sent = b""
+        self.sent = self.received = b""
         self.drops_requests = False
         self.drops_replies = False
         self._drops_next_reply = False
@@ -73,6 +73,7 @@ class Link:
                 if not self.drops_replies:
                     time.sleep(self.relay.latency)
                     self.client.sendall(self.relay.rewrite(data))
+                    self.received += data[: 65536 - len(self.received)]
         if not self.drops_replies:
             self.cut()
         del self._carrying[self.server]

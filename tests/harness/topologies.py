@@ -77,7 +77,10 @@ class Cluster(Group):
         self.bus_ports = {}
         self.clock = options.get("clock")
         # Without replicas, a verdict that a node is dead could only do harm.
-        timeout = ("--cluster-node-timeout", 1500 if replicas else 10**12 if self.clock else 15000)
+        timeout = (
+            "--cluster-node-timeout",
+            1500 if replicas else 10**12 if self.clock else 15000,
+        )
         self.nodes = [
             self._new_node(*timeout, *flags, password=password, **options)
             for _ in range(6 if replicas else 3)
@@ -242,11 +245,13 @@ class Sentinels(Group):
     """A master, a replica and three sentinels. Flags go to both data nodes.
 
     `master` and `replica` are the nodes in their present roles, and `client` is the master's.
+    With is_eager=False, the sentinels never take a slow master for dead.
     """
 
     NAME = "main"
 
-    def __init__(self, *flags, password=None, sentinel_password=None, **options):
+    def __init__(self, *flags, password=None, sentinel_password=None, is_eager=True, **options):
+        self.down_after_ms = 1500 if is_eager else 3_600_000
         # A sentinel that changes a node's role closes every client's connection, the test's too.
         options.update(password=password, resend=True)
         first = replicating_redis(*flags, **options)
@@ -262,7 +267,7 @@ class Sentinels(Group):
     def _settings(self, sentinel, password):
         first, second = self.nodes
         yield f"sentinel monitor {self.NAME} 127.0.0.1 {first.url_port} 2"
-        yield f"sentinel down-after-milliseconds {self.NAME} 1500"
+        yield f"sentinel down-after-milliseconds {self.NAME} {self.down_after_ms}"
         yield f"sentinel failover-timeout {self.NAME} 3000"
         yield f"sentinel known-replica {self.NAME} 127.0.0.1 {second.url_port}"
         for other in self.sentinels:

@@ -51,7 +51,7 @@ static int wait_for_sockets(int poller, struct epoll_event *events, int most, in
 int epoll_wait(int poller, struct epoll_event *events, int most, int timeout_ms)
 {
     static int64_t asked_before_timers;
-    if (!shared)
+    if (!shared || !worker)
         return wait_for_sockets(poller, events, most, timeout_ms);
     int ready = wait_for_sockets(poller, events, most, 0);
     if (!ready && timeout_ms) {
