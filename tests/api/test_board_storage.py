@@ -3,8 +3,6 @@
 import pytest
 from boards import KIB, append, data, expect_reload, expire, key, keys_of, numbered, poll, sized
 
-from harness import wait_until
-
 HOUR_MS = 3_600_000
 JSON = {"Content-Type": "application/json"}
 EVERY_KEY = ["events", "marks", "replies", "replytimes", "seq", "state", "writers"]
@@ -22,39 +20,31 @@ def use_every_key(api, board):
     api.post(f"/v1/stream/{board}", {}, headers={**JSON, **producer}).expect(200)
 
 
-def shorten_lives(stack, board):
-    for name in keys_of(stack, board):
-        stack.redis.client.pexpire(name, 20_000)
-
-
 def make_finite(api, board, **headers):
     api.put(f"/v1/stream/{board}", headers={**JSON, **headers}).expect(201)
 
 
-def test_each_read_and_write_renews_every_key_of_a_finite_board(stack, api, board):
-    make_finite(api, board, **{"Stream-TTL": 60})
-    use_every_key(api, board)
-    assert sorted(lives(stack, board)) == EVERY_KEY
-    assert all(0 < life <= 60_000 for life in lives(stack, board).values())
-    for use in (lambda: poll(api, board), lambda: append(api, board, {})):
-        shorten_lives(stack, board)
+def test_each_read_and_write_renews_every_key_of_a_finite_board(timed, board):
+    make_finite(timed.api, board, **{"Stream-TTL": 60})
+    use_every_key(timed.api, board)
+    for use in (lambda: poll(timed.api, board), lambda: append(timed.api, board, {})):
+        timed.clock.advance(40_000)
+        assert lives(timed, board) == dict.fromkeys(EVERY_KEY, 20_000)
         use()
-        wait_until(lambda: min(lives(stack, board).values()) > 20_000, "a renewal")
+        timed.settle()
+        assert lives(timed, board) == dict.fromkeys(EVERY_KEY, 60_000)
 
 
-def test_forget_takes_the_whole_board(own_stack, new_name):
-    stack = own_stack("--forget", "job-*=1m", "--forget", "brief-*=50ms", "--ttl", "30s")
-    job, brief, other = new_name("job"), new_name("brief"), new_name()
+def test_forget_takes_the_whole_board(timed_stack, new_name):
+    stack = timed_stack("--forget", "job-*=1m", "--ttl", "30s")
+    job, other = new_name("job"), new_name()
     use_every_key(stack.api, job)
-    shorten_lives(stack, job)
+    use_every_key(stack.api, other)
+    stack.clock.advance(20_000)
     append(stack.api, job, {})
-    found = lives(stack, job)
-    assert sorted(found) == EVERY_KEY and 20_000 < found.pop("events") <= 30_000
-    assert all(30_000 < life <= 60_000 for life in found.values())
-
-    for board in (other, brief):
-        stack.api.post(f"/boards/{board}/state", {"key": "a", "value": 1}).expect(201)
-    wait_until(lambda: not keys_of(stack, brief), "the board to vanish")
+    assert lives(stack, job) == {**dict.fromkeys(EVERY_KEY, 60_000), "events": 30_000}
+    stack.clock.advance(60_001)
+    assert not keys_of(stack, job)
     assert lives(stack, other)["state"] == -1
 
 

@@ -1,5 +1,6 @@
 """`tidings put` and `tidings export`, and what all four commands share."""
 
+import contextlib
 import json
 import os
 import pty
@@ -129,8 +130,10 @@ def test_progress_is_shown_on_a_terminal(q):
     text = as_lines(numbered(1500)).encode()
     subprocess.run([PROGRAM, "put", url_of(q)], input=text, stderr=theirs, check=True)
     os.close(theirs)
-    shown = os.read(ours, 10000)
-    os.close(ours)
+    shown = b""
+    with open(ours, "rb", buffering=0) as terminal, contextlib.suppress(OSError):
+        while piece := terminal.read(10000):  # It comes in pieces, and ends with EIO.
+            shown += piece
     assert shown.count(b" stored") >= 2 and shown.endswith(b"\r1500 stored\r\n")
 
 
@@ -138,19 +141,18 @@ def test_a_put_whose_answer_is_lost_is_not_doubled(q, running):
     relay = running(Relay(q.stack.web.port))
     put = running(Command("put", url_of(q, relay), "--lines"))
     put.process.stdin.write(b"first\n")
-    wait_until(lambda: q.counts()["puts"] == 1)
+    (link,) = wait_until(lambda: relay.links, "its connection")
+    wait_until(lambda: b'["added"]' in link.received, "the first answer")
+    link.drops_replies = True
     put.process.stdin.write(b"second\n")
     wait_until(lambda: q.counts()["puts"] == 2)
-    relay.links[0].drops_replies = True
-    put.process.stdin.write(b"third\n")
-    wait_until(lambda: q.counts()["puts"] == 3)
     q.ack(*q.claim())
     relay.stop()
     put.says("trying again")
     relay.start()
     put.process.stdin.close()
     assert put.status() == 0
-    q.counts().expect(puts=3, ready=0)
+    q.counts().expect(puts=2, ready=0)
 
 
 def test_an_outage_is_not_waited_out_for_ever():

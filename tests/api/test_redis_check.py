@@ -78,7 +78,7 @@ def test_each_master_of_a_cluster_is_checked(running):
 
 
 def test_sentinels_and_their_master_are_checked(running):
-    group = running(Sentinels())
+    group = running(Sentinels(is_eager=False))
     dead, alive, _ = group.sentinels
     dead.kill()
     check(

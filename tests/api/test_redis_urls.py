@@ -4,10 +4,10 @@ from urllib.parse import quote
 
 import pytest
 
-from harness import Redis, Relay, free_port, run_tidings, scratch_dir, wait_until
+from harness import Clock, Redis, Relay, free_port, run_tidings, scratch_dir, wait_until
 
 from boards import append, data, numbered, poll
-from outages import NO_RECHECKS, TRACED, Waiters, expect_refusal, wait_until_healthy
+from outages import NO_RECHECKS, RETURN_MS, Waiters, expect_healthy_after, expect_refusal
 
 PASSWORD = "hunter2 @/:%?#é"
 ESCAPED = quote(PASSWORD, safe="")
@@ -39,14 +39,12 @@ def test_logins_and_databases_hold_across_reconnects(
     client = guarded_redis.client
     client.flushall()
     url = url.format(**guarded_redis.places)
-    stack = private_stack(*NO_RECHECKS, *TRACED, redis=guarded_redis, url=url, workers=1)
+    stack = private_stack(*NO_RECHECKS, redis=guarded_redis, url=url, clock=Clock())
     append(stack.api, board, {"n": 0})
     waiters = Waiters(stack, board, queue).at_rest()
-    # In the other order, the second could cut the call that follows a new subscription.
     client.client_kill_filter(_type="normal", skipme=True)
     client.client_kill_filter(_type="pubsub")
-    wait_until_healthy(stack.api)
-    waiters.wait_until_subscribed(guarded_redis)
+    expect_healthy_after(stack, RETURN_MS)
     waiters.expect_to_wake()
     assert data(poll(stack.api, board, limit=1)) == numbered(1)
     assert list(client.info("keyspace")) == [f"db{database}"]

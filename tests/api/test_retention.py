@@ -4,7 +4,6 @@ import pytest
 from boards import KIB, append, data, expect_reload, expect_unused, expire, flush, head, info, key
 from boards import numbered, poll, restore, seqs, sized, snapshot
 
-from harness import wait_until
 
 
 @pytest.fixture
@@ -13,25 +12,27 @@ def small(new_name):
     return new_name("small")
 
 
-def test_a_list_expires_but_its_numbers_go_on(api, new_name):
-    board = new_name("brief")
+def test_a_list_expires_but_its_numbers_go_on(timed, new_name):
+    api, board = timed.api, new_name("brief")
     behind = poll(api, board)["next"]
     append(api, board, numbered(2))
     current = head(api, board)
-    wait_until(lambda: info(api, board)["count"] == 0, "the list to expire")
-    info(api, board).expect(firstSeq=2, nextSeq=2, cursor=current)
+    timed.clock.advance(1000)
+    info(api, board).expect(count=2)
+    timed.clock.advance(1)
+    info(api, board).expect(count=0, firstSeq=2, nextSeq=2, cursor=current)
     assert data(poll(api, board)) == data(poll(api, board, from_=current)) == []
     assert current in expect_reload(api.get(behind), "expired")["next"]
     append(api, board, {}).expect(201, seq=2)
 
 
-def test_an_append_renews_the_expiry_and_a_read_does_not(stack, api, board):
-    append(api, board, {})
-    stack.redis.client.pexpire(key(stack, board, "events"), 20_000)
-    poll(api, board)
-    assert info(api, board)["expiresInMs"] <= 20_000
-    append(api, board, {})
-    assert info(api, board)["expiresInMs"] > 20_000
+def test_an_append_renews_the_expiry_and_a_read_does_not(timed, board):
+    append(timed.api, board, {})
+    timed.clock.advance(30_000)
+    poll(timed.api, board)
+    info(timed.api, board).expect(expiresInMs=20_000)
+    append(timed.api, board, {})
+    info(timed.api, board).expect(expiresInMs=50_000)
 
 
 def test_an_up_to_date_reader_outlasts_any_number_of_expiries(stack, api, board):
