@@ -163,7 +163,7 @@ static const char *judge_token(scan *self)
     if (sign == '"')
         return length ? judge_string(slice_head(token, length)) : "a string is not closed";
     if (!sign)
-        return "there is a zero byte; save the text as UTF-8";
+        return "there is a zero byte, as in UTF-16 without its mark; save the text as UTF-8";
     if (sign == ',')
         return judge_comma(self->depth, next_sign(self->rest));
     return strchr("{}[]:", sign) ? NULL : find_start(signs, COUNT_OF(signs), token);

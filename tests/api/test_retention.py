@@ -5,7 +5,6 @@ from boards import KIB, append, data, expect_reload, expect_unused, expire, flus
 from boards import numbered, poll, restore, seqs, sized, snapshot
 
 
-
 @pytest.fixture
 def small(new_name):
     """A board that keeps five events."""

@@ -87,17 +87,23 @@ static bool check_no_option(const char *part, const char *what, fault *why)
            REFUSE(why, "the %s in the Redis URL holds an option; put ? before the first", what);
 }
 
+static bool read_hash_tags(redis_url *url, slice value, fault *why)
+{
+    url->has_hash_tags = slice_is(value, "true");
+    if (!url->has_hash_tags && !slice_is(value, "false"))
+        return REFUSE(why, "hash_tags in the Redis URL must be true or false");
+    return url->has_hash_tags || url->topology != TOPOLOGY_CLUSTER ||
+           REFUSE(why, "Redis Cluster cannot do without hash_tags");
+}
+
 static bool read_option(redis_url *url, slice value, fault *why)
 {
     slice name = slice_split(&value, '=');
     redis_login *login = &url->login;
     if (slice_is(name, "db") && !url->seeds[0].port)
         return read_database(url, value, why);
-    if (slice_is(name, "hash_tags")) {
-        url->has_hash_tags = true;
-        return slice_is(value, "true") ||
-               REFUSE(why, "write hash_tags=true in the Redis URL, or leave that option out");
-    }
+    if (slice_is(name, "hash_tags"))
+        return read_hash_tags(url, value, why);
     if (url->topology == TOPOLOGY_SENTINEL && slice_eat(&name, SLICE("sentinel_")))
         login = &url->sentinel_login;
     if (slice_is(name, "user"))
@@ -128,11 +134,11 @@ static bool read_seeds(redis_url *url, slice list, fault *why)
     do {
         if (url->seed_count == MAX_SEEDS)
             return REFUSE(why, "the Redis URL names more than %d hosts", MAX_SEEDS);
-        slice seed = slice_split(&list, ',');
+        slice seed = slice_trim(slice_split(&list, ','));
         if (!read_address(&url->seeds[url->seed_count++], seed, usual_port))
             return REFUSE(why, "the Redis URL needs HOST, HOST:PORT or [IPV6]:PORT, with a port "
                                "from 1 to 65535");
-    } while (list.data);
+    } while (list.length);
     if (url->topology == TOPOLOGY_SINGLE && url->seed_count > 1)
         return REFUSE(why, "redis:// takes one host; for several, use redis+sentinel:// or "
                            "redis+cluster://");

@@ -2,6 +2,7 @@
 -- include board/lua/lib/arguments.lua
 -- include board/lua/lib/expiry.lua
 -- include board/lua/lib/writing.lua
+-- include redis/lua/lib/right.lua
 
 local WEEK_MS = 604800000 -- for which an ordinary board remembers its writers
 
@@ -22,7 +23,6 @@ end
 -- A board that --forget has ceased to match must not lose its state.
 local must_be_kept = not log.terms and not forget_ms and is_expiring
 if must_be_kept then
--- include redis/lua/lib/right.lua
     require_right('PERSIST', seq_key)
 end
 

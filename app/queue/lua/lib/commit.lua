@@ -2,9 +2,9 @@
 -- include redis/lua/lib/notify.lua
 -- include queue/lua/lib/save.lua
 -- include queue/lua/lib/expiring.lua
+-- include redis/lua/lib/right.lua
 
 if Meta.is_forgetting then
--- include redis/lua/lib/right.lua
     require_right('PERSIST', KEYS[1])
 end
 
