@@ -87,7 +87,9 @@ def test_a_redis_that_answers_too_slowly_gives_overloaded(running, private_stack
     stack = private_stack(redis=redis, relay=relay, clock=Clock())
     append(stack.api, "57", numbered(9))
     relay.hold()
-    slow, health = (stack.api.send("GET", path) for path in ("/boards/57/events", "/healthz"))
+    slow = stack.api.send("GET", "/boards/57/events")
+    wait_until(lambda: relay.held, "the long reply to be first in line")
+    health = stack.api.send("GET", "/healthz")
     stack.tidings.hooks.wait_for("request_arrived", 3)
     for _ in range(REFUSAL_MS // 100):
         stack.clock.advance(100)

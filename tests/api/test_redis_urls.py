@@ -26,7 +26,7 @@ def guarded_redis():
     "url, database",
     [
         ("redis://:{password}@127.0.0.1:{port}", 0),
-        ("redis://default:{password}@localhost:{port}/3", 3),
+        ("redis://default:{password}@127.0.0.1:{port}/3", 3),
         ("redis://ann:hunter2/a@b@127.0.0.1:{port}/", 0),
         ("redis://:{password}@127.0.0.1:{port}?hash_tags=false", 0),
         ("redis://127.0.0.1:{port}/2?user=ann&password=hunter2/a@b", 2),
@@ -50,6 +50,16 @@ def test_logins_and_databases_hold_across_reconnects(
     assert data(poll(stack.api, board, limit=1)) == numbered(1)
     assert list(client.info("keyspace")) == [f"db{database}"]
     assert "hunter2" not in stack.tidings.log()
+
+
+def test_a_host_name_holds_across_reconnects(guarded_redis, private_stack, board):
+    """It is looked up in a thread, which a test's clock cannot wait for."""
+    url = "redis://:{password}@localhost:{port}".format(**guarded_redis.places)
+    stack = private_stack(redis=guarded_redis, url=url, workers=1)
+    append(stack.api, board, {"n": 0})
+    guarded_redis.client.client_kill_filter(_type="normal", skipme=True)
+    wait_until(lambda: stack.api.get(f"/boards/{board}").status == 200)
+    assert data(poll(stack.api, board)) == numbered(1)
 
 
 @pytest.mark.parametrize(

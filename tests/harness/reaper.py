@@ -12,7 +12,6 @@ import resource
 import secrets
 import shutil
 import signal
-import subprocess
 import sys
 import tempfile
 import time
@@ -28,8 +27,8 @@ def run_folder():
         folder, mark = tempfile.mkdtemp(prefix="tidings-"), 2**32 + secrets.randbits(60)
         os.chmod(folder, 0o755)
         command = [sys.executable, "-I", __file__, str(os.getpid()), str(mark), folder]
-        quiet = dict.fromkeys(("stdin", "stdout", "stderr"), subprocess.DEVNULL)
-        subprocess.Popen(command, start_new_session=True, **quiet)
+        quiet = [(os.POSIX_SPAWN_OPEN, stream, os.devnull, os.O_RDWR, 0) for stream in range(3)]
+        os.posix_spawn(sys.executable, command, os.environ, file_actions=quiet, setsid=True)
         resource.setrlimit(RLIMIT_LOCKS, (mark, resource.getrlimit(RLIMIT_LOCKS)[1]))
         os.environ[FOLDER_VARIABLE] = folder
     return Path(os.environ[FOLDER_VARIABLE])
