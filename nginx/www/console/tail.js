@@ -183,9 +183,10 @@ export class Tail {
     badge.hidden = !this.paused;
     setText(badge, newer > 0 ? `Paused · ${number(newer)} newer` : "Paused");
     setText(this.find("#pause-events"), this.paused ? "Resume" : "Pause");
-    this.find("#older").disabled = from <= this.info.firstSeq;
-    this.find("#newer").disabled = !this.paused || newer <= 0;
     const { firstSeq, nextSeq } = this.info;
+    // The events can arrive before the board's numbers, which say where a page may end.
+    this.find("#older").disabled = from <= firstSeq || !nextSeq;
+    this.find("#newer").disabled = !this.paused || newer <= 0;
     Object.assign(this.find("#go-to input"), { min: firstSeq, max: nextSeq - 1 });
   }
 }
