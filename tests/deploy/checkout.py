@@ -62,7 +62,14 @@ class MakeRun(Process):
         return [*AS_IN_A_TERMINAL, *self.wrapper, *make]
 
     def is_ready(self):
-        return "Ctrl-C stops it" in self.log()
+        return "Ctrl-C stops it" in self.log() and not self.is_greeting()
+
+    def is_greeting(self):
+        """Whether the program that prints the greeting is still one of the family."""
+        try:
+            return any(process.name() == "cat" for process in self.family())
+        except psutil.NoSuchProcess:
+            return True
 
     def pid_of(self, server):
         return int((self.dir / f"{server}.pid").read_text())

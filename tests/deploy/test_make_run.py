@@ -216,7 +216,7 @@ def test_a_redis_password_is_shown_nowhere(running, given_as):
 
 def test_the_url_is_printed_only_once_redis_answers(running):
     redis = Redis()
-    run = MakeRun(REDIS=redis.url)
+    run = MakeRun(REDIS=redis.url, ARGS="--workers 1")  # Each worker reconnects in its own time.
     run.is_ready = lambda: "waiting for Redis" in run.log()
     running(run)
     assert "curl" not in run.log()

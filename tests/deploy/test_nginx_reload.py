@@ -3,7 +3,9 @@
 import re
 import signal
 
-from harness import ROOT, Stack, wait_until
+import psutil
+
+from harness import ROOT, Clock, Stack, wait_until
 from harness.process import is_alive
 
 SETTING = re.compile(r"worker_shutdown_timeout (\d+)s;")
@@ -17,6 +19,13 @@ def reload(web):
     return old
 
 
+def is_leaving(worker):
+    try:
+        return not is_alive(worker) or "shutting down" in " ".join(psutil.Process(worker).cmdline())
+    except psutil.NoSuchProcess:
+        return True
+
+
 def test_the_setting_outlasts_the_longest_held_poll():
     for path in ("nginx/standalone.conf", "app/docs/deploying.md"):
         (seconds,) = SETTING.findall((ROOT / path).read_text())
@@ -24,10 +33,12 @@ def test_the_setting_outlasts_the_longest_held_poll():
 
 
 def test_a_held_poll_is_answered(running):
-    stack = running(Stack(web="nginx"))
-    held = stack.api.send("GET", "/boards/a/events", waitMs=3500)
+    stack = running(Stack(web="nginx", clock=Clock()))
+    held = stack.api.send("GET", "/boards/a/events", waitMs=LONGEST_WAIT_SECONDS * 1000)
     wait_until(lambda: stack.api.metric("tidings_held_requests") == 1)
     old = reload(stack.web)
+    wait_until(lambda: all(map(is_leaving, old)), "the old workers to hear of it")
+    stack.clock.advance(LONGEST_WAIT_SECONDS * 1000 + 1)
     held.reply().expect(200, events=[])
     wait_until(lambda: not any(map(is_alive, old)), "the old workers to end")
 

@@ -58,7 +58,8 @@ def test_it_serves_with_tokens_and_stops_cleanly(programs, standalone, wrapper):
     wait_until(lambda: "status=404" in server.log(), "nginx's log on standard error")
 
     workers = [p for p in psutil.Process(server.pid).children(True) if p.name() == "nginx"][1:]
-    assert workers and all(worker.uids().real != 0 for worker in workers)
+    assert workers
+    wait_until(lambda: all(worker.uids().real for worker in workers), "workers to give up root")
     server.signal(signal.SIGHUP)
     wait_until(lambda: "event=reload" in server.log(), "the signal to be passed on")
     wait_until(lambda: server.api.get("/live/healthz").status == 200)
@@ -68,7 +69,7 @@ def test_it_serves_with_tokens_and_stops_cleanly(programs, standalone, wrapper):
     with socket.create_connection(("127.0.0.1", server.port)):  # and says nothing
         assert server.stop() == 0
     held.reply().expect(200, events=[])
-    assert not any(is_alive(member.pid) for member in server.family)
+    wait_until(lambda: not any(is_alive(member.pid) for member in server.family))
     assert list(server.tmp.iterdir()) == []
 
 
