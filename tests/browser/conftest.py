@@ -1,7 +1,7 @@
 import pytest
 
 from .chromium import Chromium
-from .website import SECRET, Site
+from .website import SECRET, Site, SlowClock
 
 
 @pytest.fixture(scope="session")
@@ -12,11 +12,12 @@ def chromium():
 
 @pytest.fixture
 def visit(chromium, running):
-    """visit(url) opens a window. An uncaught exception or a CSP breach in any fails the test.
+    """visit(url) opens a window, whose time is that of clock.js.
 
+    An uncaught exception or a CSP breach in any window fails the test.
     It asks for `running` so that the windows close before the servers stop.
     """
-    yield lambda url, kind="window": chromium.open(kind).visit(url)
+    yield lambda url, kind="window": chromium.open(kind).take_clock().visit(url)
     errors = chromium.errors()
     chromium.close_windows()
     assert errors == []
@@ -38,5 +39,14 @@ def locked_site():
 
 @pytest.fixture
 def private_site(running):
-    """private_site(*flags, **options) starts a Site that the test is free to break."""
-    return lambda *flags, **options: running(Site("--ttl", "1h", *flags, **options))
+    """private_site(*flags, **options) starts a Site that the test is free to break.
+
+    It has one worker, so that /healthz speaks for all of it.
+    """
+    return lambda *flags, **options: running(Site("--ttl", "1h", *flags, workers=1, **options))
+
+
+@pytest.fixture
+def timed_site(private_site, running):
+    """Likewise, but leases, tokens and keys end only when the test advances its `clock`."""
+    return lambda *flags, **options: private_site(*flags, clock=running(SlowClock()), **options)

@@ -25,12 +25,13 @@ def confirm(page, action):
     page.click("dialog button", action)
 
 
-# Each request with this method waits until the test lets it go, or fails it.
+# Each request with this method, and a URL that ends so, waits until the test lets it go, or fails it.
 GATE = """
-    const [method, realFetch] = [arguments[0], fetch];
+    const [method, ending, realFetch] = [...arguments, fetch];
     window.waiting = [];
     window.fetch = async (url, options) => {
-      if (options.method !== method) return realFetch(url, options);
+      const isMeant = (options.method ?? "GET") === method && `${url}`.endsWith(ending);
+      if (!isMeant) return realFetch(url, options);
       const losesReply = await new Promise((go) => waiting.push(go));
       const reply = await realFetch(url, options);
       if (losesReply) throw new TypeError("Failed to fetch");
@@ -39,11 +40,11 @@ GATE = """
 
 
 class Steps:
-    """Lets a page's writes reach the real server one at a time."""
+    """Lets a page's requests reach the real server one at a time."""
 
-    def __init__(self, page, method):
+    def __init__(self, page, method, ending=""):
         self.page = page
-        page.run(GATE, method)
+        page.run(GATE, method, ending)
 
     def is_waiting(self):
         return self.page.run("return waiting.length > 0")

@@ -2,6 +2,9 @@
 
 from urllib.parse import parse_qs, urlencode, urlsplit
 
+# A hold that outlasts a test's patience, so that its running out cannot be what a test sees.
+LONG_HOLD = "waitMs=55000"
+
 
 class Follower:
     """Follower(visit, origin, url, *switches) follows a URL in a new window."""
@@ -22,6 +25,11 @@ class Follower:
     def waits(self):
         """Waits until its latest request is a held poll or a stream."""
         return self.sees(status="live", requests=lambda requests: is_held(requests[-1]))
+
+    def is_held_by(self, site):
+        """Waits until that request has also reached a site that holds no other."""
+        self.waits().window.expect(site.held, 1)
+        return self
 
     def asks_again(self, times):
         """Waits for that many more requests."""

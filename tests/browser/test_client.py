@@ -6,7 +6,7 @@ import pytest
 
 from harness import ROOT
 
-from .follower import Follower, is_held, post
+from .follower import LONG_HOLD, Follower, is_held, post
 
 either_way = pytest.mark.parametrize("way", [None, "stream"], ids=["poll", "stream"])
 
@@ -93,8 +93,7 @@ def test_a_refusal_stops_it_with_the_reason(site, visit, board):
 
 def test_stopping_frees_the_connection(private_site, visit, board):
     site = private_site()
-    page = Follower(visit, site.url, f"/boards/{board}/events")
-    page.window.expect(site.held, 1)
+    page = Follower(visit, site.url, f"/boards/{board}/events?{LONG_HOLD}").is_held_by(site)
     page.window.run("stopFollowing()")
     page.window.expect(site.held, 0)
     page.sees(status="stopped")

@@ -8,14 +8,12 @@ from .website import token
 
 NAMES = "#boards .names a > :first-child"
 
-# In ticks of the page's own timer, 100 ms each: a machine that stalls the page stalls them too.
-TICKS_UNTIL_A_PROBLEM = """
-    return new Promise((resolve) => {
-      let ticks = 0;
-      const look = () => document.querySelector("#problem").hidden
-        ? setTimeout(look, 100, ticks++) : resolve(ticks);
-      look();
-    })"""
+
+def assert_a_problem_shows_within_two_seconds(page):
+    """The clock is stopped, so nothing that takes longer can have shown it."""
+    for _ in range(2):
+        page.advance(1000)
+    assert page.texts("#problem")
 
 
 def test_it_opens_on_the_boards_and_queues_and_their_counts_follow(private_site, visit):
@@ -134,14 +132,16 @@ def test_every_screen_reports_an_outage_and_recovers(private_site, visit):
     listing.shows("#queues .summary", "1 item")
     board.says("#no-events", "No recent events")
     queue.shows(STATES, "ready")
-    with site.without("redis"):
-        assert board.run(TICKS_UNTIL_A_PROBLEM) <= 20
-        late = visit(f"{site.url}/console/#/boards/news")
-        for page in (listing, board, queue, late):
-            page.says("#problem", "Redis")
-            page.shows("#status", "Reconnecting")
-            assert "No recent events" not in page.run("return document.body.innerText")
-        listing.shows("#queues .summary", "1 item")
+    with board.clock_stopped():
+        site.redis.kill()
+        assert_a_problem_shows_within_two_seconds(board)
+    late = visit(f"{site.url}/console/#/boards/news")
+    for page in (listing, board, queue, late):
+        page.says("#problem", "Redis")
+        page.shows("#status", "Reconnecting")
+        assert "No recent events" not in page.run("return document.body.innerText")
+    listing.shows("#queues .summary", "1 item")
+    site.redis.start()
     site.await_health()
     put(site, "mail", "b")
     site.api.post("/boards/news/events", {}).expect(201)
@@ -173,11 +173,10 @@ def test_nothing_moves_when_a_problem_comes_and_goes(private_site, visit):
 
 
 @pytest.mark.parametrize("path", ["", "queues/mail"])
-@pytest.mark.slow
 def test_a_redis_that_hangs_is_reported_as_soon(private_site, visit, path):
     site = private_site()
     page = visit(f"{site.url}/console/#/{path}")
     page.shows("#status", "Live")
-    with site.redis.paused():
-        assert page.run(TICKS_UNTIL_A_PROBLEM) <= 20
+    with page.clock_stopped(), site.redis.paused():
+        assert_a_problem_shows_within_two_seconds(page)
     page.shows("#problem")

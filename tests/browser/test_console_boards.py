@@ -32,6 +32,9 @@ def test_it_tails_a_board_and_sends_a_test_event(site, visit, board):
 
 def test_a_double_click_or_a_lost_reply_sends_once(site, visit, board):
     page = visit(f"{site.url}/console/#/boards/{board}")
+    page.says("#no-events", "No recent events")  # Until all is loaded, the button may move.
+    page.says("#no-state", "no state")
+    page.shows("#count", "0")
     spot = page.find("#send button").rect
     mouse = {"x": spot["x"] + 9, "y": spot["y"] + 9, "button": "left"}
     for count in (1, 2):  # The answer comes between the two clicks.
@@ -85,6 +88,20 @@ def test_older_events_are_read_page_by_page(private_site, visit):
     page.shows(SEQS, *numbers(30, 79))
     page.submit("#go-to input", "12")
     page.shows("#events [open] .seq", "#12")
+
+
+def test_older_waits_until_the_boards_numbers_are_known(site, visit, board):
+    post(site, board, *[{}] * 60)
+    page = visit(f"{site.url}/console/#/boards/%")
+    reads = Steps(page, "GET", f"/boards/{board}")
+    with page.clock_stopped():
+        page.run("location.hash = arguments[0]", f"#/boards/{board}")
+        page.shows(SEQS, *numbers(10, 59))
+        page.shows("#status", "Live")
+        page.find("#older:disabled")
+        reads.go()
+    page.click("#older:enabled")
+    page.shows(SEQS, *numbers(0, 9))
 
 
 def test_the_state_is_shown_and_follows(site, visit, board):

@@ -7,14 +7,17 @@ from .website import MARKUP
 def test_the_counts_age_and_chart_are_live(site, visit, queue):
     page = visit(f"{site.url}/console/#/queues/{queue}")
     page.says("#no-items", "The queue is empty")
-    put(site, queue, *"abcdefgh")
-    put(site, queue, "later", delayMs=600_000)
-    kill(site, queue, 2)
-    claim(site, queue, 1)
-    page.shows("#ready, #delayed, #leased, #dead", "5", "1", "1", "2")
+    page.shows("#ready", "0")
+    with page.clock_stopped():  # Or the chart's first sample could grow too old for it.
+        put(site, queue, *"abcdefgh")
+        put(site, queue, "later", delayMs=600_000)
+        kill(site, queue, 2)
+        claim(site, queue, 1)
+        page.advance(1000)
+        page.shows("#ready, #delayed, #leased, #dead", "5", "1", "1", "2")
+        assert page.find("#chart svg").get_attribute("aria-label").endswith("now 7")
+        assert page.run("return document.querySelector('#chart .line').getBBox().height") > 50
     page.says("#oldest", " s")
-    assert page.find("#chart svg").get_attribute("aria-label").endswith("now 7")
-    assert page.run("return document.querySelector('#chart .line').getBBox().height") > 50
     page.shows(KEYS, *"abcdefgh", "later")
 
 

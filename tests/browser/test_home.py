@@ -30,7 +30,6 @@ def test_a_message_reaches_another_window_as_text(site, visit, board):
     first.shows(EVENTS, '{"id":12345678901234567890}', f'{{"message":"{MARKUP}"}}')
 
 
-@pytest.mark.slow
 def test_a_page_that_fell_behind_the_expiry_says_so_and_keeps_its_typing(site, visit, new_name):
     board = new_name("brief-a:b@c")
     page = visit(f"{site.url}/?board={board}")
@@ -85,7 +84,6 @@ def test_with_tokens_the_curl_line_and_the_send_box_work(locked_site, visit, new
     page.shows(EVENTS, '{"hello":"world"}', '{"message":"hello"}')
 
 
-@pytest.mark.slow
 def test_a_page_served_while_tidings_is_down_comes_alive(private_site, visit):
     site = private_site()
     with site.without("tidings"):

@@ -3,7 +3,7 @@
 import pytest
 from selenium.webdriver import ActionChains, Keys
 
-from .website import MARKUP, token
+from .website import MARKUP, SECRET, token
 
 
 def card(title, column="todo", order=1, **more):
@@ -22,6 +22,7 @@ def saved(site, board):
 def open_board(visit, origin, board):
     window = visit(f"{origin}/kanban/?board={board}")
     window.shows("#status", "Live")
+    window.find("#columns[aria-busy=false]")
     return window
 
 
@@ -87,7 +88,6 @@ def test_a_finger_drags_a_card_by_its_grip(site, visit, board):
     put(site, board, a=card("A"))
     window = open_board(visit, site.url, board)
     window.become_phone()
-    window.expect(lambda: window.run("return innerWidth"), 375)
     for kind, selector in [("touchStart", ".grip"), ("touchMove", "#doing h2")]:
         box = window.find(selector).rect
         point = {"x": box["x"] + box["width"] / 2, "y": box["y"] + box["height"] / 2}
@@ -97,7 +97,6 @@ def test_a_finger_drags_a_card_by_its_grip(site, visit, board):
     expect_cards(window, doing="A")
 
 
-@pytest.mark.slow
 def test_simultaneous_edits_converge_and_keep_each_other(private_site, visit, board):
     site = private_site()
     put(site, board, a=card("A"), b=card("B", order=2), c=card("C", order=3))
@@ -115,7 +114,6 @@ def test_simultaneous_edits_converge_and_keep_each_other(private_site, visit, bo
 
 
 @pytest.mark.parametrize("part", ["tidings", "redis", "network"])
-@pytest.mark.slow
 def test_changes_show_at_once_and_outlast_an_outage(private_site, visit, board, part):
     site = private_site(persistent=True)
     first, second = (open_board(visit, site.relayed_url, board) for _ in range(2))
@@ -128,7 +126,6 @@ def test_changes_show_at_once_and_outlast_an_outage(private_site, visit, board, 
     site.api.get(f"/boards/{board}").expect(nextSeq=2)
 
 
-@pytest.mark.slow
 def test_a_window_away_past_the_expiry_recovers_and_keeps_its_typing(site, visit, new_name):
     board = new_name("brief")
     put(site, board, a=card("A"), b=card("B", order=2))
@@ -161,12 +158,14 @@ def test_a_refused_change_waits_until_a_token_allows_it(locked_site, visit, new_
     window.expect(lambda: saved(locked_site, board), {"a": card("A", "doing")})
 
 
-@pytest.mark.slow
-def test_an_expired_token_is_asked_for_again(locked_site, visit, board):
-    window = visit(f"{locked_site.url}/kanban/?board={board}")
-    window.submit("dialog [name=token]", token(f"read:{board}", seconds=2))
+def test_an_expired_token_is_asked_for_again(timed_site, visit, board):
+    site = timed_site(secret=SECRET)
+    window = visit(f"{site.url}/kanban/?board={board}")
+    window.submit("dialog [name=token]", token(f"read:{board}", exp=site.clock.now_ms // 1000 + 30))
+    window.shows("#status", "Live")
+    site.clock.advance(30_000)
     window.says("dialog", "That token has expired")
-    put(locked_site, board, a=card("A"))
+    put(site, board, a=card("A"))
     window.submit("dialog [name=token]", f" Bearer {token(f'read:{board}')} ")
     expect_cards(window, todo="A")
     window.shows("#status", "Live")

@@ -57,7 +57,7 @@ def test_they_fit_a_small_phone_have_labels_and_follow_the_colour_scheme(site, v
     name = new_name("w" * 100)
     site.api.post(f"/boards/{name}/state", {"key": "a", "value": {"title": LONG}}).expect(201)
     site.api.post(f"/queues/{name}/items", {"key": LONG, "value": LONG}).expect()
-    page = visit("about:blank")
+    page = visit(site.url)
     page.become_phone(width=320)
     for path, landmark in {
         f"/?board={name}": "[data-status=live]",
@@ -80,7 +80,7 @@ def test_with_large_text_they_still_fit_a_phone(site, visit, new_name):
     name = new_name()
     site.api.post(f"/boards/{name}/state", {"key": "a", "value": {"title": "A"}}).expect(201)
     site.api.post(f"/queues/{name}/items", {"key": "a"}).expect()
-    page = visit("about:blank")
+    page = visit(site.url)
     page.become_phone(width=360)
     page.devtools("Page.setFontSizes", fontSizes={"standard": 32})
     for path, landmark in {

@@ -1,12 +1,13 @@
 """A stack whose nginx also serves the tests' own page, and can fail as a proxy would."""
 
 import contextlib
+import threading
 import time
 from pathlib import Path
 
 import jwt
 
-from harness import ROOT, Relay, Stack, wait_until
+from harness import ROOT, Clock, Relay, Server, Stack, wait_until
 
 PAGES = Path(__file__).parent / "pages"
 NPM = ROOT / "build/npm-tests/node_modules"
@@ -27,6 +28,31 @@ def token(scope, seconds=3600, **claims):
     return jwt.encode({"scope": scope, "exp": int(time.time()) + seconds, **claims}, SECRET)
 
 
+class SlowClock(Clock, Server):
+    """A server's clock that creeps, since the client proves a connection with a hold of 1 ms.
+
+    It runs at a tenth of the real speed at most, so half a minute of it outlasts any test.
+    """
+
+    def __init__(self):
+        self._shifting, self._stopped = threading.Lock(), threading.Event()
+        super().__init__()
+
+    def start(self):
+        threading.Thread(target=self._creep, daemon=True).start()
+
+    def stop(self):
+        self._stopped.set()
+
+    def shift(self, ms):
+        with self._shifting:
+            super().shift(ms)
+
+    def _creep(self):
+        while not self._stopped.wait(0.01):
+            self.shift(1)
+
+
 class Site(Stack):
     """Browsers that use `relayed_url` reach nginx through `network`, which can be broken.
 
@@ -40,7 +66,7 @@ class Site(Stack):
         (self.dir / "site").mkdir()
         self.network = Relay(self.web.port)
         self.relayed_url = f"http://127.0.0.1:{self.network.port}"
-        if "secret" in options:
+        if options.get("secret"):
             self.api = self.api.with_token(token("admin"))
 
     def start(self):

@@ -1,6 +1,7 @@
 """A browser's windows, as a test drives them."""
 
 import contextlib
+from pathlib import Path
 
 from selenium.common.exceptions import (
     ElementClickInterceptedException,
@@ -11,6 +12,8 @@ from selenium.webdriver import Keys
 from selenium.webdriver.support.select import Select
 
 from harness import Server, wait_until
+
+CLOCK = (Path(__file__).parent / "clock.js").read_text()
 
 
 class Browser(Server):
@@ -59,6 +62,22 @@ class Window:
         """For Chromium alone, like the methods that use it."""
         return self.driver.execute_cdp_cmd(command, parameters)
 
+    def take_clock(self):
+        """Puts the pages that it loads from now on under clock.js."""
+        self.devtools("Page.addScriptToEvaluateOnNewDocument", source=CLOCK)
+        return self
+
+    @contextlib.contextmanager
+    def clock_stopped(self):
+        """Within the block the page's time moves only by advance()."""
+        self.run("clock.isRunning = false")
+        self.expect(lambda: self.run("return clock.isQuiet()"), True)
+        yield
+        self.run("clock.isRunning = true")
+
+    def advance(self, ms):
+        self.run("clock.advance(arguments[0])", ms)
+
     def set_offline(self, offline):
         self.devtools("Network.enable")
         speed = {"latency": 0, "downloadThroughput": -1, "uploadThroughput": -1}
@@ -72,6 +91,7 @@ class Window:
         screen = {"width": width, "height": 740, "deviceScaleFactor": 1, "mobile": True}
         self.devtools("Emulation.setDeviceMetricsOverride", **screen)
         self.devtools("Emulation.setTouchEmulationEnabled", enabled=True)
+        self.expect(lambda: self.run("return document.documentElement.clientWidth"), width)
 
     def prefer(self, scheme):
         features = [{"name": "prefers-color-scheme", "value": scheme}]

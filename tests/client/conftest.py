@@ -5,7 +5,7 @@ import pytest
 from browser.conftest import *  # noqa: F401, F403
 from harness import ROOT, scratch_dir
 
-from .node import Project
+from .node import ClockControl, Project
 
 PINNED = (
     "htmx.org@2.0.4",
@@ -41,11 +41,16 @@ def project():
 
 
 @pytest.fixture
-def node(project, site, new_name):
-    """node(script, **constants) runs a script to its end. It has `url`, and fresh names a, b, c."""
+def node(project, site, new_name, running):
+    """node(script, **constants) runs a script to its end. It has `url`, and fresh names a, b, c.
 
-    def run(script, **constants):
+    With on=timed_site(), it can call elapse().
+    """
+
+    def run(script, on=site, **constants):
         names = {letter: new_name(letter) for letter in "abc"}
-        return project.run(script, **{"url": site.url, **names, **constants})
+        if on.clock:
+            constants["clockUrl"] = running(ClockControl(on.clock)).url
+        return project.run(script, **{"url": on.url, **names, **constants})
 
     return run

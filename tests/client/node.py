@@ -1,14 +1,17 @@
 """Runs scripts in Node, against the installed package."""
 
+import http.server
 import json
 import os
 import subprocess
+import threading
 import uuid
 from pathlib import Path
 
-from harness import PATIENCE, Process
+from browser.window import CLOCK
+from harness import PATIENCE, Process, Server
 
-PRELUDE = (Path(__file__).parent / "prelude.mjs").read_text()
+PRELUDE = CLOCK + (Path(__file__).parent / "prelude.mjs").read_text()
 # Debian 12 has Node 18, which has all that the client needs of Node 20 but hides `crypto`.
 ENVIRONMENT = {"NODE_OPTIONS": "--experimental-global-webcrypto", "NO_COLOR": "1"}
 
@@ -55,3 +58,24 @@ class Script(Process):
 
     def printed(self):
         return self.log().splitlines()
+
+
+class ClockControl(Server):
+    """Lets a script advance a server's clock, by a POST to `url`/MILLISECONDS."""
+
+    def __init__(self, clock):
+        class Handler(http.server.BaseHTTPRequestHandler):
+            def do_POST(self):
+                clock.advance(int(self.path[1:]))
+                self.send_response_only(204)
+                self.end_headers()
+
+        self.server = http.server.ThreadingHTTPServer(("127.0.0.1", 0), Handler)
+        self.url = f"http://127.0.0.1:{self.server.server_port}"
+
+    def start(self):
+        threading.Thread(target=self.server.serve_forever, args=[0.05], daemon=True).start()
+
+    def stop(self):
+        self.server.shutdown()
+        self.server.server_close()

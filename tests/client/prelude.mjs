@@ -1,5 +1,6 @@
 // What every script of these tests starts with.
 /* eslint-disable no-unused-vars */
+/* global clock, clockUrl */
 
 import assert from "node:assert/strict";
 import { setTimeout as sleep } from "node:timers/promises";
@@ -11,11 +12,11 @@ const numbered = (numbers) => numbers.map((n) => ({ n }));
 
 /** Waits until observe() gives what is wanted. */
 async function until(observe, wanted = true) {
-  for (const deadline = Date.now() + 20_000; ; await sleep(10)) {
+  for (const deadline = process.uptime() + 30; ; await sleep(10)) {
     try {
       return same(await observe(), wanted);
     } catch (error) {
-      if (Date.now() > deadline) throw error;
+      if (process.uptime() > deadline) throw error;
     }
   }
 }
@@ -42,6 +43,13 @@ globalThis.fetch = (url, init) => {
   requests.push({ url: new URL(url), signal: init?.signal });
   return realFetch(url, init);
 };
+
+/** Once the client has set a timer of this length, lets that time pass on the server and here. */
+async function elapse(ms) {
+  await until(() => clock.isQuiet() && clock.timeouts().includes(ms));
+  await realFetch(`${clockUrl}/${ms}`, { method: "POST" });
+  clock.advance(ms);
+}
 
 /** For each request that is open, how many boards it waits for; 0 if it is not a shared one. */
 const waiting = () =>

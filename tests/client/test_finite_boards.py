@@ -80,7 +80,7 @@ def test_a_cached_board_is_followed_without_a_loop(node, private_site, wait_ms):
     assert.ok(requests.length < 15 + (Date.now() - started) / 200, `${requests.length} requests`);
     stop();
     live.close();"""
-    node(script, url=site.url, waitMs=wait_ms)
+    node(script, on=site, waitMs=wait_ms)
 
 
 def test_a_cache_that_repeats_an_empty_held_reply_is_asked_once_a_second(node, private_site):
@@ -89,9 +89,11 @@ def test_a_cache_that_repeats_an_empty_held_reply_is_asked_once_a_second(node, p
     (site.dir / "nginx-extra.conf").write_text(f"location /stuck/ {{ return 200 '{reply}'; }}")
     site.web.restart()
     script = """
-    const started = Date.now();
+    clock.isRunning = false;
     const stop = follow(`${url}/stuck/events`, {});
-    await until(() => requests.length >= 4);
-    assert.ok(Date.now() - started > 1900);
+    for (const asked of [2, 3, 4]) {
+      await until(() => [requests.length, clock.timeouts()], [asked, [1000]]);
+      clock.advance(1000);
+    }
     stop();"""
-    node(script, url=site.url)
+    node(script, on=site)

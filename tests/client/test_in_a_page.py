@@ -27,7 +27,8 @@ def test_fifty_subscriptions_wait_on_one_connection(private_site, visit):
     for n, board in enumerate(boards):
         post(site, board, n)
     page.sees(events=lambda events: sorted(events) == list(range(50)))
-    assert (len(page["requests"]), site.held()) == (before, 1)
+    page.window.expect(site.held, 1)
+    assert len(page["requests"]) == before
 
 
 def test_ten_tabs_of_subscriptions_leave_room(private_site, visit):

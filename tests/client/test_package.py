@@ -62,7 +62,8 @@ def test_the_react_recipe_is_typed_builds_and_runs(project, tools, site, private
         lambda: other.api.get("/boards/game.people/state")["state"], {"ann": {"here": True}}
     )
     other.api.post("/queues/game/items", {"key": "k", "value": 21}).expect()
-    other.api.get("/queues/game/output", key="k", waitMs=20000).expect(state="done", output=42)
+    done = {"state": "done", "output": 42}
+    page.expect(lambda: other.api.get("/queues/game/output", key="k").json, done)
 
 
 def test_the_types_catch_mistakes_in_a_node_project(project, tools):

@@ -1,7 +1,7 @@
 """connect().presence()."""
 
 from browser.follower import Follower
-from browser.website import token
+from browser.website import SECRET, token
 from harness import wait_until
 
 
@@ -9,22 +9,24 @@ def state(site, board):
     return site.api.get(f"/boards/{board}/state")["state"]
 
 
-def test_it_is_under_the_sub_renews_in_silence_and_leaves(node, locked_site, board):
+def test_it_is_under_the_sub_renews_in_silence_and_leaves(node, timed_site, board):
     script = """
     const live = connect({ url, token: async () => member });
     const events = [];
     live.subscribe(board, { onEvent: ({ by, data }) => events.push([by, data.key, data.value]) });
-    const me = live.presence(board, { typing: false }, { ttlMs: 3000 });
-    const writes = () => requests.filter(({ url }) => url.pathname.endsWith("/state")).length;
-    await until(() => writes() >= 5);
-    same(events, [["auth0|zoe", "auth0|zoe", { typing: false }]]);
+    const me = live.presence(board, { typing: false }, { ttlMs: 33_000 });
+    for (const _ of range(4)) await elapse(11_000);
+    await until(() => clock.timeouts().includes(11_000));
+    same(requests.filter(({ url }) => url.pathname.endsWith("/state")).length, 5);
+    same((await request(`${url}/boards/${board}`, { token: member })).nextSeq, 1);
+    await until(() => events, [["auth0|zoe", "auth0|zoe", { typing: false }]]);
     for (const typing of range(100)) me.set({ typing });
     await until(() => events.at(-1)[2], { typing: 99 });
     await me.close();
     await until(() => events.slice(1).map((event) => event[2]), [{ typing: 99 }, null]);
     live.close();"""
     member = token(f"member:{board}", sub="auth0|zoe")
-    node(script, url=locked_site.url, board=board, member=member)
+    node(script, on=timed_site(secret=SECRET), board=board, member=member)
 
 
 def test_posing_as_another_is_refused_once(node, locked_site, board):
@@ -34,7 +36,7 @@ def test_posing_as_another_is_refused_once(node, locked_site, board):
     live.presence(board, {}, { key: "bob", onError: (error) => errors.push(error.code) });
     await until(() => [errors, requests.length], [["forbidden"], 1]);
     live.close();"""
-    node(script, url=locked_site.url, board=board, member=token(f"member:{board}", sub="ann"))
+    node(script, on=locked_site, board=board, member=token(f"member:{board}", sub="ann"))
     assert state(locked_site, board) == {}
 
 
@@ -45,7 +47,7 @@ def test_a_full_state_is_reported_once_and_tried_again(node):
       await live.setState(a, range(1000).map((n) => ({ key: `${part}-${n}`, value: 1 })));
     }
     const errors = [];
-    live.presence(a, 1, { key: "late", ttlMs: 1000, onError: ({ code }) => errors.push(code) });
+    live.presence(a, 1, { key: "late", ttlMs: 9e5, onError: ({ code }) => errors.push(code) });
     await until(() => requests.length > 12);
     await live.setState(a, { key: "0-0", value: null });
     await until(async () => (await request(`${url}/boards/${a}/state`)).state.late, 1);
@@ -55,12 +57,15 @@ def test_a_full_state_is_reported_once_and_tried_again(node):
     node(script)
 
 
-def test_a_client_that_is_killed_goes_when_its_time_is_up(project, site, board):
-    script = 'connect({ url }).presence(board, 1, { key: "ann", ttlMs: 1500 });'
+def test_a_client_that_is_killed_goes_when_its_time_is_up(project, timed_site, board):
+    site = timed_site()
+    script = 'connect({ url }).presence(board, 1, { key: "ann", ttlMs: 40_000 });'
     with project.background(script, url=site.url, board=board) as client:
         wait_until(lambda: state(site, board) == {"ann": 1})
         client.kill()
-        wait_until(lambda: state(site, board) == {})
+    assert state(site, board) == {"ann": 1}
+    site.clock.advance(40_000)
+    assert state(site, board) == {}
 
 
 def test_a_user_stays_until_their_last_tab_has_left(site, visit, board):
@@ -69,7 +74,9 @@ def test_a_user_stays_until_their_last_tab_has_left(site, visit, board):
     for n, tab in enumerate(tabs):
         tab.run(enter, board, n)
         tab.expect(lambda: state(site, board), {"ann": n})
-    tabs[1].visit(f"{site.url}/icon.svg")
+    with tabs[0].clock_stopped():  # The write of the tab that leaves must be the first to arrive.
+        tabs[1].visit(f"{site.url}/icon.svg")
+        tabs[0].expect(lambda: state(site, board), {})
     tabs[0].expect(lambda: state(site, board), {"ann": 0})
     tabs[0].visit(f"{site.url}/icon.svg")
     tabs[0].expect(lambda: state(site, board), {})

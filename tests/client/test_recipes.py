@@ -27,8 +27,8 @@ def publish(site, folder, html="<ol></ol>", **scripts):
     return f"/no-csp/site/{folder}/"
 
 
-def test_a_chat_room(locked_site, visit, board):
-    site, recipe, backend = locked_site, "recipes/chat-room.md", {}
+def test_a_chat_room(timed_site, visit, board):
+    site, recipe, backend = timed_site(secret=SECRET), "recipes/chat-room.md", {}
     exec(*examples(recipe, "python"), backend)
 
     def enter(user):
@@ -43,8 +43,9 @@ def test_a_chat_room(locked_site, visit, board):
     ann.submit("input", MARKUP)
     bob = enter("bob")
     bob.shows("li", f"ann: {MARKUP}")
-    bob.type("input", "Hel")
-    ann.shows("#people", "ann, bob (typing)")
+    with bob.clock_stopped():  # He counts as typing for three seconds.
+        bob.type("input", "Hel")
+        ann.shows("#people", "ann, bob (typing)")
     forger = site.api.with_token(token(f"member:{board}", sub="eve"))
     forger.post(f"/boards/{board}/events", {"key": "boss", "value": {}}).expect(201)
     bob.submit("input", "Hello")
@@ -93,13 +94,19 @@ def test_a_long_answer(locked_site, visit, project, board):
 
 
 def test_the_long_answer_example_survives_a_refresh(site, visit, running, monkeypatch):
-    monkeypatch.setenv("PAUSE", "0.05")
+    # In place of each pause the script waits for a line, until its input ends.
+    monkeypatch.setenv("BASH_FUNC_sleep%%", "() { read -r || true; }")
     monkeypatch.setenv("no_proxy", "*")
     command = [ROOT / "scripts/examples/long-answer.sh", site.url]
-    writer = running(subprocess.Popen(command, stdout=subprocess.PIPE, text=True))
+    pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE}
+    writer = running(subprocess.Popen(command, text=True, **pipes))
     page = visit(writer.stdout.readline().strip())
-    page.says("#answer", "This answer lives")
+    print("\n", file=writer.stdin, flush=True)
+    page.shows("#answer", "This answer lives")
     page.driver.refresh()
+    page.shows("#answer, #progress", "This answer lives", "Writing…")
+    writer.stdin.close()
+    assert writer.wait() == 0
     page.shows("#progress", "Done.")
     (answer,) = page.texts("#answer")
     assert f'answer="{answer}"' in command[0].read_text().replace("\\\n", "")

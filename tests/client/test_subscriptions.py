@@ -1,10 +1,8 @@
 """connect().subscribe(), in Node."""
 
-import time
-
 import pytest
 
-from browser.website import token
+from browser.website import SECRET, token
 from harness import wait_until
 
 either_way = pytest.mark.parametrize("stream", [True, False], ids=["stream", "poll"])
@@ -175,7 +173,7 @@ def test_a_member_cannot_pose_with_a_key_of_any_type(node, locked_site, board):
     await live.append(board, keys.map((key, n) => ({ key, value: null, n })));
     await until(() => heard.seen.events, [5, 6]);
     live.close();"""
-    node(script, url=locked_site.url, board=board, ann=token(f"member:{board}", sub="ann"))
+    node(script, on=locked_site, board=board, ann=token(f"member:{board}", sub="ann"))
 
 
 def test_a_loss_that_nobody_handles_is_reported(node):
@@ -230,7 +228,7 @@ def test_a_refused_board_stops_alone_after_one_fresh_token(node, locked_site, bo
     await until(() => good.seen.events, [1]);
     same([shared.signal.aborted, good.seen.statuses], [false, ["connecting", "live"]]);
     live.close();"""
-    node(script, url=locked_site.url, board=board, reader=token(f"read:{board} append:{board}"))
+    node(script, on=locked_site, board=board, reader=token(f"read:{board} append:{board}"))
 
 
 def test_a_room_is_granted_and_another_is_taken_away(node, locked_site, new_name):
@@ -251,7 +249,7 @@ def test_a_room_is_granted_and_another_is_taken_away(node, locked_site, new_name
     same(kept.seen.statuses, ["connecting", "live"]);
     live.close();"""
     tokens = {"given": [token(f"read:{a} read:{b}")], "last": token(f"read:{a} read:{c}")}
-    node(script, url=locked_site.url, all=token("admin"), **names, **tokens)
+    node(script, on=locked_site, all=token("admin"), **names, **tokens)
 
 
 def test_a_damaged_board_retries_alone(project, running, private_site):
@@ -296,20 +294,25 @@ def test_subscriptions_ride_out_outages(project, running, private_site, stream):
         wait_until(lambda: sorted(client.printed()) == wanted)
 
 
-@pytest.mark.parametrize("ahead", [2, 33], ids=["within the leeway", "past it"])
-def test_a_token_that_is_not_valid_yet_is_waited_for(node, locked_site, board, ahead):
-    locked_site.api.post(f"/boards/{board}/events", {"n": 1}).expect(201)
+@pytest.mark.parametrize("ahead", [2, 90], ids=["within the leeway", "past it"])
+def test_a_token_that_is_not_valid_yet_is_waited_for(node, timed_site, board, ahead):
+    site = timed_site(secret=SECRET)
+    site.api.post(f"/boards/{board}/events", {"n": 1}).expect(201)
     script = """
     let asked = 0;
     const [withText, withFunction] = [recorder(), recorder()];
     const live = connect({ url, token: () => (asked++, early) });
     live.subscribe(board, withFunction);
     const stop = follow(`${url}/boards/${board}/events`, { ...withText, token: early });
+    if (ahead > 30) {
+      await until(() => [withText, withFunction].every(({ seen }) => seen.errors.length));
+      await elapse(Math.max(...clock.timeouts()));
+    }
     await until(() => [withText.seen.events, withFunction.seen.events, asked], [[1], [1], 1]);
     stop();
     live.close();"""
-    early = token(f"read:{board}", nbf=int(time.time()) + ahead)
-    node(script, url=locked_site.url, board=board, early=early)
+    early = token(f"read:{board}", nbf=site.clock.now_ms // 1000 + ahead)
+    node(script, on=site, board=board, early=early, ahead=ahead)
 
 
 def test_signals_close_a_subscription_and_a_connection(node):

@@ -1,5 +1,7 @@
 """connect().put() and work(), in Node."""
 
+import signal
+
 from browser.website import token
 from harness import wait_until
 
@@ -51,18 +53,17 @@ def test_a_job_that_throws_or_gives_too_much_is_retried_with_the_error(node):
     node(QUEUE + script)
 
 
-def test_a_long_job_keeps_its_lease_and_finishes_after_the_signal(node):
+def test_a_long_job_keeps_its_lease_and_finishes_after_the_signal(node, timed_site):
     script = """
     await live.put(a, [{ key: "long" }, { key: "next" }]);
-    const renewals = () => requests.filter(({ url }) => url.pathname.endsWith("/extend")).length;
     const job = async (_, { signal }) => {
       stop.abort();
-      await until(() => renewals() > 4);
+      for (const _ of range(5)) await elapse(11_000);
       same([signal.aborted, (await request(at("/item?key=long"))).holder], [false, "me"]);
     };
-    await live.work(a, job, { leaseMs: 2000, holder: "me", signal: stop.signal });
+    await live.work(a, job, { leaseMs: 33_000, holder: "me", signal: stop.signal });
     same(await counts(), { ready: 1, leased: 0, delayed: 0, acked: 1 });"""
-    node(QUEUE + script)
+    node(QUEUE + script, on=timed_site())
 
 
 def test_a_job_is_stopped_when_its_key_is_deleted_or_its_lease_is_lost(node):
@@ -70,12 +71,13 @@ def test_a_job_is_stopped_when_its_key_is_deleted_or_its_lease_is_lost(node):
     await live.put(a, [{ key: "deleted" }, { key: "released" }]);
     const reasons = [];
     const job = async ({ key }, { signal }) => {
-      if (key === "deleted") request(at("/item?key=deleted"), { method: "DELETE" });
-      else request(at("/release"), { method: "POST", body: { keys: [key] } });
+      if (key === "deleted") await request(at("/item?key=deleted"), { method: "DELETE" });
+      else await request(at("/release"), { method: "POST", body: { keys: [key] } });
+      clock.advance(200_000); // To the next renewal.
       await aborted(signal);
       if (reasons.push(signal.reason.message) === 2) stop.abort();
     };
-    await live.work(a, job, { leaseMs: 2000, signal: stop.signal });
+    await live.work(a, job, { leaseMs: 600_000, signal: stop.signal });
     same(reasons, ["The key was deleted", "The lease was lost"]);
     const { items } = await request(at("/items"));
     same(items.map(({ key, state }) => [key, state]), [["released", "ready"]]);"""
@@ -98,11 +100,11 @@ def test_a_refusal_and_bad_options_reject(node, locked_site):
     await assert.rejects(live.put(a, { key: "k" }), { code: "forbidden" });
     await assert.rejects(live.work(a, () => {}, { jobs: 0 }), /jobs must be a whole number/);
     await assert.rejects(live.work(a), /needs a function/);"""
-    node(script, url=locked_site.url, token=token("read:*"))
+    node(script, on=locked_site, token=token("read:*"))
 
 
-def test_a_job_out_of_touch_is_stopped_and_the_work_goes_on(project, running, private_site):
-    site = private_site()
+def test_a_job_out_of_touch_is_stopped_and_the_work_goes_on(project, running, timed_site):
+    site = timed_site()
     script = """
     const job = ({ attempt }, { signal }) => new Promise((resolve) => {
       console.log("started");
@@ -110,11 +112,14 @@ def test_a_job_out_of_touch_is_stopped_and_the_work_goes_on(project, running, pr
       if (started++) resolve();
     });
     let started = 0;
-    await connect({ url }).work("q", job, { leaseMs: 1500, onError() {} });"""
+    process.on("SIGUSR2", () => clock.advance(33_000));
+    await connect({ url }).work("q", job, { leaseMs: 33_000, onError() {} });"""
     site.api.post("/queues/q/items", {"key": "k"}).expect()
     client = running(project.background(script, url=site.relayed_url))
     wait_until(client.printed)
     with site.without("network"):
+        site.clock.advance(33_000)
+        client.signal(signal.SIGUSR2)
         wait_until(lambda: "The lease could not be renewed" in client.printed())
     wait_until(lambda: site.api.get("/queues/q")["acked"] == 1)
     assert client.printed().count("started") == 2
