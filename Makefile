@@ -125,7 +125,7 @@ test-api: test-programs ## the API, through nginx; PYTEST_ARGS='-k NAME' picks t
 	$(PARALLEL_PYTEST) $(API_TESTS)
 
 test-browser: test-programs ## the pages and the client, in Chromium
-	$(PARALLEL_PYTEST) -m 'not slow' tests/browser
+	$(PARALLEL_PYTEST) tests/browser
 
 test-deploy: test-programs ## `make run`, the web server configs, installing and the package
 	$(PARALLEL_PYTEST) tests/deploy
@@ -150,8 +150,8 @@ test-smoke: test-programs ## a few API tests on a Cluster, over TLS and through 
 	TEST_TLS=1 $(PARALLEL_PYTEST) $(SMOKE_TESTS)
 	TEST_WEB=apache $(PARALLEL_PYTEST) $(SMOKE_TESTS)
 
-LONG_TESTS := test-cluster test-tls test-apache test-failover test-browser-slow test-setups \
-	test-streams test-slow faults sabotage fuzz
+LONG_TESTS := test-cluster test-tls test-apache test-failover test-setups test-streams \
+	test-slow faults sabotage fuzz
 FUZZ_SECONDS ?= 10
 
 .PHONY: test-all $(LONG_TESTS) bench
@@ -172,9 +172,6 @@ test-apache: test-programs ## the API, through Apache
 test-failover: test-programs $(SANITIZED_PROGRAMS) ## Sentinel and Cluster failovers
 	$(PARALLEL_PYTEST) -m failover tests/api
 	TEST_TLS=1 TEST_PROGRAM=build/sanitize/tidings $(PARALLEL_PYTEST) -m failover tests/api
-
-test-browser-slow: test-programs ## the browser tests that sit out backoffs and expiries
-	$(PARALLEL_PYTEST) -m slow tests/browser
 
 test-setups: test-programs ## the pages in Firefox, behind Apache, and through a Sentinel failover
 	$(PYTEST) tests/setups

@@ -38,7 +38,7 @@ needs_of() {
     test-slow) needs+=("${API_TESTS[@]}" musl-tools=musl-gcc) ;;
     test-unit | test-sanitize) needs+=("${UNIT_TESTS[@]}" "${API_TESTS[@]}") ;;
     test-apache | test-smoke) needs+=("${API_TESTS[@]}" apache2-bin=apache2) ;;
-    test-browser* | test-client | test-streams) needs+=("${API_TESTS[@]}" "${BROWSER_TESTS[@]}") ;;
+    test-browser | test-client | test-streams) needs+=("${API_TESTS[@]}" "${BROWSER_TESTS[@]}") ;;
     test-setups)
         needs+=("${API_TESTS[@]}" "${BROWSER_TESTS[@]}")
         needs+=(apache2-bin=apache2 firefox-esr=firefox-esr)

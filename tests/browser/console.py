@@ -25,7 +25,7 @@ def confirm(page, action):
     page.click("dialog button", action)
 
 
-# Each request with this method, and a URL that ends so, waits until the test lets it go, or fails it.
+# Each request with this method and this end of a URL waits until the test lets it go, or fails it.
 GATE = """
     const [method, ending, realFetch] = [...arguments, fetch];
     window.waiting = [];

@@ -119,6 +119,7 @@ def test_the_package_is_complete_and_passes_lintian(package):
         "usr/bin/tidings-standalone",
         "usr/share/man/man1/tidings.1.gz",
         "usr/share/man/man1/tidings-cli.1.gz",
+        "usr/share/doc/tidings/changelog.md",
         "usr/share/doc/tidings/recipes/nightly-job.md",
         "lib/systemd/system/tidings-work@.service",
         "usr/share/tidings/www/index.html",
