@@ -62,6 +62,14 @@ def live_members(group):
                 yield pid
 
 
+def is_stopped(pid):
+    """Whether a SIGSTOP has taken effect. A process that has ended counts too."""
+    try:
+        return psutil.Process(pid).status() in (psutil.STATUS_STOPPED, psutil.STATUS_ZOMBIE)
+    except psutil.NoSuchProcess:
+        return True
+
+
 class Server:
     """Anything with start() and stop(), as a context manager."""
 
@@ -149,8 +157,11 @@ class Process(Server):
         return self.start()
 
     def pause(self):
+        """Returns once all have stopped. Until then, epoll could still report what is sent."""
         self._is_paused = True
         self._signal_group(signal.SIGSTOP)
+        if self.is_running:
+            wait_until(lambda: all(map(is_stopped, live_members(self.pid))), "processes to stop")
 
     def resume(self):
         self._is_paused = False
