@@ -2,6 +2,7 @@
 
 import contextlib
 import subprocess
+from pathlib import Path
 
 import psutil
 
@@ -63,8 +64,22 @@ class Command(Process):
     def says(self, text, times=1):
         wait_until(lambda: self.log().count(text) >= times, f"{text!r} in {self.log_path}")
 
-    def is_asleep(self):
-        return psutil.Process(self.pid).status() == psutil.STATUS_SLEEPING
+    @contextlib.contextmanager
+    def paused_asleep(self):
+        """Paused in the system call in which it sleeps, and not between two such calls."""
+        system_call = Path(f"/proc/{self.pid}/syscall")  # with its arguments and its caller
+
+        def is_caught():
+            self.resume()
+            call = system_call.read_text()
+            if psutil.Process(self.pid).status() != psutil.STATUS_SLEEPING:
+                return False
+            self.pause()
+            return system_call.read_text() == call
+
+        wait_until(is_caught, "it to be paused in its sleep")
+        yield
+        self.resume()
 
     def status(self):
         return self.process.wait(PATIENCE)

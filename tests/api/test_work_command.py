@@ -129,18 +129,6 @@ def test_a_signal_lets_the_running_commands_finish(q, work, stop):
     q.counts().expect(acked=1, ready=1, leased=0)
 
 
-def test_a_waiting_claim_is_heard_out_and_what_it_gets_is_released(q, work):
-    held, worker = q.held(), work("touch ran")
-    wait_until(lambda: q.held() > held, "the claim to wait")
-    # Paused in mid-round, it could be past its check for signals and rightly start the command.
-    wait_until(worker.is_asleep, "the worker to wait")
-    with worker.paused():
-        q.put("a")
-        worker.signal(signal.SIGTERM)
-    assert worker.status() == 0 and not (worker.dir / "ran").exists()
-    q.item("a").expect(state="ready", attempts=0)
-
-
 def test_a_killed_worker_takes_its_command_with_it(q, work):
     q.put("a")
     worker = work("echo $$ >a; exec sleep 100")
@@ -211,6 +199,17 @@ class TestOnAClock:
     @pytest.fixture
     def q(self, timed, queue):
         return Queue(timed, queue)
+
+    def test_a_waiting_claim_is_heard_out_and_what_it_gets_is_released(self, q, work):
+        worker = work("touch ran")
+        wait_until(q.held, "the claim to wait")
+        # Paused in mid-round, it could be past its check for signals and rightly start the command.
+        with worker.paused_asleep():
+            q.put("a")
+            wait_until(lambda: q.item("a")["state"] == "leased", "the claim to get it")
+            worker.signal(signal.SIGTERM)
+        assert worker.status() == 0 and not (worker.dir / "ran").exists()
+        q.item("a").expect(state="ready", attempts=0)
 
     def test_leases_are_renewed_while_nothing_reads_standard_error(self, q, work):
         q.put("a")
