@@ -211,8 +211,8 @@ def test_idle_boards_are_rechecked_without_a_script(private_stack):
     assert stack.redis.calls("evalsha") == scripts
 
 
-def test_a_wait_that_reaches_a_retiring_worker_is_still_held(own_stack, board, running):
-    stack = own_stack("--workers", 1)
+def test_a_wait_that_reaches_a_retiring_worker_is_still_held(private_stack, board, running):
+    stack = private_stack(clock=Clock())  # A retiring worker holds requests for only 15 s.
     kept = running(stack.fastcgi())
     kept.send("GET", "/healthz").reply().expect(200)
     dismissed = hold(stack, board)

@@ -168,19 +168,27 @@ def test_draining_sends_waiting_readers_away_gently(own_stack, board, number):
     assert min(pauses) > 0 and max(pauses) - min(pauses) > 500, pauses
 
 
-def test_stopping_finishes_the_requests_under_way_and_leaves_nothing(own_stack, board):
-    stack = own_stack(web=None)
-    request, workers = (
-        encode_request("POST", f"/boards/{board}/events", {}),
-        stack.tidings.workers(),
-    )
+def test_stopping_finishes_the_requests_under_way(timed_stack, board):
+    stack = timed_stack(web=None)  # A worker that is stopping waits for only 10 s.
+    request = encode_request("POST", f"/boards/{board}/events", {})
     with stack.fastcgi() as idle, stack.fastcgi() as busy:
         for peer in (idle, busy):
             peer.request("GET", "/healthz").expect(200)
         busy.write(request[:40])
+        stack.settle()
         stack.tidings.signal(signal.SIGTERM)
+        wait_until(lambda: stack.clock.advance(10) or idle.is_answered(), "the idle one to end")
         assert idle.until_closed() == b""
         busy.write(request[40:]).reply().expect(201)
-        assert stack.tidings.process.wait(PATIENCE) == 0
+        assert stack.tidings.wait() == 0
+
+
+def test_stopping_leaves_no_worker_and_no_socket(own_stack):
+    stack = own_stack(web=None)
+    workers = stack.tidings.workers()
+    with stack.fastcgi() as idle:
+        idle.request("GET", "/healthz").expect(200)
+        stack.tidings.signal(signal.SIGTERM)
+        assert stack.tidings.wait() == 0
     assert not any(map(is_alive, workers))
     assert not any(path.exists() for path in stack.tidings.sockets)
