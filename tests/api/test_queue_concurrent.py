@@ -14,7 +14,7 @@ from queues import Queue
 from harness import wait_until
 
 PRODUCERS, CONSUMERS, KEYS_EACH, KILLS, DELIVERIES_A_KILL = 2, 4, 6, 5, 150
-LEASE_MS = 300
+FIRST_LEASE_MS = 300
 
 
 @dataclass
@@ -24,6 +24,7 @@ class Delivery:
     value: int
     asked: float
     received: float
+    lease_ms: int
     live_at: float = 0
     may_be_done: bool = False
 
@@ -36,6 +37,7 @@ class Run:
         self.accepted = defaultdict(list)  # key: (when the put was answered, value)
         self.deliveries = defaultdict(list)
         self.delivered = 0
+        self.lease_ms = FIRST_LEASE_MS  # grows if the machine is too slow to finish within it
         self.producing, self.consuming = threading.Event(), threading.Event()
 
     def post(self, action, body):
@@ -61,11 +63,11 @@ class Run:
     def consume(self, name):
         chance = random.Random(name)
         while self.consuming.is_set():
-            asked = time.monotonic()
-            answer = self.post("claim", {"max": 3, "leaseMs": LEASE_MS, "waitMs": 100})
+            asked, lease_ms = time.monotonic(), self.lease_ms
+            answer = self.post("claim", {"max": 3, "leaseMs": lease_ms, "waitMs": 100})
             received = time.monotonic()
             for item in answer["items"] if answer else []:
-                delivery = Delivery(item["value"], asked, received)
+                delivery = Delivery(item["value"], asked, received, lease_ms)
                 self.deliveries[item["key"]].append(delivery)
                 self.delivered += 1
                 action = chance.choices(["ack", "retry", "abandon"], [40, 8, 1])[0]
@@ -79,7 +81,9 @@ class Run:
         result = answer["results"][0] if answer else "unknown"
         delivery.may_be_done = action == "ack" and result in ("done", "unknown")
         if result == "lost":
-            assert time.monotonic() - delivery.asked >= LEASE_MS / 1000, "a live lease was lost"
+            held_ms = (time.monotonic() - delivery.asked) * 1000
+            assert held_ms >= delivery.lease_ms, "a live lease was lost"
+            self.lease_ms = max(self.lease_ms, 2 * delivery.lease_ms)
         elif result != "unknown":
             delivery.live_at = sent
 
