@@ -113,7 +113,7 @@ class Queue:
     def start_waiting(self, count=1, **options):
         """Sends claims, and returns them once they are all held."""
         held = self.held()
-        body = {"waitMs": 25 * SECOND, **options}
+        body = {"waitMs": 55 * SECOND, **options}
         claims = [self.api.send("POST", f"{self.path}/claim", body) for _ in range(count)]
         wait_until(lambda: self.held() >= held + count, "the claims to be held")
         if self.stack.clock:

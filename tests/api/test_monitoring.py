@@ -6,7 +6,7 @@ import subprocess
 import pytest
 from boards import append, at_once, expire, hold, key, numbered, poll
 
-from harness import Clock
+from harness import Clock, wait_until
 
 LOG_LINE = re.compile(r'time=\S+Z level=\w+ pid=\d+ event=\w+( \w+=("([^"\\]|\\.)*"|[^\s"]+))*')
 
@@ -46,6 +46,7 @@ def test_promtool_accepts_the_metrics(api, board):
 def test_metrics_are_summed_over_the_workers(own_stack, board, queue, running):
     stack = own_stack(workers=3)
     api, path = stack.api, f"/boards/{board}/events"
+    wait_until(lambda: api.metric("tidings_workers") == 3, "every worker to start")
     peers = [running(stack.fastcgi()) for _ in range(30)]
     for peer in peers:
         peer.request("POST", path, numbered(2), HTTP_IDEMPOTENCY_KEY=str(id(peer))).expect(201)

@@ -139,5 +139,5 @@ def test_a_ttl_is_from_a_second_to_a_day(api, board, ttl):
     set_state(api, board, {"ann": 1}, ttlMs=None).expect(201, seq=2)
 
 
-def test_the_manuals_examples(stack, board):
-    run_examples("state.md", stack, names={"kanban": board})
+def test_the_manuals_examples(timed, board):
+    run_examples("state.md", timed, names={"kanban": board})

@@ -146,7 +146,7 @@ def test_waiting_for_an_output_ends_with_the_latest_value(q, end, status, expect
     q.put("a", "old")
     old = q.claim_one()
     q.output("a", waitMs=20).expect(state="pending")
-    waiting = q.api.send("GET", f"{q.path}/output?key=a&waitMs=25000")
+    waiting = q.api.send("GET", f"{q.path}/output?key=a&waitMs=55000")
     wait_until(q.held, "the request to be held")
     q.put("a", "new")
     assert q.settle("ack", [old], outputs=["of the old value"]) == ["requeued"]
@@ -213,7 +213,7 @@ def test_a_waiting_claim_sits_out_a_restart_of_redis(private_stack):
 
 def test_a_waiting_claim_ends_empty_when_its_worker_drains(private_stack):
     q = Queue(private_stack())
-    (waiting,) = q.start_waiting(waitMs=55 * SECOND)
+    (waiting,) = q.start_waiting()
     q.stack.tidings.reload()
     waiting.reply().expect(items=[])
 
