@@ -64,7 +64,7 @@ static bool take_login(redis_login *login, slice *rest, fault *why)
     slice password = slice_head(*rest, (size_t)(at - rest->data));
     *rest = (slice){at + 1, rest->length - password.length - 1};
     slice user = slice_split(&password, ':');
-    if (!password.data)
+    if (user.length && !password.data)
         return REFUSE(why, "the login in the Redis URL must be USER:PASSWORD or :PASSWORD");
     return read_part(login->user, user, "user", why) &&
            read_part(login->password, password, "password", why);
@@ -100,10 +100,14 @@ static bool read_option(redis_url *url, slice value, fault *why)
 {
     slice name = slice_split(&value, '=');
     redis_login *login = &url->login;
-    if (slice_is(name, "db") && !url->seeds[0].port)
-        return read_database(url, value, why);
     if (slice_is(name, "hash_tags"))
         return read_hash_tags(url, value, why);
+    if (!value.data)
+        return REFUSE(why, "an option in the Redis URL must be NAME=VALUE");
+    if (slice_is(name, "db") && url->seeds[0].port)
+        return REFUSE(why, "in the Redis URL the database follows the port, as in HOST:PORT/2");
+    if (slice_is(name, "db"))
+        return read_database(url, value, why);
     if (url->topology == TOPOLOGY_SENTINEL && slice_eat(&name, SLICE("sentinel_")))
         login = &url->sentinel_login;
     if (slice_is(name, "user"))
