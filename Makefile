@@ -111,7 +111,7 @@ run_each = @set -e; for program in $(1); do echo "$$program"; \
 	$$program >$$program.log 2>&1 || { cat $$program.log; exit 1; }; done
 
 .PHONY: test test-unit test-api test-browser test-deploy
-test: setup ## the next four suites, one after the other
+test: setup ## test-unit, test-api, test-browser and test-deploy
 	@$(MAKE) test-unit
 	@$(MAKE) test-api
 	@$(MAKE) test-browser
@@ -121,7 +121,7 @@ test-unit: test-programs $(UNIT_PROGRAMS) ## the C modules, the harness, and the
 	$(call run_each,$(UNIT_PROGRAMS))
 	$(PYTHON) -m pytest -q tests/faults tests/harness
 
-test-api: test-programs ## the API, through nginx; PYTEST_ARGS='-k NAME' picks tests
+test-api: test-programs ## the API and the commands; PYTEST_ARGS='-k NAME' picks tests
 	$(PARALLEL_PYTEST) $(API_TESTS)
 
 test-browser: test-programs ## the pages and the client, in Chromium
@@ -155,8 +155,8 @@ LONG_TESTS := test-cluster test-tls test-apache test-failover test-setups test-s
 FUZZ_SECONDS ?= 10
 
 .PHONY: test-all $(LONG_TESTS) bench
-test-all: ## every test: those above, and those below as far as fuzz
-	@for target in test test-sanitize test-upgrade test-client $(LONG_TESTS); do \
+test-all: ## every suite, with faults, sabotage, fuzz and lint-deep
+	@for target in test test-sanitize test-upgrade test-client $(LONG_TESTS) lint-deep; do \
 		$(MAKE) $$target || failed="$$failed $$target"; \
 	done; [ -z "$$failed" ] || { echo "failed:$$failed" >&2; exit 1; }
 
@@ -194,10 +194,13 @@ fuzz: $(FUZZERS:%=build/fuzz/%) ## fuzz the parsers; takes FUZZ_SECONDS, for eac
 bench: build/tidings ## measure Tidings beside its peers; takes BENCH_ARGS
 	PYTHONPATH=tests $(PYTHON) -m bench $(BENCH_ARGS)
 
-.PHONY: lint format
+.PHONY: lint lint-deep format
 lint format: export C_FLAGS := $(LANGUAGE_FLAGS) $(WARNINGS)
 lint: setup build/generated/scripts.c ## run every linter; CHECKS='tidy shell' picks some
 	@scripts/lint.sh $(CHECKS)
+
+lint-deep: ## clang-tidy, with its analyzer at full depth
+	@ANALYZER_NODES=225000 $(MAKE) lint CHECKS=tidy
 
 format: setup ## rewrite C and Python in the project's style
 	@scripts/lint.sh --format

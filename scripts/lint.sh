@@ -46,9 +46,11 @@ check_compiler() {
 }
 
 # Only the findings are shown. For the path that leads to one, run clang-tidy on its file.
+# The analyzer takes minutes at its usual depth, which is left to `make lint-deep`.
 check_tidy() {
     export -f tidy_file
-    on 'app tests' '*.c' -I {} -P "$(nproc)" bash -c 'tidy_file "$@"' tidy {} "${c_flags[@]}"
+    on 'app tests' '*.c' -I {} -P "$(nproc)" bash -c 'tidy_file "$@"' tidy {} "${c_flags[@]}" \
+        -Xclang -analyzer-config -Xclang "max-nodes=${ANALYZER_NODES:-25000}"
 }
 
 # A finding may be in a header, so each is followed by the file that led to it.
