@@ -1,7 +1,7 @@
 """The manual's Redis user: what it may do, and what is said when a right is missing."""
 
 import pytest
-from boards import append
+from boards import LONG_WAIT, append
 
 from harness import Redis, run_tidings, wait_until
 from harness.acl import as_least_privileged
@@ -67,7 +67,7 @@ def stack_without(redis, private_stack):
 
 def expect_named(stack, reply, right):
     assert reply.status >= 500 and right in reply["detail"], reply.text
-    assert right in stack.tidings.log()
+    assert any(right in line.split("event=")[1] for line in stack.tidings.log().splitlines())
 
 
 def expect_check_to_name(stack, right):
@@ -120,8 +120,10 @@ def test_denied_keys_are_named(stack_without, allowed):
 
 def test_a_denied_channel_is_named(stack_without):
     stack = stack_without("resetchannels")
-    stack.api.get("/boards/57/events", waitMs=500).expect(200)
+    held = stack.api.send("GET", "/boards/57/events", waitMs=LONG_WAIT)
     wait_until(lambda: "&kanbo:board-57" in stack.tidings.log(), "the channel to be named")
+    append(stack.api, "57", {})
+    assert len(held.reply().expect(200)["events"]) == 1
     expect_check_to_name(stack, "&kanbo:*")
 
 

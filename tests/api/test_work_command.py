@@ -250,8 +250,9 @@ class TestOnAClock:
 
     def test_a_second_signal_ends_even_a_deaf_command_and_releases_its_item(self, q, work):
         q.put("a")
-        worker = work(f"trap 'echo >told' TERM; {UNTIL_GO}")
-        pids = worker.read("a").split()
+        deaf_child = "trap '' TERM; sleep 100 & echo $! >deaf"
+        worker = work(f"{deaf_child}; trap 'echo >told' TERM; {UNTIL_GO}")
+        pids = worker.read("a").split() + worker.read("deaf").split()
         worker.signal(signal.SIGTERM)
         worker.says("stopping")
         worker.signal(signal.SIGTERM)

@@ -69,7 +69,9 @@ def test_it_serves_with_tokens_and_stops_cleanly(programs, standalone, wrapper):
     with socket.create_connection(("127.0.0.1", server.port)):  # and says nothing
         assert server.stop() == 0
     held.reply().expect(200, events=[])
-    wait_until(lambda: not any(is_alive(member.pid) for member in server.family))
+    assert not any(is_alive(member.pid) for member in server.family if member not in workers)
+    # The script has sent these SIGKILL, but they are not its children, so it cannot wait for them.
+    wait_until(lambda: not any(is_alive(worker.pid) for worker in workers))
     assert list(server.tmp.iterdir()) == []
 
 
