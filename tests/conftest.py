@@ -5,15 +5,17 @@ import uuid
 
 import pytest
 
-from harness import TOPOLOGY, WEB, Clock, Stack, shared_redis
+from harness import TOPOLOGY, WEB, Clock, Redis, Relay, Stack, shared_redis
 from harness.reaper import run_folder
 
 # Every other board of the shared stack has the default retention.
 SHARED_FLAGS = ("--retain", "brief-*=1s", "--retain", "small-*=1h,5", "--retain", "long-*=1h")
 
 
-def pytest_configure():
-    run_folder()  # here, so that one reaper serves all of xdist's workers
+@pytest.hookimpl(tryfirst=True)
+def pytest_configure(config):
+    folder = run_folder()  # here, so that one reaper serves all of xdist's workers
+    config.option.basetemp = config.option.basetemp or folder / "pytest"
 
 
 def pytest_runtest_setup(item):
@@ -95,3 +97,12 @@ def timed_stack(shared_timed_redis, private_stack):
 def timed(timed_stack):
     """A timed_stack with the shared stack's flags."""
     return timed_stack(*SHARED_FLAGS)
+
+
+@pytest.fixture
+def relayed(running, private_stack):
+    """A stack on a clock that reaches Redis through its `relay`. The first link carries calls."""
+    redis = running(Redis())
+    return private_stack(
+        "--ttl", "1h", redis=redis, relay=running(Relay(redis.port)), clock=Clock()
+    )

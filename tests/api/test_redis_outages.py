@@ -2,7 +2,7 @@
 
 import pytest
 
-from harness import Clock, Redis, Relay, free_port, wait_until
+from harness import Clock, Redis, free_port, wait_until
 
 from boards import append, at_once, data, expect_reload, head, info, numbered, poll
 from outages import NO_RECHECKS, REFUSAL_MS, RETURN_MS, Waiters, answers_after, channels, claim
@@ -24,13 +24,6 @@ REQUESTS = [
 @pytest.fixture
 def stack(private_stack):
     return private_stack(*NO_RECHECKS, persistent=True, clock=Clock())
-
-
-@pytest.fixture
-def relayed(running, private_stack):
-    """Its connections to Redis pass through `relay`. The first is the one for calls."""
-    redis = running(Redis())
-    return private_stack(*NO_RECHECKS, redis=redis, relay=running(Relay(redis.port)), clock=Clock())
 
 
 def subscriber_link(relay):
@@ -194,7 +187,7 @@ def test_a_lost_reply_fails_only_the_claim_that_may_have_leased_items(relayed):
     relayed.redis.client.publish("kanbo:queue-jobs", "")
     waiters.claim.reply().problem(503, "outcome_unknown")
     expect_healthy_after(relayed, RETURN_MS)
-    waiters.claim = relayed.api.send("POST", "/queues/jobs/claim", {"waitMs": 25000})
+    waiters.claim = relayed.api.send("POST", "/queues/jobs/claim", {"waitMs": 55000})
     waiters.expect_to_wake()
 
 
