@@ -1,6 +1,7 @@
 """Fixtures for every pytest suite. The variables that they obey are in harness/__init__.py."""
 
 import contextlib
+import os
 import uuid
 
 import pytest
@@ -15,7 +16,8 @@ SHARED_FLAGS = ("--retain", "brief-*=1s", "--retain", "small-*=1h,5", "--retain"
 @pytest.hookimpl(tryfirst=True)
 def pytest_configure(config):
     folder = run_folder()  # here, so that one reaper serves all of xdist's workers
-    config.option.basetemp = config.option.basetemp or folder / "pytest"
+    # pytest empties this folder, so a run that a test starts must not share it.
+    config.option.basetemp = config.option.basetemp or folder / str(os.getpid())
 
 
 def pytest_runtest_setup(item):
