@@ -46,16 +46,17 @@ def library_headers(folder):
 
 def build(folder, **variables):
     folder.mkdir()
-    for name in ("app", "scripts", "Makefile"):
-        run("cp", "--recursive", ROOT / name, folder)
+    parts = ("app", "scripts", "tests/hooks", "Makefile")
+    run("cp", "--recursive", "--parents", *parts, folder, cwd=ROOT)
     settings = (f"{name}={value}" for name, value in {"CFLAGS": STRICT, **variables}.items())
-    run("make", "-C", folder, "--assume-old=setup", *settings, env={"PATH": os.environ["PATH"]})
+    make = ("make", "-C", folder, "--assume-old=setup", "build/tidings", "build/tidings-hooked")
+    run(*make, *settings, env={"PATH": os.environ["PATH"]})
     return folder / "build/tidings"
 
 
 def assert_works(program, loader, **variables):
-    for each in (program, f"{program}-cli"):
-        assert f"interpreter: {loader}" in run("readelf", "--program-headers", each)
+    for suffix in ("", "-cli", "-hooked", "-cli-hooked"):
+        assert f"interpreter: {loader}" in run("readelf", "--program-headers", f"{program}{suffix}")
     files = (ROOT / f"tests/api/test_{name}.py" for name in API_TESTS)
     environment = {**os.environ, "TEST_PROGRAM": str(program), **variables}
     run(sys.executable, "-m", "pytest", "-qx", "--tb=short", "-n", 2, *files, env=environment)
