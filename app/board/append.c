@@ -1,16 +1,14 @@
 #include "board/append.h"
 
 #include "base/encoding.h"
-#include "base/invariant.h"
 #include "base/memory.h"
+#include "board/answer.h"
 #include "board/page.h"
 #include "report/counters.h"
 #include "json/output.h"
 
-extern const redis_script board_append_script, board_create_script, board_replay_script;
-
-/* Of a script's answer. The detail is a count of events, or a text that explains a refusal. */
-enum { OUTCOME_FIELD, NUMBER_FIELD, DETAIL_FIELD, HEAD_FIELD, CLOSED_FIELD };
+extern const redis_script board_append_script, board_append_keyed_script, board_create_script,
+    board_replay_script;
 
 static append_op *op_of(gate_ticket *ticket)
 {
@@ -88,7 +86,7 @@ static void add_options(redis_call *call, gate_ticket *first)
 {
     const append_op *self = op_of(first);
     int64_t count = 0, forget_ms = settings_forget_ms(self->board.settings, self->board.name);
-    slice digests = buffer_slice(&self->digests);
+    slice digests = first->next ? NO_SLICE : buffer_slice(&self->digests);
     char digits[INTEGER_TEXT_SIZE];
     for (gate_ticket *each = first; each; each = each->next)
         count += (int64_t)op_of(each)->count;
@@ -104,12 +102,12 @@ static void add_options(redis_call *call, gate_ticket *first)
 
 static bool has_guard(const append_op *self)
 {
-    return self->if_seq != ANY_SEQ || self->digests.length || self->closes || !self->count;
+    return self->if_seq != ANY_SEQ || self->closes || !self->count;
 }
 
 static bool is_plain(const append_op *self)
 {
-    return !self->needs_all_keys && !has_guard(self) && !self->by.data;
+    return !self->needs_all_keys && !has_guard(self) && !self->digests.length && !self->by.data;
 }
 
 /* Everything that comes before the events, in the order of lua/lib/arguments.lua. */
@@ -144,7 +142,7 @@ static void explain_existence(const append_op *self, const redis_value *answer, 
 {
     (void)self;
     fault_set(why, FAULT_EXISTS, "this board exists already, and %.*s",
-              SLICE_ARGS(redis_bytes(redis_item(answer, DETAIL_FIELD))));
+              SLICE_ARGS(redis_bytes(redis_item(answer, 2))));
 }
 
 static const append_extension creation = {.name = "create",
@@ -152,96 +150,61 @@ static const append_extension creation = {.name = "create",
                                           .add_arguments = add_terms,
                                           .explain = explain_existence};
 
+/* As lua/append_keyed.lua reads it. */
+static void add_keyed_request(redis_call *call, const append_op *self)
+{
+    slice digests = buffer_slice(&self->digests);
+    redis_add_integer(call, (int64_t)self->count);
+    redis_add_bytes(call, slice_split(&digests, ' '));
+    slice_split(&digests, ' ');
+    redis_add_bytes(call, slice_split(&digests, ' '));
+    redis_add_bytes(call, envelope_members(self));
+}
+
 static redis_call *build_append(redis *store, gate_ticket *first, size_t allowance)
 {
     const append_extension *extension = op_of(first)->extension;
-    redis_call *call =
-        begin_call(store, first, extension ? extension->script : &board_append_script);
+    bool has_many_keys = first->next && op_of(first)->digests.length;
+    const redis_script *script = has_many_keys ? &board_append_keyed_script : &board_append_script;
+    redis_call *call = begin_call(store, first, extension ? extension->script : script);
     (void)allowance;
     for (gate_ticket *each = first; each; each = each->next)
         for (size_t i = 0; i < op_of(each)->count; i++)
             redis_add_bytes(call, op_of(each)->events[i]);
+    for (gate_ticket *each = first; has_many_keys && each; each = each->next)
+        add_keyed_request(call, op_of(each));
     if (extension)
         extension->add_arguments(call, op_of(first));
     return call;
 }
 
-static void explain(const append_op *self, const redis_value *answer, fault *why)
-{
-    slice outcome = redis_bytes(redis_item(answer, OUTCOME_FIELD));
-    long long number = redis_integer(redis_item(answer, NUMBER_FIELD));
-    long long max_bytes = self->board.settings->max_board_bytes;
-    if (slice_is(outcome, "conflict"))
-        fault_set(why, FAULT_SEQ_CONFLICT, "ifSeq is %lld, but the board's next number is %lld",
-                  (long long)self->if_seq, number);
-    else if (slice_is(outcome, "mismatch"))
-        fault_set(why, FAULT_IDEMPOTENCY_MISMATCH,
-                  "this Idempotency-Key was used on this board for other objects");
-    else if (slice_is(outcome, "too_many"))
-        fault_set(why, FAULT_TOO_LARGE, "the batch has %zu events, and this board keeps %lld",
-                  self->count, number);
-    else if (slice_is(outcome, "too_large"))
-        fault_set(why, FAULT_TOO_LARGE,
-                  "the batch takes %lld bytes, and a board keeps %lld (--max-board-bytes)", number,
-                  max_bytes);
-    else if (slice_is(outcome, "no_room"))
-        fault_set(why, FAULT_FULL,
-                  "a finite board drops nothing, and this one would grow to %lld bytes; the limit "
-                  "is %lld (--max-board-bytes)",
-                  number, max_bytes);
-    else if (slice_is(outcome, "absent"))
-        fault_set(why, FAULT_NOT_FOUND, "there is no such board; make it with PUT first");
-    else if (slice_is(outcome, "closed"))
-        fault_set(why, FAULT_CLOSED, "this board is closed, and takes no more events");
-    else if (slice_is(outcome, "not_finite"))
-        fault_set(why, FAULT_NOT_FINITE, "only a finite board, made with PUT, can be closed");
-    else if (slice_is(outcome, "wrong_type"))
-        fault_set(why, FAULT_WRONG_TYPE, "this board holds %.*s, and takes nothing else",
-                  SLICE_BRIEF(redis_bytes(redis_item(answer, DETAIL_FIELD))));
-    else if (self->extension)
-        self->extension->explain(self, answer, why);
-    else
-        INVARIANT(!"the script gave an answer that it does not have");
-}
-
-static append_result result_of(const redis_value *answer)
-{
-    append_result result = {
-        .seq = redis_integer(redis_item(answer, NUMBER_FIELD)),
-        .count = redis_integer(redis_item(answer, DETAIL_FIELD)),
-        .is_replay = slice_is(redis_bytes(redis_item(answer, OUTCOME_FIELD)), "replayed"),
-        .is_closed = redis_integer(redis_item(answer, CLOSED_FIELD)),
-    };
-    cursor_set(&result.end, redis_bytes(redis_item(answer, HEAD_FIELD)));
-    return result;
-}
-
 static void enter(append_op *);
 
-static void enter_again_with_all_keys(gate_ticket *first)
+/* Appends that were refused together go again one by one, so that each gets its own answer. */
+static void enter_again(gate_ticket *first, bool lacked_keys)
 {
     for (gate_ticket *each = first, *next; each; each = next) {
         next = each->next;
-        op_of(each)->needs_all_keys = true;
+        op_of(each)->needs_all_keys |= lacked_keys;
+        op_of(each)->goes_alone |= !lacked_keys;
         enter(op_of(each));
     }
 }
 
 static void finish(gate_ticket *first, const redis_value *answer, const fault *why)
 {
-    append_result result = result_of(answer);
-    slice outcome = redis_bytes(redis_item(answer, OUTCOME_FIELD));
-    bool is_stored = slice_is(outcome, "stored");
+    append_result result = answer_result(answer);
+    bool is_stored = answer_is(answer, "stored"), lacked_keys = answer_is(answer, "more_keys");
     bool is_merged = first->next && !op_of(first)->extension;
     fault refusal;
-    if (slice_is(outcome, "more_keys")) {
-        enter_again_with_all_keys(first);
+    if (lacked_keys || (is_merged && !is_stored && !why)) {
+        enter_again(first, lacked_keys);
         return;
     }
     if (is_stored) {
         counter_add(COUNT_EVENTS_APPENDED, result.count);
     } else if (!why && !result.is_replay) {
-        explain(op_of(first), answer, &refusal);
+        answer_explain(op_of(first), answer, &refusal);
         why = &refusal;
     }
     for (gate_ticket *each = first, *next; each; each = next) {
@@ -269,15 +232,23 @@ static void answer_replay(gate_ticket *only, const redis_value *answer, const fa
     finish(only, answer, why || redis_count(answer) ? why : &full);
 }
 
-static void answer_guarded(gate_ticket *only, const redis_value *answer, const fault *why)
+/* Out of memory, Redis refuses even an append that would only have repeated its earlier answer. */
+static void answer_keyed(gate_ticket *first, const redis_value *answer, const fault *why)
 {
     static const gate_kind replay = {"board replay", GATE_ALONE, build_replay, answer_replay};
-    append_op *self = op_of(only);
-    if (why && why->code == FAULT_FULL && self->digests.length) {
-        *only = (gate_ticket){0};
-        board_enter(&self->board, &(gate_order){.kind = &replay}, only);
-    } else {
-        finish(only, answer, why);
+    bool may_be_repeats = why && why->code == FAULT_FULL && op_of(first)->digests.length;
+    if (!may_be_repeats && !answer_is(answer, "each")) {
+        finish(first, answer, why);
+        return;
+    }
+    size_t number = 0;
+    for (gate_ticket *each = first, *next; each; each = next) {
+        next = each->next;
+        *each = (gate_ticket){0};
+        if (may_be_repeats)
+            board_enter(&op_of(each)->board, &(gate_order){.kind = &replay}, each);
+        else
+            finish(each, redis_item(redis_item(answer, 1), number++), NULL);
     }
 }
 
@@ -288,7 +259,8 @@ static slice likeness_of(const append_op *self)
     likeness.length = 0;
     buffer_add_char(&likeness, (char)self->needs_all_keys);
     buffer_add(&likeness, self->media_type);
-    buffer_add(&likeness, envelope_members(self));
+    if (!self->digests.length)
+        buffer_add(&likeness, envelope_members(self));
     return buffer_slice(&likeness);
 }
 
@@ -296,11 +268,15 @@ static const gate_kind *kind_of(const append_op *self)
 {
     static const gate_kind plain = {"board append", GATE_MERGED, build_append, finish};
     static const gate_kind shared = {"shared board write", GATE_SHARED, build_append, finish};
-    static const gate_kind guarded = {"guarded board append", GATE_ALONE, build_append,
-                                      answer_guarded};
+    static const gate_kind keyed = {"keyed board append", GATE_MERGED, build_append, answer_keyed};
+    static const gate_kind alone = {"guarded board append", GATE_ALONE, build_append, answer_keyed};
     if (self->extension)
-        return self->extension->is_shared ? &shared : &guarded;
-    return has_guard(self) ? &guarded : &plain;
+        return self->extension->is_shared ? &shared : &alone;
+    if (has_guard(self) || self->goes_alone)
+        return &alone;
+    if (!self->digests.length)
+        return &plain;
+    return self->quoted_key.length || self->media_type.length ? &alone : &keyed;
 }
 
 static void enter(append_op *self)

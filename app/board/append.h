@@ -1,5 +1,5 @@
-/* Appends events to a board. Appends without guards that wait at the gate together go as one batch,
- * in their order, since most of a script's cost is the same for any number of events. */
+/* Appends events to a board. Appends without `if_seq` that wait at the gate together go as one
+ * batch, in their order, since most of a script's cost is the same for any number of events. */
 #pragma once
 
 #include "board/cursor.h"
@@ -24,6 +24,7 @@ typedef struct {
 typedef struct {
     int64_t seq; /* of the first event; with FAULT_SEQ_CONFLICT, the board's next number */
     int64_t count;
+    slice renewals; /* if only some changes to a state had no event: a '1' or '0' for each */
     bool is_replay; /* it had been done before, and nothing was written now */
     bool is_closed;
 
@@ -60,7 +61,7 @@ struct append_op {
 
     /* The rest is for append.c. */
     gate_ticket ticket;
-    bool needs_all_keys;
+    bool needs_all_keys, goes_alone;
     buffer digests; /* of the key, the quoted key and the batch; a space after each */
 };
 

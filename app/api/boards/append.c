@@ -55,6 +55,15 @@ void append_put_result(json_writer *json, const append_result *result)
     json_put_integer(json, "nextSeq", result->seq + result->count);
 }
 
+static void put_renewals(json_writer *json, slice renewals)
+{
+    json_open_array(json, "renewed");
+    for (size_t i = 0; i < renewals.length; i++)
+        if (renewals.data[i] == '1')
+            json_put_integer(json, NULL, (int64_t)i);
+    json_close_array(json);
+}
+
 void append_reply(append_op *self, const append_result *result, const fault *why)
 {
     request *req = request_of(&self->board);
@@ -63,6 +72,8 @@ void append_reply(append_op *self, const append_result *result, const fault *why
         json_put_integer(json, "nextSeq", result->seq);
     if (!why)
         append_put_result(json, result);
+    if (!why && result->renewals.length)
+        put_renewals(json, result->renewals);
     if (!why && self->closes)
         json_put_boolean(json, "closed", true);
     if (!why && result->is_replay)

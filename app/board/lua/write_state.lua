@@ -52,14 +52,15 @@ end
 
 -- The events to append, and the last change to each key. A renewal has no event.
 local function plan()
-    local texts, last = {}, {}
-    for _, change in ipairs(changes) do
+    local texts, last, renewals = {}, {}, {}
+    for number, change in ipairs(changes) do
         local earlier = last[change.key]
         local is_renewal = change.ttl > 0
             and (earlier and earlier.member == change.member or not earlier and is_stored(change))
         texts[#texts + 1] = not is_renewal and change.event or nil
-        last[change.key] = change
+        last[change.key], renewals[number] = change, is_renewal and '1' or '0'
     end
+    texts.renewals = #texts > 0 and #texts < #changes and table.concat(renewals) or nil
     return texts, last
 end
 

@@ -1,7 +1,7 @@
 -- Appending, with every guard.
 -- KEYS, ARGV: as in lib/arguments.lua
--- Returns: 'stored' or 'replayed', the first number and the count, or a refusal that board/append.c
---          explains; then the head cursor, and whether the board is closed
+-- Returns: 'stored' or 'replayed', the first number and the count, or a refusal that board/answer.c
+--          explains; then the renewals, the head cursor, and whether the board is closed
 -- include board/lua/lib/replies.lua
 -- include board/lua/lib/commit.lua
 
@@ -13,8 +13,9 @@ local function given_events()
     return texts
 end
 
-local function answer(outcome, number, detail)
-    return { outcome, number or 0, detail or 0, log.head, log.terms and log.terms.closed or false }
+local function answer(outcome, number, detail, renewals)
+    local is_closed = log.terms and log.terms.closed or false
+    return { outcome, number or 0, detail or 0, renewals or '', log.head, is_closed }
 end
 
 local function media_type(content_type)
@@ -51,6 +52,7 @@ local function check_room(batch)
 end
 
 -- `last_check` may refuse by returning an answer. Nothing fails after it, so it may also write.
+-- `texts` may have `renewals`, as lib/replies.lua keeps them.
 local function append(texts, last_check)
     local earlier = once and earlier_answer(now)
     local refusal = earlier and answer(unpack(earlier)) or check_board(#texts)
@@ -64,13 +66,13 @@ local function append(texts, last_check)
     end
 
     if once then
-        remember_answer(seq, #texts, now)
+        remember_answer(seq, #texts, texts.renewals, now)
     end
     if closes then
         log.terms.closed = true
     end
     commit(batch, closes)
-    return answer('stored', seq, #texts)
+    return answer('stored', seq, #texts, texts.renewals)
 end
 
 -- For events that Tidings itself has to add, which nothing but the board's end may keep out.

@@ -1,42 +1,60 @@
--- The answers that idempotency keys were given.
+-- The answers that idempotency keys were given. Each is kept as a record, `SEQ DIGEST`: the first
+-- number, and the batch's digest. A batch with renewals adds its count of events, and if it had
+-- both kinds, a 1 for each object that was a renewal and a 0 for each other.
 -- include board/lua/lib/arguments.lua
 -- include board/lua/lib/expiry.lua
 -- include redis/lua/lib/checked.lua
 
 local replies_key, reply_times_key = KEYS[4], KEYS[5]
 
-local function find_reply(digest, at_ms)
-    local time = checked('ZSCORE', reply_times_key, digest)
-    local reply = checked('HGET', replies_key, digest)
-    return not (time and at_ms - time >= REMEMBER_MS) and reply
+-- For each key's digest, its record or false.
+local function find_records(digests, at_ms)
+    local times = checked('ZMSCORE', reply_times_key, unpack(digests))
+    local records = checked('HMGET', replies_key, unpack(digests))
+    for i, time in ipairs(times) do
+        records[i] = not (time and at_ms - time >= REMEMBER_MS) and records[i]
+    end
+    return records
 end
 
--- Nothing, 'mismatch', or 'replayed' with the first number and the count.
-local function earlier_answer(at_ms)
-    local reply = find_reply(once, at_ms) or quoted and find_reply(quoted, at_ms)
-    if not reply then
-        return nil
-    end
-    local seq, earlier_fingerprint, count = string.match(reply, '^(%d+) (%S+) ?(%d*)$')
+-- The answer to a batch whose key has this record: 'mismatch', or 'replayed' with the first number,
+-- the count and the renewals.
+local function repeated_answer(record, batch_digest, batch_count)
+    local seq, digest, count, renewals = string.match(record, '^(%d+) (%S+) ?(%d*) ?([01]*)$')
     if not seq then
         damaged(replies_key)
-    elseif earlier_fingerprint ~= fingerprint then
+    elseif digest ~= batch_digest then
         return { 'mismatch' }
     end
-    return { 'replayed', tonumber(seq), tonumber(count) or given_count }
+    return { 'replayed', tonumber(seq), tonumber(count) or batch_count, renewals }
 end
 
--- Each new answer clears out more old ones than it adds.
-local function remember_answer(seq, count, at_ms)
-    local horizon = at_ms - REMEMBER_MS
-    local old = redis.call('ZRANGE', reply_times_key, 0, horizon, 'BYSCORE', 'LIMIT', 0, 16)
+-- For the key in the script's own arguments; nothing if it is new.
+local function earlier_answer(at_ms)
+    local records = find_records({ once, quoted or nil }, at_ms)
+    local record = records[1] or records[2]
+    return record and repeated_answer(record, fingerprint, given_count) or nil
+end
+
+-- Takes digests and their records in turn. It clears out more old ones than it adds.
+local function remember_records(fields, at_ms)
+    local horizon, time, scored = at_ms - REMEMBER_MS, string.format('%d', at_ms), {}
+    local old =
+        redis.call('ZRANGE', reply_times_key, 0, horizon, 'BYSCORE', 'LIMIT', 0, 14 + #fields)
     if #old > 0 then
         redis.call('ZREM', reply_times_key, unpack(old))
         redis.call('HDEL', replies_key, unpack(old))
     end
-    local format = count == given_count and '%d %s' or '%d %s %d'
-    redis.call('HSET', replies_key, once, string.format(format, seq, fingerprint, count))
-    redis.call('ZADD', reply_times_key, at_ms, once)
+    for i = 1, #fields, 2 do
+        scored[i], scored[i + 1] = time, fields[i]
+    end
+    redis.call('HSET', replies_key, unpack(fields))
+    redis.call('ZADD', reply_times_key, unpack(scored))
     redis.call('PEXPIRE', replies_key, REMEMBER_MS)
     redis.call('PEXPIRE', reply_times_key, REMEMBER_MS)
+end
+
+local function remember_answer(seq, count, renewals, at_ms)
+    local format = renewals and '%d %s %d %s' or count ~= given_count and '%d %s %d' or '%d %s'
+    remember_records({ once, string.format(format, seq, fingerprint, count, renewals) }, at_ms)
 end

@@ -40,18 +40,20 @@ local log = open_log()
 -- the board is finite (f), or that --forget has given its keys an expiry (e).
 local is_expiring = string.find(log.head, '-e', 1, true)
 
--- The data are `texts` from `first` on, and `members` stand before each in its envelope.
+-- The data are `texts` from `first` on, and `members` stand before each in its envelope, unless
+-- the list `texts.members` has others for it.
 -- Numbers go through %d because Lua's own conversion keeps only 14 digits.
 local function make_batch(texts, first, mark, members)
     local time = string.format('%d', now)
     local middle = ',"time":' .. time .. ',"cursor":"'
-    local before_data = '-' .. mark .. '",' .. members .. '"data":'
+    local after_number, own_members = '-' .. mark .. '",', texts.members or {}
     local events, bytes, seq = {}, 0, log.seq
     local number = string.format('%d', seq)
     for i = 1, #texts - first + 1 do
         local following = string.format('%d', seq + i)
         local data = texts[first + i - 1]
-        events[i] = '{"seq":' .. number .. middle .. following .. before_data .. data .. '}'
+        events[i] = '{"seq":' .. number .. middle .. following .. after_number
+            .. (own_members[i] or members) .. '"data":' .. data .. '}'
         bytes = bytes + #events[i]
         number = following
     end

@@ -1,0 +1,10 @@
+/* Reads what a script that appends has answered; see lua/lib/append.lua. */
+#pragma once
+
+#include "board/append.h"
+
+bool answer_is(const redis_value *answer, const char *outcome);
+append_result answer_result(const redis_value *answer);
+
+/* For an answer that is neither "stored" nor "replayed". */
+void answer_explain(const append_op *, const redis_value *answer, fault *why);
