@@ -1,7 +1,7 @@
 /* Reads what a script that appends has answered; see lua/lib/append.lua. */
 #pragma once
 
-#include "board/append.h"
+#include "board/append_op.h"
 
 bool answer_is(const redis_value *answer, const char *outcome);
 append_result answer_result(const redis_value *answer);

@@ -2,68 +2,7 @@
  * batch, in their order, since most of a script's cost is the same for any number of events. */
 #pragma once
 
-#include "board/cursor.h"
-#include "board/store.h"
-#include "board/terms.h"
-
-typedef struct append_op append_op;
-
-/* For a script that includes lua/lib/append.lua, and does more in the same step. */
-typedef struct {
-    const char *name; /* starts the batch's digest */
-    const redis_script *script;
-    void (*add_arguments)(redis_call *, const append_op *); /* they follow the events */
-
-    /* For an answer that the script made itself, in place of appending. */
-    void (*explain)(const append_op *, const redis_value *answer, fault *why);
-
-    bool is_shared; /* it has no events of its own, and one call does for all who wait together */
-    uint32_t own_items; /* what the gate is to count for work that does not come with an event */
-} append_extension;
-
-typedef struct {
-    int64_t seq; /* of the first event; with FAULT_SEQ_CONFLICT, the board's next number */
-    int64_t count;
-    slice renewals; /* if only some changes to a state had no event: a '1' or '0' for each */
-    bool is_replay; /* it had been done before, and nothing was written now */
-    bool is_closed;
-
-    /* Only with a `media_type`: the place after these events, or if none was written now, the head.
-     */
-    cursor end;
-} append_result;
-
-enum { ANY_SEQ = -1 };
-
-struct append_op {
-    board_ref board;
-    const slice *events; /* the data of each: JSON that is checked, stripped and within the limit */
-    size_t count;
-    slice by;              /* who wrote them, for each envelope; or absent */
-    bool is_base64;        /* each is a string that stands for other bytes */
-    bool is_bulk;          /* one of very many that a request makes */
-    bool closes;           /* with the events, if there are any */
-    int64_t if_seq;        /* the number that the first event must get, or ANY_SEQ */
-    slice idempotency_key; /* or empty */
-    slice quoted_key;      /* the same as it was sent, if that was in quotes; or empty */
-
-    /* If given, in lower case and without parameters: the board must exist, and hold this. If not,
-     * the events are JSON, and make an ordinary board where there is none. */
-    slice media_type;
-
-    /* Makes a finite board, of which these are the first events. If it exists on the same terms,
-     * the result is a replay; if otherwise, FAULT_EXISTS. Of the terms, only the times and the
-     * content type are read, and an empty type means JSON. */
-    const board_terms *creates;
-
-    const append_extension *extension;
-    void (*on_done)(append_op *, const append_result *, const fault *why);
-
-    /* The rest is for append.c. */
-    gate_ticket ticket;
-    bool needs_all_keys, goes_alone;
-    buffer digests; /* of the key, the quoted key and the batch; a space after each */
-};
+#include "board/append_op.h"
 
 /* Calls on_done exactly once, and not before this returns. Nothing is copied. */
 void board_write(append_op *);

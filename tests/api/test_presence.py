@@ -73,7 +73,7 @@ def test_a_batch_appends_only_what_is_not_a_renewal_and_is_replayed_so(api, boar
     batch = [{"key": name, "value": value, "ttlMs": HOUR} for name, value in changes]
     for _ in range(2):
         reply = api.post(f"/boards/{board}/state", batch, headers={"Idempotency-Key": "k"})
-        reply.expect(201, seq=1, count=3, nextSeq=4)
+        reply.expect(201, seq=1, count=3, nextSeq=4, renewed=[0, 2])
 
 
 @pytest.mark.parametrize("value", [1, None])

@@ -1,14 +1,8 @@
 """Requests that go to Redis in one call: each has the result and the error that it would alone."""
 
-import contextlib
-import os
-import signal
-
-import psutil
 import pytest
 from queues import KIB, Queue, keys, numbered
-
-from harness import wait_until
+from together import send_together
 
 
 @pytest.fixture
@@ -17,24 +11,7 @@ def q(timed_stack, queue):
 
 
 def together(q, *requests):
-    """Has the worker find each (action, body, params) at once. Also gives its calls to Redis."""
-    (worker,) = q.stack.tidings.workers()
-    before = q.api.metric("tidings_redis_calls_total")
-    with contextlib.ExitStack() as opened:
-        peers = [opened.enter_context(q.stack.fastcgi()) for _ in requests]
-        for peer in peers:
-            peer.request("GET", "/nowhere")  # so that the worker has accepted it
-        # epoll keeps the socket that it last reported at the front of its list: make it another.
-        opened.enter_context(q.stack.fastcgi()).request("GET", "/nowhere")
-        os.kill(worker, signal.SIGSTOP)
-        try:
-            wait_until(lambda: psutil.Process(worker).status() == psutil.STATUS_STOPPED, "a stop")
-            for peer, (action, body, *params) in zip(peers, requests):
-                peer.send("POST", f"{q.path}/{action}", body, **(params[0] if params else {}))
-        finally:
-            os.kill(worker, signal.SIGCONT)
-        replies = [peer.reply() for peer in peers]
-    return replies, q.api.metric("tidings_redis_calls_total") - before
+    return send_together(q.stack, q.path, *requests)
 
 
 def test_puts_share_a_call(q):
