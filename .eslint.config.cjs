@@ -21,6 +21,9 @@ module.exports = [
       ],
     },
   },
-  { files: ["nginx/www/**", "tests/browser/**"], languageOptions: { globals: globals.browser } },
+  {
+    files: ["app/client/**", "nginx/www/**", "tests/browser/**"],
+    languageOptions: { globals: globals.browser },
+  },
   { files: ["scripts/**", "tests/**"], languageOptions: { globals: globals.node } },
 ];

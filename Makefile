@@ -23,9 +23,11 @@ HOOKED_SOURCES := app/main.c $(filter-out app/base/test_point.c,$(LIBRARY_SOURCE
 	tests/hooks/points.c tests/hooks/tidings_clock.c
 UNIT_TESTS := $(basename $(wildcard tests/unit/test_*.c))
 FUZZERS := $(basename $(notdir $(wildcard tests/fuzz/fuzz_*.c)))
+CLIENT := nginx/www/tidings.js nginx/www/tidings.d.ts
+BUNDLE := esbuild app/client/index.js --bundle --format=esm --target=es2022 --log-level=warning
 
 .PHONY: all setup help clean
-all: build/tidings ## build build/tidings, and build/tidings-cli, which it starts for some commands
+all: build/tidings ## build build/tidings, build/tidings-cli for some of its commands, and the client
 
 setup:
 	@scripts/setup.sh $(MAKECMDGOALS)
@@ -34,7 +36,21 @@ help: ## list the targets
 	@sed -n 's/^\([a-z-]*\):.* ## /\1\t/p' Makefile | expand -t 19
 
 clean: ## remove build/, with the data that `make run` kept there
-	rm -rf build
+	rm -rf build $(CLIENT)
+
+# The pages import these, so they stand beside them. Whatever needs the program needs the pages.
+build/tidings: | $(CLIENT)
+
+nginx/www/tidings.js: $(wildcard app/client/*.js) Makefile | setup
+	@echo "bundle  $@"
+	@$(BUNDLE) --minify --outfile=$@
+
+nginx/www/tidings.d.ts: app/client/api.d.ts
+	@install -D -m 644 $< $@
+
+# For the npm package. A project's bundler moves this file, so its URL says nothing of the server's.
+build/npm/tidings.js: $(wildcard app/client/*.js) Makefile | setup
+	@$(BUNDLE) --define:import.meta.url='""' --outfile=$@
 
 # The folders are prerequisites too, so that removing a script is noticed.
 build/generated/scripts.c: scripts/embed-lua.sh $(shell find app -path '*/lua*')
@@ -90,6 +106,7 @@ build/redis-clock.so: tests/hooks/redis_clock.c tests/hooks/clock.h | setup
 
 .PHONY: test-programs
 test-programs: build/tidings build/tidings-hooked build/redis-clock.so ## build what pytest runs
+test-programs bench: build/npm/tidings.js
 
 # These reach scripts/run.sh as they were typed, even with a $ in a password.
 $(foreach name,PORT TLS_PORT RUN_DIR REDIS SECRET_FILE ARGS, \
@@ -196,7 +213,7 @@ bench: build/tidings ## measure Tidings beside its peers; takes BENCH_ARGS
 
 .PHONY: lint lint-deep format
 lint format: export C_FLAGS := $(LANGUAGE_FLAGS) $(WARNINGS)
-lint: setup build/generated/scripts.c ## run every linter; CHECKS='tidy shell' picks some
+lint: setup build/generated/scripts.c $(CLIENT) ## run every linter; CHECKS='tidy shell' picks some
 	@scripts/lint.sh $(CHECKS)
 
 lint-deep: ## clang-tidy, with its analyzer at full depth
@@ -217,5 +234,5 @@ uninstall: ## remove what install put there, but for edited configuration
 deb: build/tidings ## build build/tidings_*.deb
 	@scripts/deb.sh
 
-npm: setup ## build build/tidings-client-*.tgz
+npm: build/npm/tidings.js ## build build/tidings-client-*.tgz
 	@scripts/npm-pack.sh

@@ -10,13 +10,15 @@ cd "$(dirname "$0")/.." || exit
 CHECKS=(format layers compiler tidy lua shell python types javascript)
 NODE_TOOLS=(eslint@9.17.0 @eslint/js@9.17.0 globals@15.14.0 typescript@5.7.2)
 TOOLS_DIR=build/lint/node
+BUNDLE=nginx/www/tidings.js
 read -ra c_flags <<<"${C_FLAGS:?run this through make lint}"
 
 # Runs a command on the files that match: on 'FOLDER...' PATTERN COMMAND [ARGUMENT]...
 on() {
     local folders
     read -ra folders <<<"$1"
-    find "${folders[@]}" -type f -name "$2" -print0 | sort -z | xargs -0r "${@:3}"
+    find "${folders[@]}" -type f -name "$2" -not -path "$BUNDLE" -print0 | sort -z |
+        xargs -0r "${@:3}"
 }
 
 check_format() {
@@ -37,7 +39,9 @@ check_layers() {
         ! grep -rP --include='*.[ch]' "^#include \"(?!(${allowed// /|})/)" "app/$folder" || return
     done
     grep -r --include='*.[ch]' '^#include "' app |
-        sed -E 's|^app/(.*)\.[ch]:#include "(.*)\.h".*|\1 \2|' | tsort >/dev/null
+        sed -E 's|^app/(.*)\.[ch]:#include "(.*)\.h".*|\1 \2|' | tsort >/dev/null &&
+        grep -E '^import .* from' app/client/*.js |
+        sed -E 's|^app/client/([^:]*):.*"\./(.*)";|\1 \2|' | tsort >/dev/null
 }
 
 # With the optimiser on, since some warnings come only from its analysis.
@@ -80,14 +84,14 @@ check_types() {
     on scripts '*.py' /usr/bin/python3 -m mypy --strict --ignore-missing-imports \
         --allow-subclassing-any --no-error-summary --cache-dir build/lint/mypy || status=1
     install_node_tools &&
-        on nginx/www '*.js' "$TOOLS_DIR/node_modules/.bin/tsc" --allowJs --checkJs --noEmit \
+        on 'app/client nginx/www' '*.js' "$TOOLS_DIR/node_modules/.bin/tsc" --allowJs --checkJs --noEmit \
             --strict --target es2022 --module es2022 --moduleResolution bundler --skipLibCheck \
             --lib es2023,dom,dom.iterable && return $status
 }
 
 check_javascript() {
     install_node_tools &&
-        NODE_PATH=$TOOLS_DIR/node_modules on 'nginx scripts tests' '*.*js' \
+        NODE_PATH=$TOOLS_DIR/node_modules on 'app nginx scripts tests' '*.*js' \
             "$TOOLS_DIR/node_modules/.bin/eslint" --config .eslint.config.cjs --max-warnings 0
 }
 

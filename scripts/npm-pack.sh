@@ -7,7 +7,8 @@ version=$(sed -n 's/^#define TIDINGS_VERSION "\(.*\)"$/\1/p' "$root/app/base/ver
 
 package=$(mktemp -d)
 trap 'rm -rf "$package"' EXIT
-cp -r "$root"/nginx/www/{tidings.js,client} "$root/LICENSE" "$package"
+cp "$root/build/npm/tidings.js" "$root/LICENSE" "$package"
+cp "$root/app/client/api.d.ts" "$package/tidings.d.ts"
 cp "$root/app/docs/client.md" "$package/README.md"
 sed "s/@VERSION@/$version/" "$root/scripts/package/npm.json" >"$package/package.json"
 mkdir -p "$destination"

@@ -9,7 +9,7 @@ PATH=$PATH:/usr/sbin
 # was installed in another way counts too.
 BUILD=(gcc=cc libc6-dev=stdio.h libfcgi-dev=fcgiapp.h libhiredis-dev=hiredis/hiredis.h
     libyajl-dev=yajl/yajl_gen.h libevent-dev=event2/event.h libssl-dev=openssl/hmac.h
-    libunistring-dev=unistr.h libcurl4-openssl-dev=curl/curl.h zlib1g-dev=zlib.h)
+    libunistring-dev=unistr.h libcurl4-openssl-dev=curl/curl.h zlib1g-dev=zlib.h esbuild=esbuild)
 RUN=(nginx=nginx redis-server=redis-server redis-tools=redis-cli openssl=openssl curl=curl)
 HARNESS=("${RUN[@]}" python3-pytest=py:pytest python3-psutil=py:psutil python3-redis=py:redis
     python3-jwt=py:jwt python3-cryptography=py:cryptography)

@@ -52,6 +52,12 @@ globalThis.clock = (() => {
     /** The whole lengths of the timeouts that are set. */
     timeouts: () => [...timers.values()].filter((one) => !one.repeats).map((one) => one.delay),
     advance: (ms) => pass(ms, () => true),
+    /** The client aborts a request's signal as soon as it has read the answer. */
+    awaitAnswer(url, { signal, body } = {}) {
+      if (signal?.aborted !== false || isHeld(url, body)) return;
+      unanswered.add(signal);
+      signal.addEventListener("abort", () => unanswered.delete(signal));
+    },
   };
 
   setInterval(() => {
@@ -72,15 +78,7 @@ globalThis.clock = (() => {
     setInterval: (callback, ms, ...args) => start(callback, Math.ceil(ms) || 1, args, true),
     clearTimeout: clear,
     clearInterval: clear,
-    // The client aborts a request's signal as soon as it has read the answer.
-    fetch(url, options) {
-      const signal = options?.signal;
-      if (signal?.aborted === false && !isHeld(url, options.body)) {
-        unanswered.add(signal);
-        signal.addEventListener("abort", () => unanswered.delete(signal));
-      }
-      return fetch(url, options);
-    },
+    fetch: (url, options) => (clock.awaitAnswer(url, options), fetch(url, options)),
   });
   return clock;
 })();

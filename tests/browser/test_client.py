@@ -11,8 +11,8 @@ from .follower import LONG_HOLD, Follower, is_held, post
 either_way = pytest.mark.parametrize("way", [None, "stream"], ids=["poll", "stream"])
 
 
-def test_the_client_is_under_8_kb_gzipped():
-    assert len(gzip.compress((ROOT / "nginx/www/tidings.js").read_bytes())) < 8000
+def test_the_client_is_under_12_kb_gzipped():
+    assert len(gzip.compress((ROOT / "nginx/www/tidings.js").read_bytes())) < 12 * 1024
 
 
 @either_way

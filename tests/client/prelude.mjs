@@ -3,6 +3,8 @@
 /* global clock, clockUrl */
 
 import assert from "node:assert/strict";
+import http from "node:http";
+import { text } from "node:stream/consumers";
 import { setTimeout as sleep } from "node:timers/promises";
 import { append, connect, follow, request } from "tidings-client";
 
@@ -37,12 +39,46 @@ function recorder(more) {
   };
 }
 
+/** Each request that the client makes, in either way. Its signal aborts when it is over. */
 const requests = [];
-const realFetch = fetch;
-globalThis.fetch = (url, init) => {
-  requests.push({ url: new URL(url), signal: init?.signal });
-  return realFetch(url, init);
+const [realFetch, realRequest] = [fetch, http.request];
+const record = (url, { signal, body } = {}) => requests.push({ url: new URL(url), signal, body });
+const sentTo = (route) => requests.filter(({ url }) => url.pathname.endsWith(route));
+globalThis.fetch = (url, init) => (record(url, init), realFetch(url, init));
+http.request = (url, options) => {
+  const [made, over] = [realRequest(url, options), new AbortController()];
+  const [end, destroy] = [made.end.bind(made), made.destroy.bind(made)];
+  made.destroy = (error) => (over.abort(), destroy(error));
+  made.end = (body) => {
+    record(url, { signal: over.signal, body });
+    clock.awaitAnswer(url, { signal: over.signal, body });
+    return end(body);
+  };
+  return made;
 };
+
+/**
+ * Starts a proxy, and gives its URL. meddle({path, body}, forward) gives the Response to send, or
+ * nothing to break the connection.
+ */
+async function proxy(target, meddle) {
+  const server = http.createServer(async (asked, answer) => {
+    const { method, headers, url: path } = asked;
+    const body = (await text(asked)) || undefined;
+    const passed = Object.entries(headers).filter(([name]) => /^(auth|idem)/.test(name));
+    const forward = () => realFetch(target + path, { method, headers: passed, body });
+    const reply = await meddle({ path, body }, forward);
+    if (!reply) return asked.socket.destroy();
+    answer.writeHead(reply.status, [...reply.headers].flat()).end(await reply.text());
+  });
+  server.unref().on("connection", (socket) => socket.unref());
+  await new Promise((resolve) => server.listen(0, "127.0.0.1", resolve));
+  return `http://127.0.0.1:${server.address().port}`;
+}
+
+/** Each promise's value, or the code of its error. */
+const outcomes = (promises) =>
+  Promise.all(promises.map((promise) => promise.catch((error) => error.code ?? error.name)));
 
 /** Once the client has set a timer of this length, lets that time pass on the server and here. */
 async function elapse(ms) {

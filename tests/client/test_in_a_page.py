@@ -6,7 +6,7 @@ import pytest
 
 from browser.follower import Follower, post
 from browser.website import SECRET, token
-from harness import ROOT
+from harness import ROOT, Stack
 
 SUBSCRIBE = """
     const live = tidings.connect(arguments[0]);
@@ -68,16 +68,35 @@ def test_another_origin_with_a_token_needs_no_preflight_for_each_event(
     assert counts[0] > 0 and counts[-1] == counts[0]
 
 
-def test_a_copy_of_the_one_file_follows_and_writes(site, visit, board):
+def test_a_copy_of_the_one_file_does_everything_and_loads_nothing_more(site, visit, board):
     folder = site.dir / "site" / board
     folder.mkdir()
     shutil.copy(ROOT / "nginx/www/tidings.js", folder)
     script = """const [file, board] = arguments;
-        return import(file).then(({ append, connect, follow }) => Promise.all([
-          new Promise((onEvent) => follow(`/boards/${board}/events`, { onEvent })),
-          new Promise((onEvent) => connect().subscribe(board, { onEvent })),
-          append(`/boards/${board}/events`, { n: 1 }),
-        ]))"""
+        return import(file).then(({ connect, follow }) => {
+          const live = connect({ url: "/" });
+          live.presence(board, 1, { key: "ann" });
+          live.work(board, ({ value }) => 2 * value);
+          live.put(board, { key: "k", value: 21 });
+          return Promise.all([
+            new Promise((onEvent) => follow(`/boards/${board}/events`, { onEvent })),
+            new Promise((onEvent) => live.subscribe(board, { onEvent })),
+            live.output(board, "k", { waitMs: 55_000 }),
+          ]);
+        })"""
     window = Follower(visit, site.url).window
-    followed, subscribed, _ = window.run(script, f"/no-csp/site/{board}/tidings.js", board)
-    assert followed["data"] == subscribed["data"] == {"n": 1}
+    followed, subscribed, done = window.run(script, f"/no-csp/site/{board}/tidings.js", board)
+    assert followed["data"] == subscribed["data"] == {"key": "ann", "value": 1}
+    assert done == {"state": "done", "output": 42}
+    loaded = window.run("return performance.getEntriesByType('resource').map(({ name }) => name)")
+    assert [name for name in loaded if "/site/" in name] == [
+        f"{site.url}/no-csp/site/{board}/tidings.js"
+    ]
+
+
+def test_the_default_url_is_where_the_client_was_served(running, visit, board):
+    stack = running(Stack(base_path="/live"))
+    script = """const [board] = arguments;
+        return import("/live/tidings.js?v=2").then(({ connect }) => connect().append(board, {}))"""
+    window = visit(f"{stack.web.url}/live/answer/")
+    assert window.run(script, board) == {"seq": 0, "count": 1, "nextSeq": 1}

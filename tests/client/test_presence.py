@@ -1,5 +1,7 @@
 """connect().presence()."""
 
+import pytest
+
 from browser.follower import Follower
 from browser.website import SECRET, token
 from harness import wait_until
@@ -27,6 +29,18 @@ def test_it_is_under_the_sub_renews_in_silence_and_leaves(node, timed_site, boar
     live.close();"""
     member = token(f"member:{board}", sub="auth0|zoe")
     node(script, on=timed_site(secret=SECRET), board=board, member=member)
+
+
+@pytest.mark.parametrize("sub", [42, 0, 2**63 + 1])
+def test_a_number_as_the_sub_is_its_digits(node, locked_site, board, sub):
+    script = """
+    const live = connect({ url, token: member });
+    live.presence(board, 1, { onError: assert.fail });
+    const read = () => request(`${url}/boards/${board}/state`, { token: member });
+    await until(async () => (await read()).state, { [digits]: 1 });
+    live.close();"""
+    member = token(f"member:{board}", sub=sub)
+    node(script, on=locked_site, board=board, member=member, digits=str(sub))
 
 
 def test_posing_as_another_is_refused_once(node, locked_site, board):

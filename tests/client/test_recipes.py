@@ -76,6 +76,35 @@ def test_notifications_for_each_user(locked_site, visit, project, board):
     page.shows("li", "Second")
 
 
+@pytest.mark.parametrize("has_cursor", [False, True])
+def test_notifications_that_expired_are_owned_up_to_once(site, visit, board, has_cursor):
+    names = {"user-": f"{board}-"}
+    _, script = examples("recipes/notifications.md", "js", stack=site, names=names)
+    url, events = site.url + publish(site, board, page=script), f"/boards/{board}-7/events"
+    page = visit(url)
+
+    def open_again():
+        page.visit(url)
+        page.run(CALL, "showNotifications", 7, None)
+
+    def has_saved(seq):
+        saved = "return parseInt(localStorage.getItem(arguments[0]))"
+        page.expect(lambda: page.run(saved, f"{board}-7"), seq)
+
+    if has_cursor:
+        open_again()
+        has_saved(0)
+        page.visit(url)
+    site.api.post(events, {"text": "Gone"}).expect(201)
+    site.api.delete(f"/boards/{board}-7").expect(204)
+    open_again()
+    page.shows("li", "You may have missed some notifications.")
+    has_saved(1)
+    open_again()
+    site.api.post(events, {"text": "New"}).expect(201)
+    page.shows("li", "New")
+
+
 def test_a_long_answer(locked_site, visit, project, board):
     site = locked_site
     names = {"process.env.TIDINGS_TOKEN": "access"}
@@ -117,6 +146,18 @@ def test_the_first_example_of_the_manual(site, project, board):
     names = {"room-7": board}
     (script,) = examples("client.md", "js", under="The JavaScript client", stack=site, names=names)
     assert project.run(script, prelude="") == "hello\n"
+
+
+@pytest.mark.parametrize(
+    "heading, name, printed",
+    [
+        ("Writing", "sizes", "added\nreplaced\nreplaced\n"),
+        ("Large numbers", "orders", "9007199254740993\n"),
+    ],
+)
+def test_the_examples_of_writing(site, project, board, heading, name, printed):
+    (script,) = examples("client.md", "js", under=heading, stack=site, names={name: board})
+    assert project.run(script, prelude="") == printed
 
 
 def show_example(site, visit, board, script, html=""):

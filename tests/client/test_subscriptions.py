@@ -72,10 +72,9 @@ def test_adding_and_closing_loses_and_repeats_nothing_on_the_others(node, stream
 
 def test_an_append_just_after_subscribing_from_now_arrives_and_the_cursor_resumes(node):
     script = """
-    const live = connect({ url });
+    const slowReads = async (to, init) => (await sleep(init.body ? 0 : 100), fetch(to, init));
+    const live = connect({ url, fetch: slowReads });
     await live.append(a, { n: "before" });
-    const slowly = fetch;
-    globalThis.fetch = async (to, init) => (await sleep(init.body ? 0 : 100), slowly(to, init));
     const events = [];
     const room = live.subscribe(a, { from: "now", onEvent: (event) => events.push(event) });
     await live.append(a, { n: 1 });
@@ -128,21 +127,22 @@ def test_a_loss_reaches_only_its_own_subscriptions(node, stream):
 
 def test_a_loss_is_not_hidden_by_a_newer_subscription_to_the_same_board(node):
     script = """
-    const live = connect({ url });
+    let isDown = false;
+    const failing = (to, init) =>
+      isDown && `${to}`.includes("boards=") ? Promise.reject(new TypeError()) : fetch(to, init);
+    const live = connect({ url, fetch: failing });
     const [old, fresh] = [recorder(), recorder()];
     await live.append(a, numbered([0, 1]));
     live.subscribe(a, old);
     await until(waiting, [1]);
 
-    const working = fetch;
-    globalThis.fetch = (to, init) =>
-      `${to}`.includes("boards=") ? Promise.reject(new TypeError("down")) : working(to, init);
+    isDown = true;
     live.subscribe(b);
     await until(() => old.seen.status, "reconnecting");
     await request(`${url}/boards/${a}?purge=true`, { method: "DELETE" });
     live.subscribe(a, fresh);
     await live.append(a, numbered([10, 11, 12]));
-    globalThis.fetch = working;
+    isDown = false;
 
     await until(() => fresh.seen.events, [10, 11, 12]);
     same(old.seen.events, [0, 1]);
@@ -188,6 +188,28 @@ def test_a_loss_that_nobody_handles_is_reported(node):
     await until(() => [room.seen.status, complaints], ["stale", [`Missed events: ${a}`]]);
     live.close();"""
     node(script)
+
+
+@pytest.mark.parametrize("later", [[], [2, 3]], ids=["nothing kept", "some kept"])
+def test_with_no_cursor_a_lost_beginning_is_told_and_then_what_is_kept(node, timed_site, later):
+    script = """
+    const live = connect({ url });
+    await live.append(a, { n: 1 });
+    await realFetch(`${clockUrl}/3600001`, { method: "POST" });
+    for (const n of later) await live.append(a, { n });
+    const [told, silent] = [[], recorder({ from: "oldest" })];
+    const room = live.subscribe(a, {
+      onReload: async ({ reason }) => told.push(await sleep(20, reason)),
+      onEvent: ({ data }) => told.push(data.n),
+    });
+    same(room.cursor, undefined);
+    live.subscribe(a, silent);
+    await until(() => [waiting(), parseInt(room.cursor)], [[1], 1 + later.length]);
+    await live.append(a, { n: 4 });
+    await until(() => [told, silent.seen.events], [["expired", ...later, 4], [...later, 4]]);
+    same(silent.seen.losses, []);
+    live.close();"""
+    node(script, on=timed_site(), later=later)
 
 
 def test_a_slow_handler_holds_up_nobody_and_misses_nothing(node):

@@ -97,7 +97,7 @@ def test_the_installed_files_serve_a_board_inside_an_existing_site(running):
     api.post("/live/boards/a.php/events", {}).problem(401, "unauthorized")
     api.with_token(token).post("/live/boards/a.php/events", {}).expect(201)
     api.get("/live/boards/a.php", token=token).expect(200, count=1)
-    assert "export function follow" in api.get("/live/tidings.js").text
+    assert "TidingsError" in api.get("/live/tidings.js").text
     assert api.get("/").text == api.get("/boards/a/events").text == "the site"
     assert token not in (prefix / "access.log").read_text()
 

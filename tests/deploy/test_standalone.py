@@ -51,7 +51,7 @@ def test_it_serves_with_tokens_and_stops_cleanly(programs, standalone, wrapper):
     admin = server.api.with_token(token)
     server.api.post("/live/boards/a/events", {}).problem(401, "unauthorized")
     admin.post("/live/boards/a/events", {}).expect(201)
-    assert "export function follow" in server.api.get("/live/tidings.js").text
+    assert "TidingsError" in server.api.get("/live/tidings.js").text
     url = f"{server.api.url}/live/queues/a"
     output_of(programs / "tidings", "put", url, "k", env={"TIDINGS_TOKEN": token})
     server.api.get("/nothing").problem(404, "not_found")

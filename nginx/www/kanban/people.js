@@ -10,7 +10,7 @@ const guest = `Guest ${Math.floor(1000 + 9000 * Math.random())}`;
 /**
  * Each window has the key NAME/WINDOW. A member's token can write under its own name only.
  * Without the right to that board, the cards work as ever and nobody is shown.
- * @param {import("../client/api.js").Connection} live @param {string} board
+ * @param {import("../tidings.js").Connection} live @param {string} board
  */
 export function showPeople(live, board) {
   const [room, windowId] = [`${board}.people`, randomKey()];

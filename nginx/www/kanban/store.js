@@ -35,7 +35,7 @@ export class Store {
   }
 
   /**
-   * @param {import("../client/api.js").Connection} live
+   * @param {import("../tidings.js").Connection} live
    * @param {(status: import("../tidings.js").Status, error?: Error) => void} onStatus
    */
   follow(live, onStatus) {

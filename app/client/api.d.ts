@@ -1,9 +1,12 @@
-// The types of tidings.js, which is checked against them. The manual's client.md says more.
+// The client's types, against which its source is checked. The manual's client.md says more.
 
 export type Status = "connecting" | "live" | "reconnecting" | "stale" | "stopped";
 
-/** A function is called when the server refuses the last token that it gave. */
+/** A function is called on first use, and when the server refuses the last token that it gave. */
 export type Token = string | (() => string | Promise<string>);
+
+/** As in JSON.parse. For a number, `source` is its text, with all the digits. */
+export type Reviver = (key: string, value: any, context: { source: string }) => any;
 
 export interface BoardEvent<Data = any> {
   seq: number;
@@ -27,8 +30,9 @@ export interface Loss {
 export interface Options {
   token?: Token;
   signal?: AbortSignal;
-  /** As in JSON.parse. */
-  reviver?: (key: string, value: any) => any;
+  reviver?: Reviver;
+  /** Makes the requests. By default a page uses its own fetch, and Node its http module. */
+  fetch?: (url: any, init: any) => Promise<any>;
 }
 
 export interface RequestOptions extends Options {
@@ -40,7 +44,7 @@ export interface RequestOptions extends Options {
 }
 
 export interface WriteOptions extends Options {
-  /** Random by default. */
+  /** Random by default. A call that has its own shares no request. */
   idempotencyKey?: string;
 }
 
@@ -62,15 +66,18 @@ export interface FollowOptions<Data = any> extends Options, Handlers<Data> {
 }
 
 export interface ConnectOptions extends Options {
-  /** Where Tidings is mounted. In a page it may be relative, and is "/" by default. */
+  /** Where Tidings is mounted. In a page it may be relative. By default, where tidings.js is. */
   url?: string | URL;
   /** `false` for held polls, behind a proxy that buffers streams. */
   stream?: boolean;
 }
 
 export interface SubscribeOptions<Data = any> extends Handlers<Data> {
-  /** A cursor, "now", or -N for the last N events. By default, the oldest event kept. */
-  from?: string | number;
+  /**
+   * A cursor, "now", "oldest", or -N for the last N events. By default the beginning; if that is
+   * gone, `onReload` is called and what is kept follows.
+   */
+  from?: string | number | null;
   signal?: AbortSignal;
 }
 
@@ -136,7 +143,8 @@ export interface Item<Value = any> {
 }
 
 /**
- * What it returns is kept as the item's output, and what it throws as its error.
+ * If it returns, its item is done, and the result is kept as the output if it can be.
+ * What it throws is kept as the item's error.
  * The signal aborts when the lease is lost, the key is deleted or the connection is closed.
  */
 export type Job<Value = any> = (item: Item<Value>, context: { signal: AbortSignal }) => unknown;
@@ -150,10 +158,14 @@ export interface WorkOptions {
   holder?: string;
   /** Claims no more, and lets the running jobs finish. */
   signal?: AbortSignal;
-  /** Hears of failed jobs, and of the failed requests that are being tried again. */
+  /** Hears of failed jobs and requests, lost leases, and results that cannot be stored. */
   onError?: (error: unknown, item?: Item) => unknown;
 }
 
+export type Output<Value = any> =
+  { state: "done"; output: Value } | { state: "dead"; error: string } | { state: "pending" };
+
+/** The writes to one board or queue are stored in the order of the calls. */
 export interface Connection {
   subscribe<Data = any>(board: string, options?: SubscribeOptions<Data>): Subscription;
   /** Keeps a key in the board's state for as long as this client lives. */
@@ -173,11 +185,25 @@ export interface Connection {
     events: object,
     options?: WriteOptions,
   ): Promise<{ results: BroadcastResult[] }>;
+  /** Makes a finite board. Without `ttlMs` it stays until it is deleted. */
+  createBoard(
+    board: string,
+    options?: Options & { ttlMs?: number },
+  ): Promise<{ board: string; finite: true; closed: boolean }>;
+  /** Drops the events. `purge` also removes the state, and numbers from 0 again. */
+  deleteBoard(board: string, options?: Options & { purge?: boolean }): Promise<void>;
   put(
     queue: string,
     items: NewItem | NewItem[],
     options?: WriteOptions,
   ): Promise<{ results: string[] }>;
+  deleteItem(queue: string, key: string, options?: Options): Promise<void>;
+  /** Waits up to `waitMs` for the key to be finished. Rejects with `not_found` if it is unknown. */
+  output<Value = any>(
+    queue: string,
+    key: string,
+    options?: Options & { waitMs?: number },
+  ): Promise<Output<Value>>;
   /** Resolves when it has been stopped and its jobs have ended. Rejects if it is refused. */
   work<Value = any>(queue: string, job: Job<Value>, options?: WorkOptions): Promise<void>;
   /** Ends the subscriptions, presences and work. Writes under way go on. */
@@ -191,11 +217,13 @@ export class TidingsError extends Error {
   /** A proxy's error page has none. */
   code: string | undefined;
   problem: any;
+  /** How long the server or a proxy asked to be left alone; or 0. */
+  retryAfterMs: number;
   /** Asking again is no use. */
   final: boolean;
 }
 
-/** Gives a client whose subscriptions share one request. */
+/** Gives a client whose subscriptions share one request, as do its concurrent writes. */
 export function connect(options?: ConnectOptions): Connection;
 
 /** Follows a poll URL or a board's state until the returned function is called. */

@@ -1,37 +1,36 @@
-// Keeps one key of a board's state alive. tidings.js loads this on the first call of presence().
+// Keeps one key of a board's state alive.
 
-import { internals, request } from "../tidings.js";
+import { ignore, notify } from "./errors.js";
+import { randomId } from "./json.js";
+import { inPage, requestOnce } from "./request.js";
+import { subjectOf, TokenSource } from "./tokens.js";
+import { backoff, LONGEST_TIMER_MS as UNTIL_WOKEN_MS, onAbort, pause } from "./waiting.js";
 
 /** @import * as api from "./api.js" */
-
-const { askToken, backoff, complain, pause, randomId, tokens } = internals;
+/** @import { Own } from "./tokens.js" */
+/** @typedef {Own<api.Options & api.PresenceOptions>} Options */
 
 const TTL_MS = 30_000;
 const RENEWALS_PER_TTL = 3;
-const UNTIL_WOKEN_MS = 2 ** 31 - 1; // The longest that a timer can wait.
 const LEAVING_MS = 500; // For another tab's last write to arrive.
 
 /**
- * Resolves once it is closed and has removed the key.
- * @param {URL} url The board's state.
- * @param {{value: unknown, onChange: () => void}} mine
- * @param {api.Options & api.PresenceOptions} options @param {AbortSignal} closed
+ * @param {URL} url The board's state. @param {unknown} value @param {Options} options
+ * @param {AbortSignal} closed @returns {api.Presence}
  */
-export async function run(url, mine, options, closed) {
-  const presence = new Presence(url, options);
-  mine.onChange = presence.wake;
-  closed.addEventListener("abort", presence.wake);
-  if (typeof document === "object") presence.watchPage(closed);
-  // One write at a time, of the latest value, so that an older one cannot overtake it.
-  while (!closed.aborted) {
-    const { signal } = (presence.nap = new AbortController());
-    await pause(await presence.renew(mine.value), signal);
-  }
-  await presence.leave();
-  presence.tabs?.close();
+export function keepPresent(url, value, options, closed) {
+  const presence = new Presence(url, value, options);
+  const end = () => (presence.life.abort(), presence.wake());
+  const cancel = onAbort(closed, end);
+  const gone = presence.run().finally(cancel);
+  return {
+    set: (value) => ((presence.value = value), presence.wake()),
+    close: () => (end(), gone),
+  };
 }
 
 class Presence {
+  life = new AbortController();
   nap = new AbortController();
   failures = 0;
   lastError = ""; // Its code.
@@ -42,17 +41,29 @@ class Presence {
   /** @type {BroadcastChannel | undefined} */
   tabs;
 
-  /** @param {URL} url @param {api.Options & api.PresenceOptions} options */
-  constructor(url, options) {
+  /** @param {URL} url @param {unknown} value @param {Options} options */
+  constructor(url, value, options) {
     this.url = url;
+    this.value = value;
     this.options = options;
   }
 
   wake = () => this.nap.abort();
 
+  /** One write at a time, of the latest value, so that an older one cannot overtake it. */
+  async run() {
+    if (inPage) this.watchPage(this.life.signal);
+    while (!this.life.signal.aborted) {
+      const { signal } = (this.nap = new AbortController());
+      await pause(await this.renew(this.value), signal);
+    }
+    await this.leave();
+    this.tabs?.close();
+  }
+
   /** @param {unknown} value @returns {Promise<number>} How long to wait. */
   async renew(value = {}) {
-    const { ttlMs = TTL_MS, onError = complain } = this.options;
+    const { ttlMs = TTL_MS, onError } = this.options;
     const intervalMs = ttlMs / RENEWALS_PER_TTL;
     if (this.away) return UNTIL_WOKEN_MS;
     try {
@@ -66,7 +77,7 @@ class Presence {
       // A state that is full may have room later.
       const isNews = error?.final && error.code !== this.lastError;
       this.lastError = error?.code;
-      if (refused || isNews) Promise.resolve(error).then(onError).catch(complain);
+      if (refused || isNews) notify(onError, error);
       return refused ? UNTIL_WOKEN_MS : Math.min(backoff(this.failures++, error), intervalMs);
     }
   }
@@ -74,7 +85,7 @@ class Presence {
   async chooseKey() {
     const { key, token } = this.options;
     if (typeof key === "string") return key;
-    const sub = subjectOf(await currentToken(token));
+    const sub = subjectOf(token instanceof TokenSource ? await token.current() : token);
     return key ? key(sub) : (sub ?? this.fallbackKey);
   }
 
@@ -84,12 +95,13 @@ class Presence {
     if (key === undefined) return;
     this.key = undefined;
     this.tabs?.postMessage(key);
-    await this.post({ key, value: null }, true).catch(() => {});
+    await this.post({ key, value: null }, true).catch(ignore);
   }
 
   /** @param {api.StateChange} body */
   post(body, keepalive = false) {
-    return request(this.url, { token: this.options.token, method: "POST", body, keepalive });
+    const { token, fetch } = this.options;
+    return requestOnce(this.url, { token, fetch, method: "POST", body, keepalive });
   }
 
   /** @param {AbortSignal} signal */
@@ -106,23 +118,5 @@ class Presence {
     // Tabs of one user share a key. When one takes it away, the others put it back.
     this.tabs = new BroadcastChannel(`tidings:left ${this.url}`);
     this.tabs.onmessage = ({ data }) => data === this.key && setTimeout(this.wake, LEAVING_MS);
-  }
-}
-
-/** @param {api.Token} [token] @returns {Promise<string | undefined>} */
-async function currentToken(token) {
-  if (typeof token !== "function") return token;
-  return (await tokens.get(token)?.catch(() => "")) || askToken(token);
-}
-
-/** The server verifies the token; this only reads it. @param {string} [token] */
-function subjectOf(token = "") {
-  try {
-    const claims = atob(token.split(".")[1].replaceAll("-", "+").replaceAll("_", "/"));
-    const bytes = Uint8Array.from(claims, (character) => character.charCodeAt(0));
-    const { sub } = JSON.parse(new TextDecoder().decode(bytes));
-    return typeof sub === "string" && sub ? sub : undefined;
-  } catch {
-    return undefined;
   }
 }

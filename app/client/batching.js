@@ -1,0 +1,242 @@
+// A connection's writes. Each board and queue has a line of calls, with one request in flight, so
+// the calls are stored in their order. Those that wait meanwhile share the next request.
+//
+// The server stores a request whole or not at all. After an outage the same request is sent again,
+// under the same idempotency key. If it is refused, its halves are sent in turn, until each refusal
+// has reached the call that caused it.
+
+import { clientError } from "./errors.js";
+import { encode } from "./json.js";
+import { RETRY_MS, retrying, writing } from "./request.js";
+import { nextTurn, onAbort } from "./waiting.js";
+
+/** @import * as api from "./api.js" */
+/** @import { Own } from "./tokens.js" */
+/** @typedef {Own<api.WriteOptions>} Options */
+/** @typedef {Set<Call | (() => unknown)>} Line A function is called in its turn, and awaited. */
+
+const MAX_OBJECTS = 1000; // The server's limit.
+const MAX_LENGTH = 256 * 1024; // As UTF-8 this is under 1 MiB, which nginx keeps in memory.
+const MAX_BACKLOG = 256 * 1024 * 1024;
+const CALL_OVERHEAD = 1024; // About the bytes that a waiting call takes beside its text.
+
+export class Writer {
+  /** @type {Map<string, Line>} */
+  #lines = new Map();
+  #backlog = 0;
+
+  /**
+   * @param {string} subject The board or queue.
+   * @param {string} method @param {string} url @param {unknown} body @param {Options} options
+   * @returns {Promise<any>}
+   */
+  async write(subject, method, url, body, options) {
+    const call = new Call(method, url, encode(body), options);
+    const size = call.length + CALL_OVERHEAD;
+    if (this.#backlog + size > MAX_BACKLOG && this.#backlog) {
+      const advice = "Await some before making more. This one was not sent";
+      throw clientError("backlog_full", `256 MiB of writes are waiting to be sent. ${advice}`);
+    }
+    const line = this.#lineOf(subject).add(call);
+    const cancel = onAbort(options.signal, () => (line.delete(call), call.abort()));
+    this.#backlog += size;
+    try {
+      return await call.result;
+    } finally {
+      this.#backlog -= size;
+      cancel();
+    }
+  }
+
+  /** Later writes wait for this. @param {string} subject @param {Promise<unknown>} ready */
+  holdUntil(subject, ready) {
+    this.#lineOf(subject).add(() => ready);
+  }
+
+  /** Waits for the writes made so far. @param {string} subject */
+  flushed(subject) {
+    return new Promise((resolve) => this.#lineOf(subject).add(() => resolve(undefined)));
+  }
+
+  /** @param {string} subject */
+  #lineOf(subject) {
+    let line = this.#lines.get(subject);
+    if (!line) {
+      this.#lines.set(subject, (line = new Set()));
+      queueMicrotask(() => this.#drain(subject, /** @type {Line} */ (line)));
+    }
+    return line;
+  }
+
+  /** @param {string} subject @param {Line} line */
+  async #drain(subject, line) {
+    while (line.size) {
+      const [first] = line;
+      if (first instanceof Call) {
+        const batch = batchFrom(first, line);
+        await sendBatch(batch);
+        for (const call of batch) line.delete(call);
+        if (line.size) await nextTurn();
+      } else {
+        await first();
+        line.delete(first);
+      }
+    }
+    this.#lines.delete(subject);
+  }
+}
+
+class Call {
+  deadline = performance.now() + RETRY_MS;
+  /** @type {(result: unknown) => void} */
+  resolve = () => {};
+  /** @type {(error: unknown) => void} */
+  reject = () => {};
+  result = new Promise((resolve, reject) => Object.assign(this, { resolve, reject }));
+  onAbort = () => {};
+  count = 0; // Of its objects, once it is in a batch.
+
+  /**
+   * @param {string} method @param {string} url @param {string | undefined} text
+   * @param {Options} options
+   */
+  constructor(method, url, text, options) {
+    this.method = method;
+    this.url = url;
+    this.text = text;
+    this.length = text?.length ?? 0;
+    this.options = options;
+  }
+
+  get isAborted() {
+    return !!this.options.signal?.aborted;
+  }
+
+  abort() {
+    this.reject(this.options.signal?.reason);
+    this.onAbort();
+  }
+
+  /**
+   * Its objects; or none, if it needs a request of its own. Text that is not whole JSON could join
+   * with its neighbour's.
+   * @returns {any[]}
+   */
+  read() {
+    const { method, url, text = "", options } = this;
+    if (method !== "POST" || url.includes("?") || options.idempotencyKey !== undefined) return [];
+    try {
+      return [JSON.parse(text)].flat();
+    } catch {
+      return [];
+    }
+  }
+
+  /** @param {Call} other */
+  isLike({ url, options }) {
+    const { token, reviver, fetch } = this.options;
+    const hasSameOptions = options.reviver === reviver && options.fetch === fetch;
+    return url === this.url && options.token === token && hasSameOptions;
+  }
+}
+
+/**
+ * The calls at the head of a line that can share a request.
+ * @param {Call} first @param {Line} line
+ */
+function batchFrom(first, line) {
+  if (line.size === 1) return [first];
+  const [batch, keys] = [/** @type {Call[]} */ ([]), new Set()];
+  let [count, length] = [0, 0];
+  for (const call of line) {
+    if (!(call instanceof Call) || !call.isLike(first)) break;
+    const objects = call.read();
+    count += call.count = objects.length;
+    length += call.length;
+    if (!call.count || count > MAX_OBJECTS || length > MAX_LENGTH) break;
+    if (isState(call) && guardsAny(objects, keys)) break;
+    batch.push(call);
+  }
+  return batch.length ? batch : [first];
+}
+
+/** @param {Call} call */
+const isState = ({ url }) => url.endsWith("/state");
+
+/**
+ * The server holds each guard against the state before the request, so a guard must not follow a
+ * change to its key. This also adds the changes' keys to `keys`.
+ * @param {any[]} changes @param {Set<string>} keys
+ */
+function guardsAny(changes, keys) {
+  /** @param {any} change */
+  const keyOf = (change) => (typeof change?.key === "object" ? "" : `${change?.key}`);
+  const clashes = changes.some((each) => each?.ifValue !== undefined && keys.has(keyOf(each)));
+  for (const change of changes) keys.add(keyOf(change));
+  return clashes;
+}
+
+/** Settles each call. @param {Call[]} batch @returns {Promise<void>} */
+async function sendBatch(batch) {
+  const calls = batch.filter((call) => !call.isAborted);
+  if (!calls.length) return;
+  const [{ url, method, text, options }] = calls;
+  const body = calls.length > 1 ? `[${calls.map(withoutBrackets)}]` : text;
+  const signal = whenAllAbort(calls);
+  let tries = 0;
+  try {
+    const attempt = writing(new URL(url), method, body, { ...options, signal });
+    const { deadline } = calls[calls.length - 1];
+    const reply = await retrying(() => (tries++, attempt()), { signal, deadline });
+    if (calls.length > 1) shareOut(reply, calls);
+    else calls[0].resolve(reply);
+  } catch (error) {
+    if (calls.length === 1 || !mayBeOneCallsFault(error, calls[0], tries)) {
+      return calls.forEach((call) => call.reject(error));
+    }
+    await sendBatch(calls.splice(0, calls.length / 2));
+    await sendBatch(calls);
+  }
+}
+
+/** @param {Call} call */
+function withoutBrackets({ text = "" }) {
+  const json = text.trim();
+  return json[0] === "[" ? json.slice(1, -1) : json;
+}
+
+/** @param {Call[]} calls */
+function whenAllAbort(calls) {
+  if (!calls.every((call) => call.options.signal)) return undefined;
+  const all = new AbortController();
+  let left = calls.length;
+  for (const call of calls) call.onAbort = () => --left || all.abort();
+  return all.signal;
+}
+
+/**
+ * Only a state refuses a token for what is in the body. That refusal comes before the server looks
+ * at the idempotency key, so after an earlier try it does not show that nothing was stored.
+ * @param {any} error @param {Call} call @param {number} tries
+ */
+function mayBeOneCallsFault(error, call, tries) {
+  if (error?.status === 403) return error.final && isState(call) && tries === 1;
+  return [400, 409, 413, 500, 507].includes(error?.status) && error.final;
+}
+
+/**
+ * Gives each call the answer that it would have got alone.
+ * @param {any} reply @param {Call[]} calls
+ */
+function shareOut(reply, calls) {
+  const renewed = new Set(reply.renewed?.map(Number));
+  let [start, seq] = [0, Number(reply.seq)];
+  for (const call of calls) {
+    const end = start + call.count;
+    let count = 0;
+    for (let at = start; at < end; at++) if (reply.count > 0 && !renewed.has(at)) count++;
+    if (reply.results) call.resolve({ results: reply.results.slice(start, end) });
+    else call.resolve({ seq, count, nextSeq: (seq += count) });
+    start = end;
+  }
+}

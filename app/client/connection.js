@@ -1,0 +1,145 @@
+import { Writer } from "./batching.js";
+import { keepPresent } from "./presence.js";
+import { absolute, requestOnce, retrying, writing } from "./request.js";
+import { Subscriptions } from "./subscriptions.js";
+import { TokenSource, withOwnTokens } from "./tokens.js";
+import { onAbort, unlessAborted } from "./waiting.js";
+import { work } from "./work.js";
+
+/** @import * as api from "./api.js" */
+/** @import { Own } from "./tokens.js" */
+
+const SERVED_FROM = /^(https?:[^?#]*\/)tidings\.js([?#]|$)/.exec(import.meta.url)?.[1];
+const MAX_WAIT_MS = 25_000; // In one request, which any proxy lets through.
+
+/** @type {typeof api.connect} */
+export function connect({ url = SERVED_FROM ?? "/", signal, ...options } = {}) {
+  const defaults = withOwnTokens(options);
+  const writer = new Writer();
+  const subscriptions = new Subscriptions(() => new URL(at("events")), defaults);
+  let [base, life] = ["", new AbortController()];
+
+  /** The URL is checked on first use, as a server may load a page's code. @param {string} path */
+  const at = (path) => (base ||= absolute(`${url}`.replace(/\/?$/, "/")).href) + path;
+
+  /** @template {object} Given @param {Given} [given] */
+  function withDefaults(given) {
+    const own = /** @type {Own<Given>} */ ({ ...defaults, ...(given && withOwnTokens(given)) });
+    if (own.token instanceof TokenSource) own.token.prepare();
+    return own;
+  }
+
+  /**
+   * @param {string} method @param {"boards" | "queues"} kind @param {string} name
+   * @param {string} route @param {unknown} body @param {api.WriteOptions} [options]
+   */
+  async function write(method, kind, name, route, body, options) {
+    const subject = pathOf(kind, name);
+    return writer.write(subject, method, at(subject + route), body, withDefaults(options));
+  }
+
+  /** Ends what has been started so far. */
+  function close() {
+    const ending = life;
+    if (!signal?.aborted) life = new AbortController();
+    if (defaults.token instanceof TokenSource) defaults.token.close();
+    ending.abort();
+  }
+  onAbort(signal, close);
+
+  return {
+    close,
+    subscribe(board, handlers) {
+      const subject = pathOf("boards", board);
+      const made = subscriptions.add(`${board}`, at(subject), withDefaults(handlers), life.signal);
+      writer.holdUntil(subject, made.answered); // So that one from "now" gets the next append.
+      return {
+        get cursor() {
+          return made.cursor;
+        },
+        close: () => made.stop(),
+      };
+    },
+    presence(board, value, options) {
+      const url = new URL(at(`${pathOf("boards", board)}/state`));
+      return keepPresent(url, value, withDefaults(options), life.signal);
+    },
+    append: (board, events, options) =>
+      write(
+        "POST",
+        "boards",
+        board,
+        `/events${options?.close ? "?close=true" : ""}`,
+        events,
+        options,
+      ),
+    setState: (board, changes, options) =>
+      write("POST", "boards", board, "/state", changes, options),
+    async broadcast(boards, events, options) {
+      const [own, body] = [withDefaults(options), { boards, events: [events].flat() }];
+      return retrying(writing(new URL(at("events")), "POST", body, own), own);
+    },
+    createBoard: (board, { ttlMs, ...options } = {}) =>
+      write("PUT", "boards", board, "", { ttlMs }, options),
+    async deleteBoard(board, { purge, ...options } = {}) {
+      await write("DELETE", "boards", board, purge ? "?purge=true" : "", undefined, options);
+    },
+    put: (queue, items, options) => write("POST", "queues", queue, "/items", items, options),
+    async deleteItem(queue, key, options) {
+      await write(
+        "DELETE",
+        "queues",
+        queue,
+        `/item?key=${escaped(key, "key")}`,
+        undefined,
+        options,
+      );
+    },
+    async output(queue, key, { waitMs = 0, ...options } = {}) {
+      const subject = pathOf("queues", queue);
+      const url = new URL(at(`${subject}/output?key=${escaped(key, "key")}`));
+      const own = withDefaults(options);
+      await unlessAborted(writer.flushed(subject), own.signal);
+      return awaitOutput(url, waitMs, own);
+    },
+    async work(queue, job, options) {
+      const url = new URL(at(`${pathOf("queues", queue)}/`));
+      return work(url, job, withDefaults(options), life.signal);
+    },
+  };
+}
+
+/** @param {unknown} text @param {string} what */
+function escaped(text, what) {
+  if (["string", "number", "bigint"].includes(typeof text)) return encodeURIComponent(`${text}`);
+  throw new TypeError(`A ${what} must be a string or a number, not ${text && typeof text}`);
+}
+
+/**
+ * The server checks names, but these would lead to another route.
+ * @param {string} kind @param {unknown} name
+ */
+function pathOf(kind, name) {
+  const segment = escaped(name, "name");
+  if (/^\.{0,2}$/.test(segment)) throw new TypeError(`"${segment}" cannot be a name`);
+  return `${kind}/${segment}`;
+}
+
+/**
+ * Asks again while the key is pending.
+ * @param {URL} url @param {number} waitMs @param {Own} options
+ */
+async function awaitOutput(url, waitMs, options) {
+  if (!(waitMs >= 0)) throw new RangeError(`waitMs must be 0 or more, not ${waitMs}`);
+  const deadline = performance.now() + Number(waitMs);
+  for (let isLast = false; ;) {
+    const ask = () => {
+      const leftMs = Math.max(Math.round(deadline - performance.now()), 0);
+      isLast = !leftMs;
+      url.searchParams.set("waitMs", `${Math.min(leftMs, MAX_WAIT_MS)}`);
+      return requestOnce(url, options);
+    };
+    const reply = await retrying(ask, { signal: options.signal, deadline });
+    if (reply.state !== "pending" || isLast) return reply;
+  }
+}

@@ -1,0 +1,262 @@
+// Follows one poll URL: by held polls or a stream, through outages, and past losses.
+
+import { complain, TidingsError } from "./errors.js";
+import { decode, randomId } from "./json.js";
+import { inPage, receive, requestOnce } from "./request.js";
+import * as tabs from "./tabs.js";
+import { TokenSource } from "./tokens.js";
+import { backoff, onAbort, PATIENCE_MS, pause } from "./waiting.js";
+
+/** @import * as api from "./api.js" */
+/** @import { BoardEvent, Status } from "./api.js" */
+/** @import { Own, Own as Options } from "./tokens.js" */
+/** @typedef {Own<api.FollowOptions>} FollowOptions */
+
+const HOLD_MS = 25_000;
+
+/** @type {any} How the browser came to this page. */
+const arrival = inPage ? performance.getEntriesByType?.("navigation")[0] : undefined;
+
+export class Follower {
+  id = randomId();
+  life = new AbortController();
+  turn = new AbortController(); // Ends the request under way.
+  nap = new AbortController(); // Ends the pause after it.
+  status = "";
+  failures = 0;
+  proven = false; // The connection has answered since the last doubt about it.
+  current = false; // The page has been up to date at some time.
+  holding = false; // It may keep a connection open.
+  held = false; // The request under way may wait in the server.
+  parked = false; // The page is frozen, or in the back/forward cache.
+  stale = false; // Events were missed, and nothing has made up for them.
+
+  /** @param {URL} url @param {FollowOptions} options @param {api.Handlers} handlers */
+  constructor(url, options, handlers = options) {
+    this.start = this.url = url;
+    this.options = options;
+    this.handlers = handlers;
+    this.cursor = url.searchParams.get("from") ?? undefined;
+    this.waitMs = Number(url.searchParams.get("waitMs") ?? HOLD_MS);
+    this.topic = url.pathname.replace(/\w+$/, "") + url.searchParams.get("boards");
+    const foreign = inPage && url.origin !== location.origin;
+    this.multiplexed = !inPage || (!foreign && /^h[23]/.test(arrival?.nextHopProtocol));
+    // Each poll has a new URL, and so would need a preflight of its own.
+    this.streams = options.stream ?? (foreign && !!options.token);
+  }
+
+  async run() {
+    await this.report("connecting");
+    this.stopAt(this.options.signal);
+    if (inPage && !this.life.signal.aborted) this.watchPage();
+    while (!this.life.signal.aborted) {
+      const { signal } = (this.turn = new AbortController());
+      this.nap = new AbortController();
+      let wait = HOLD_MS;
+      try {
+        if (!this.parked) wait = await this.read({ ...this.options, signal });
+      } catch (error) {
+        if (!signal.aborted) wait = await this.recover(error);
+      }
+      await pause(wait, this.nap.signal);
+    }
+  }
+
+  /** @param {AbortSignal} [signal] */
+  stopAt(signal) {
+    const cancel = onAbort(signal, () => this.stop());
+    onAbort(this.life.signal, cancel);
+  }
+
+  /** @param {Options} options @returns {Promise<number>} How long to wait. */
+  async read(options) {
+    this.holding = this.mayHold();
+    this.held = this.holding && this.proven;
+    const url = new URL(this.url);
+    if (this.held && this.streams) return this.stream(url, options);
+    // A hold of 1 ms proves the connection at once, and earns no pleaseWait.
+    url.searchParams.set("waitMs", `${this.held ? this.waitMs : +this.holding}`);
+    const soonest = this.held ? performance.now() + Math.min(this.waitMs, 1000) : 0;
+    const reply = await requestOnce(url, options);
+    if (!reply?.next) throw new TidingsError(200, undefined);
+    await this.accept(reply, new URL(reply.next, url));
+    if (reply.pleaseReload) return 0;
+    this.proven = this.current = true;
+    this.failures = 0;
+    await this.report("live");
+    // A cache may answer a held poll at once, again and again.
+    return Math.max(reply.pleaseWait ?? 0, reply.events?.length ? 0 : soonest - performance.now());
+  }
+
+  /** @param {any} reply @param {URL} next */
+  async accept(reply, next) {
+    if (reply.pleaseReload) return this.reload(reply, next);
+    if (reply.state)
+      await this.call("onState", reply.state, parseInt((this.cursor = reply.cursor)));
+    await this.deliver(reply.events ?? []);
+    this.moveTo(next);
+    if (!reply.closed || reply.state) return;
+    await this.call("onEnd");
+    this.stop();
+  }
+
+  /** @param {URL} url */
+  moveTo(url) {
+    this.url = url;
+    if (!this.life.signal.aborted) this.cursor = url.searchParams.get("from") ?? this.cursor;
+  }
+
+  /**
+   * Not EventSource, which hides heartbeats and statuses.
+   * @param {URL} url @param {Options} options
+   */
+  async stream(url, options) {
+    url.pathname = url.pathname.replace(/events$/, "stream");
+    for (const name of ["waitMs", "limit"]) url.searchParams.delete(name);
+    this.proven = false;
+    this.streams = !!this.options.stream; // If nothing comes, a proxy may be buffering it.
+    let [rest, needsPoll] = ["", false];
+    await receive(url, options, HOLD_MS, async (chunk) => {
+      this.streams = true;
+      const messages = (rest + chunk).split("\n\n");
+      rest = messages.pop() ?? "";
+      for (const message of messages) {
+        const { id, event, data } = Object.fromEntries(
+          message.split("\n").map((line) => line.split(/: ?(.*)/s)),
+        );
+        // A loss or an end. A poll from the same cursor says the same.
+        if (event) return (needsPoll = true);
+        if (data) await this.deliver([decode(data, options.reviver)]);
+        if (id) this.url.searchParams.set("from", id);
+      }
+      return false;
+    });
+    return needsPoll ? 0 : backoff(0);
+  }
+
+  /** @param {BoardEvent[]} events */
+  async deliver(events) {
+    for (const event of events) await this.handle(event);
+    if (events.length && this.holding && !this.multiplexed) tabs.announce(this.topic);
+  }
+
+  /** @param {BoardEvent} event */
+  async handle(event) {
+    if (!this.life.signal.aborted) this.cursor = event.cursor;
+    // A member can append an event that looks like a change to another's key.
+    const { by, data } = event;
+    const owner = typeof data?.key === "string" && data.key.split("/")[0];
+    const forged = by && data?.key !== undefined && owner !== by;
+    if (!(forged && this.handlers.onState)) await this.call("onEvent", event);
+  }
+
+  /** @param {any} reply @param {URL} head */
+  async reload({ reason, lost, pleaseWait }, head) {
+    this.proven = false;
+    await pause(pleaseWait, this.life.signal);
+    if (this.life.signal.aborted) return;
+    if (this.start.pathname.endsWith("/state")) head = this.start;
+    else if (this.handlers.onReload) await this.handlers.onReload({ reason, lost });
+    else await this.reloadPage();
+    this.moveTo(head);
+  }
+
+  complainOfLoss() {
+    this.stale = true;
+    complain(new Error(`Missed events: ${this.topic}`));
+  }
+
+  /** A page that comes back from a reload out of date is cached: another would not help. */
+  async reloadPage() {
+    if (!inPage) return this.complainOfLoss();
+    const again = arrival?.type === "reload";
+    this.stale = true;
+    if (again && !this.current) return;
+    const { signal } = this.life;
+    const running = !signal.aborted;
+    if (again) await pause(PATIENCE_MS - performance.now());
+    if (!(running && signal.aborted)) location.reload();
+  }
+
+  /** @param {any} error */
+  async recover(error) {
+    this.proven = false;
+    const expired = error?.code === "token_expired";
+    const renewable = expired && this.options.token instanceof TokenSource;
+    const refused = error?.final && error.status < 500;
+    if (!refused || renewable) await this.report("reconnecting", error);
+    else {
+      this.stop(error);
+      if (expired && inPage && !this.options.token) await this.reloadPage();
+    }
+    return backoff(this.failures++, error);
+  }
+
+  mayHold(evict = false) {
+    if (!this.waitMs || this.parked) return false;
+    return this.multiplexed || tabs.takeSlot(this.id, evict);
+  }
+
+  watchPage() {
+    /** @param {EventTarget} target @param {string} types @param {(event: any) => any} handler */
+    const on = (target, types, handler) => {
+      const { signal } = this.life;
+      for (const type of types.split(" ")) target.addEventListener(type, handler, { signal });
+    };
+    on(window, "online offline", () => this.restart());
+    on(window, "focus", () => this.mayHold(true));
+    on(document, "visibilitychange", () => document.hidden || this.park(false));
+    on(window, "pagehide pageshow", (e) => this.park(e.type === "pagehide"));
+    on(document, "freeze resume", (e) => this.park(e.type === "freeze"));
+    on(window, "storage", (event) => {
+      if (tabs.changesSlots(event) && this.mayHold() !== this.holding) this.restart();
+      if (tabs.isNewsOf(event, this.topic) && this.proven && !this.holding) this.nap.abort();
+    });
+    // A clock that jumps means the machine slept, and its connections are probably dead.
+    let tick = Date.now();
+    const clock = setInterval(() => {
+      if (Date.now() - tick > PATIENCE_MS) this.restart();
+      tick = Date.now();
+    }, 2000);
+    onAbort(this.life.signal, () => clearInterval(clock));
+    this.mayHold(!document.hidden);
+  }
+
+  /** @param {boolean} parked */
+  park(parked) {
+    this.parked = parked;
+    if (!parked) this.mayHold(!document.hidden);
+    else if (inPage) tabs.freeSlot(this.id);
+    this.restart();
+  }
+
+  restart() {
+    this.proven = false;
+    this.turn.abort();
+    this.nap.abort();
+  }
+
+  /** @param {Error} [error] */
+  stop(error) {
+    this.report("stopped", error);
+    this.life.abort();
+    this.park(true);
+  }
+
+  /** @param {Status} status @param {Error} [error] */
+  async report(status, error) {
+    if (status === "live" && this.stale) status = "stale";
+    if (status === this.status) return;
+    this.status = status;
+    await this.call("onStatus", status, error);
+  }
+
+  /** @param {keyof api.Handlers} name @param {any[]} args */
+  async call(name, ...args) {
+    try {
+      if (!this.life.signal.aborted) await /** @type {any} */ (this.handlers)[name]?.(...args);
+    } catch (error) {
+      complain(error); // The caller's own fault must not repeat or hold up events.
+    }
+  }
+}

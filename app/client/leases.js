@@ -1,0 +1,258 @@
+// The leases of one worker. Each is renewed until the server has heard how its job ended.
+
+import { clientError, notify } from "./errors.js";
+import { describe } from "./outcome.js";
+import { requestOnce, retrying } from "./request.js";
+import { pause } from "./waiting.js";
+
+/** @import * as api from "./api.js" */
+/** @import { Own } from "./tokens.js" */
+/** @typedef {Own<api.Options & api.WorkOptions>} Options */
+
+const LEASE_MS = 30_000;
+const RENEW_MS = 1000; // A renewal is also how a worker learns that a key was deleted.
+const RENEWALS_PER_LEASE = 3; // At least.
+const MAX_LENGTH = 256 * 1024; // Of the leases and outputs in one request.
+
+export class Lease {
+  life = new AbortController();
+  isAborted = false;
+  isDeleted = false;
+  isRunning = true;
+  /** @type {string | undefined} */
+  output;
+  endsAt = 0;
+  timer = 0;
+
+  /** @param {api.Item} item */
+  constructor(item) {
+    this.item = item;
+    this.id = item.lease; // The job may change its item.
+  }
+
+  /** @param {string} reason */
+  abort(reason) {
+    if (!this.isRunning) return;
+    this.isAborted = true;
+    this.life.abort(new Error(reason));
+  }
+}
+
+export class Leases {
+  /** @type {Set<Lease>} */
+  #held = new Set();
+  /** @type {Lease[]} Those whose acks have yet to be sent. */
+  #finished = [];
+
+  /** @param {URL} queue @param {Options} options @param {() => void} onChange */
+  constructor(queue, options, onChange) {
+    this.queue = queue;
+    this.options = options;
+    this.onChange = onChange;
+    this.leaseMs = options.leaseMs ?? LEASE_MS;
+  }
+
+  get count() {
+    return this.#held.size;
+  }
+
+  get hasAcks() {
+    return this.#finished.length > 0;
+  }
+
+  /** @param {object} fields @param {Lease[]} acks @returns {Promise<Lease[]>} */
+  async claim(fields, acks) {
+    const body = withAcks(fields, "ack", acks);
+    const { items, acked } = await this.#post("claim", body, Object(fields).waitMs);
+    this.#confirm(acks, acked);
+    return items.map((/** @type {api.Item} */ item) => {
+      const lease = new Lease(item);
+      this.#held.add(lease);
+      this.#lastsFrom(performance.now(), lease);
+      return lease;
+    });
+  }
+
+  /** @param {Lease} lease */
+  finish(lease) {
+    lease.isRunning = false;
+    this.#finished.push(lease);
+    this.onChange();
+  }
+
+  /** Acks for one request, in which either all have an output or none has. */
+  takeAcks() {
+    const [first] = this.#finished;
+    const acks = fitting(this.#finished.filter((lease) => !lease.output === !first.output));
+    const taken = new Set(acks);
+    this.#finished = this.#finished.filter((lease) => !taken.has(lease));
+    return acks;
+  }
+
+  /**
+   * Sends acks without a claim. If an output is refused, its item is acknowledged without it.
+   * @param {Lease[]} acks @param {boolean} isRepeat @returns {Promise<void>}
+   */
+  async acknowledge(acks, isRepeat = false) {
+    try {
+      const { results, tries } = await this.#settle("ack", withAcks({}, "leases", acks), acks);
+      this.#confirm(acks, isRepeat || tries > 1 ? [] : results); // A repeated ack gets `lost`.
+    } catch (/** @type {any} */ error) {
+      if (!acks[0].output || ![400, 413].includes(error?.status)) {
+        for (const lease of acks) this.#reportLoss(lease, `The ack failed (${describe(error)})`);
+        return this.#forget(acks);
+      }
+      if (acks.length === 1) this.dropOutput(acks[0], error);
+      for (const lease of acks) await this.acknowledge([lease], isRepeat);
+    }
+  }
+
+  /** @param {Lease} lease @param {unknown} cause */
+  dropOutput(lease, cause) {
+    lease.output = undefined;
+    const message = `The job for ${nameOf(lease)} is done, but its result cannot be stored`;
+    const error = clientError("output_dropped", `${message}. ${describe(cause)}`);
+    this.report(Object.assign(error, { cause }), lease.item);
+  }
+
+  /** @param {Lease[]} leases @param {object} fields */
+  async retry(leases, fields) {
+    for (const lease of leases) lease.isRunning = false;
+    const body = { leases: leases.map(({ id }) => id), ...fields };
+    await this.#settle("retry", body, leases).catch((error) => this.report(error, leases[0].item));
+    this.#forget(leases);
+  }
+
+  /** @param {string} reason */
+  abortAll(reason) {
+    for (const lease of this.#held) lease.abort(reason);
+  }
+
+  /** Gives a function that stops it. Of a run of failures, the first is reported. */
+  keepRenewing() {
+    const ended = new AbortController();
+    const intervalMs = Math.min(RENEW_MS, this.leaseMs / RENEWALS_PER_LEASE) || RENEW_MS;
+    (async () => {
+      for (let failures = 0; await pause(intervalMs, ended.signal), !ended.signal.aborted;) {
+        try {
+          const due = [...this.#held];
+          while (due.length) await this.#renew(due.splice(0, fitting(due).length), ended.signal);
+          failures = 0;
+        } catch (error) {
+          if (!ended.signal.aborted && !failures++) this.report(error);
+        }
+      }
+    })();
+    return () => ended.abort();
+  }
+
+  /** @param {unknown} error @param {api.Item} [item] */
+  report(error, item) {
+    notify(this.options.onError, error, item);
+  }
+
+  /** @param {Lease[]} leases @param {AbortSignal} signal */
+  async #renew(leases, signal) {
+    const body = { leases: leases.map(({ id }) => id), leaseMs: this.leaseMs };
+    const sentAt = performance.now();
+    const { results, deleted } = await this.#post("extend", body, 0, signal);
+    for (const [index, lease] of leases.entries()) {
+      if (!this.#held.has(lease)) continue;
+      if (results[index] === "lost") this.#lose(lease, "The lease was lost");
+      else this.#lastsFrom(sentAt, lease);
+      if (!deleted.includes(lease.id)) continue;
+      lease.isDeleted = true;
+      lease.abort("The key was deleted");
+    }
+  }
+
+  /**
+   * Once it has passed, another consumer may have the item.
+   * @param {number} start @param {Lease} lease
+   */
+  #lastsFrom(start, lease) {
+    lease.endsAt = start + Number(this.leaseMs);
+    clearTimeout(lease.timer);
+    const lose = () => this.#lose(lease, "The lease could not be renewed");
+    lease.timer = setTimeout(lose, Math.ceil(lease.endsAt - performance.now()));
+  }
+
+  /** @param {Lease} lease @param {string} reason */
+  #lose(lease, reason) {
+    if (!lease.isRunning || lease.isAborted) return;
+    this.#reportLoss(lease, reason);
+    lease.abort(reason);
+  }
+
+  /** @param {Lease} lease @param {string} reason */
+  #reportLoss(lease, reason) {
+    let message = `${reason}, so the job for ${nameOf(lease)} may run again`;
+    if (performance.now() >= lease.endsAt) {
+      message += `. An outage or a blocked event loop outlasted leaseMs (${this.leaseMs})`;
+    }
+    this.report(clientError("lease_lost", message), lease.item);
+  }
+
+  /** @param {Lease[]} acks @param {string[]} results */
+  #confirm(acks, results) {
+    for (const [index, lease] of acks.entries()) {
+      if (results[index] === "lost" && !lease.isDeleted)
+        this.#reportLoss(lease, "The lease was lost");
+    }
+    this.#forget(acks);
+  }
+
+  /** @param {Lease[]} leases */
+  #forget(leases) {
+    for (const lease of leases) {
+      clearTimeout(lease.timer);
+      this.#held.delete(lease);
+    }
+    this.onChange();
+  }
+
+  /**
+   * Tries for as long as the leases last.
+   * @param {string} route @param {unknown} body @param {Lease[]} leases
+   */
+  async #settle(route, body, leases) {
+    let tries = 0;
+    const deadline = Math.max(...leases.map(({ endsAt }) => endsAt));
+    const { results } = await retrying(() => (tries++, this.#post(route, body)), { deadline });
+    return { results, tries };
+  }
+
+  /**
+   * @param {string} route @param {unknown} body @param {number} [waitMs]
+   * @param {AbortSignal} [signal]
+   */
+  #post(route, body, waitMs, signal) {
+    const { token, reviver, fetch } = this.options;
+    const options = { token, reviver, fetch, method: "POST", body, signal };
+    return requestOnce(new URL(route, this.queue), options, waitMs);
+  }
+}
+
+/** @param {Lease} lease */
+const nameOf = ({ item }) => JSON.stringify(item.key ?? item.keyBase64);
+
+/** As many of the first leases as fit in a request, and at least one. @param {Lease[]} leases */
+function fitting(leases) {
+  let length = 0;
+  return leases.filter(({ id, output = "" }, index) => {
+    length += id.length + output.length;
+    return !index || length <= MAX_LENGTH;
+  });
+}
+
+/**
+ * A body as JSON. The outputs are JSON already.
+ * @param {object} fields @param {string} name @param {Lease[]} acks
+ */
+function withAcks(fields, name, acks) {
+  const json = JSON.stringify(
+    acks.length ? { ...fields, [name]: acks.map(({ id }) => id) } : fields,
+  );
+  if (!acks[0]?.output) return json;
+  return `${json.slice(0, -1)},"outputs":[${acks.map(({ output }) => output)}]}`;
+}

@@ -1,0 +1,53 @@
+// What a job returned or threw, as the server takes it.
+
+const MAX_OUTPUT_BYTES = 256 * 1024;
+const MAX_ERROR_LENGTH = 4096;
+
+/** Throws if the result cannot be stored. @param {unknown} result @returns {string | undefined} */
+export function outputOf(result) {
+  if (result === undefined) return undefined;
+  const json = JSON.stringify(result);
+  if (json === undefined) throw new TypeError(`JSON cannot hold this ${typeof result}`);
+  // A character takes three bytes at most.
+  const bytes = 3 * json.length > MAX_OUTPUT_BYTES ? new Blob([json]).size : 0;
+  if (bytes <= MAX_OUTPUT_BYTES) return json;
+  throw new RangeError(`It has ${bytes} bytes, and the limit is ${MAX_OUTPUT_BYTES}`);
+}
+
+/** A job can throw anything. @param {any} thrown */
+export function describe(thrown) {
+  for (const way of [asError, asJson, asFields]) {
+    try {
+      const text = way(thrown);
+      if (text) return text.slice(0, MAX_ERROR_LENGTH);
+    } catch {
+      // The next way may work.
+    }
+  }
+  return "The job failed, and gave no reason";
+}
+
+/**
+ * The cause says why a fetch failed. An Error of another realm is no `instanceof Error`.
+ * @param {any} thrown
+ */
+function asError(thrown) {
+  if (typeof thrown !== "object" || !thrown) return String(thrown ?? "");
+  const errors = thrown.stack ? [thrown, thrown.cause].filter((error) => error?.stack) : [];
+  return errors.map(({ message, code, name }) => message || code || name).join(": ");
+}
+
+/** @param {unknown} thrown */
+function asJson(thrown) {
+  const json = JSON.stringify(thrown);
+  return json?.length > 2 && thrown ? json : "";
+}
+
+/** For a Response, or an object with a cycle. @param {any} thrown */
+function asFields(thrown) {
+  const fields = [];
+  for (const name in thrown) {
+    if (Object(thrown[name]) !== thrown[name]) fields.push(`${name}: ${String(thrown[name])}`);
+  }
+  return fields.join(", ");
+}

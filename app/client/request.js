@@ -1,0 +1,157 @@
+// Requests to Tidings, with a token, a limit on silence, and retries where they are safe.
+
+import { clientError, TidingsError } from "./errors.js";
+import { decode, encode, randomId } from "./json.js";
+import { send } from "./transport.js";
+import { backoff, onAbort, PATIENCE_MS, pause } from "./waiting.js";
+
+/** @import * as api from "./api.js" */
+/** @import { Own } from "./tokens.js" */
+/** @typedef {Own<api.RequestOptions>} Options */
+
+/** Half as long as the server remembers an idempotency key. */
+export const RETRY_MS = 300_000;
+const UPLOAD_BYTES_PER_MS = 20; // On a slow link.
+const [LATE_MS, GRACE_MS] = [100, 1000];
+
+export const inPage = typeof document === "object";
+
+/** @param {string | URL} url */
+export function absolute(url) {
+  try {
+    return new URL(url, inPage ? document.baseURI : globalThis.location?.href);
+  } catch {
+    const shown = `${url}`.split("?")[0]; // A query may hold a token.
+    throw new TypeError(
+      `Tidings needs a whole URL here, like "https://example.com", not "${shown}"`,
+    );
+  }
+}
+
+/**
+ * Calls a route once, and gives its JSON.
+ * @param {URL} url @param {Options} options @param {number} [waitMs] For a body that is text.
+ */
+export async function requestOnce(url, options, waitMs = options.body?.waitMs) {
+  const body = encode(options.body);
+  waitMs ??= Number(url.search && url.searchParams.get("waitMs"));
+  const quietMs = (Number(waitMs) || 0) + (body?.length ?? 0) / UPLOAD_BYTES_PER_MS;
+  let text = "";
+  await receive(url, { ...options, body }, quietMs, (chunk) => void (text += chunk));
+  return text ? decode(text, options.reviver) : null;
+}
+
+/**
+ * Gives a function that makes one try of a write. All its tries have the same idempotency key.
+ * @param {URL} url @param {string} method @param {unknown} body
+ * @param {Own<api.WriteOptions>} options
+ */
+export function writing(url, method, body, { idempotencyKey = randomId(), ...options }) {
+  /** @type {Record<string, string>} */
+  const headers = method === "POST" ? { "Idempotency-Key": idempotencyKey } : {};
+  const message = { ...options, method, headers, body: encode(body) };
+  return async () => {
+    const reply = await requestOnce(url, message);
+    if (reply?.next === undefined) return reply;
+    throw clientError("redirected", `A redirect turned the write to ${url.origin} into a read`);
+  };
+}
+
+/**
+ * Repeats `attempt` until it works or is refused, or until the deadline on performance.now().
+ * @template Result @param {() => Promise<Result>} attempt
+ * @param {{signal?: AbortSignal, deadline?: number}} options
+ */
+export async function retrying(attempt, { signal, deadline = performance.now() + RETRY_MS }) {
+  // Some systems stop performance.now() while they sleep, and the server's memory runs on.
+  const forgetsAt = Date.now() + deadline - performance.now();
+  for (let failures = 0; ; failures++) {
+    try {
+      return await attempt();
+    } catch (/** @type {any} */ error) {
+      const wait = backoff(failures, error);
+      if (error?.final || performance.now() + wait > deadline) throw error;
+      await pause(wait, signal);
+      if (signal?.aborted || Date.now() > forgetsAt) throw error;
+    }
+  }
+}
+
+/**
+ * Passes on an answer's text as it comes, until `onText` gives true.
+ * @param {URL} url @param {Options} options @param {number} quietMs The silence to expect.
+ * @param {(text: string) => void | Promise<boolean>} onText @returns {Promise<void>}
+ */
+export function receive(url, options, quietMs, onText) {
+  const { token } = options;
+  /** @param {string} [bearer] */
+  const attempt = (bearer) => {
+    const headers = { ...options.headers, ...(bearer && { Authorization: `Bearer ${bearer}` }) };
+    return exchange(url, { ...options, headers }, quietMs, onText);
+  };
+  return typeof token === "object" && token
+    ? token.authorize(attempt, options.signal)
+    : attempt(token);
+}
+
+/** @type {typeof receive} */
+async function exchange(url, options, quietMs, onText) {
+  const { signal } = options;
+  signal?.throwIfAborted();
+  const { reply, hangUp } = send(url, options);
+  const watchdog = new Watchdog(quietMs + PATIENCE_MS, hangUp);
+  const cancel = onAbort(signal, hangUp);
+  try {
+    const { status, retryAfter, text } = await reply;
+    let problem = "";
+    for await (const chunk of text) {
+      watchdog.restart();
+      if (status >= 300) problem += chunk;
+      else if (await onText(chunk)) return;
+    }
+    if (status >= 300) throw new TidingsError(status, problemIn(problem, options), retryAfter);
+  } catch (error) {
+    if (signal?.aborted) throw signal.reason;
+    throw watchdog.hasFired ? new Error("The server did not answer") : error;
+  } finally {
+    watchdog.stop();
+    cancel();
+    hangUp();
+  }
+}
+
+/** @param {string} text @param {Options} options */
+function problemIn(text, { reviver }) {
+  try {
+    return decode(text, reviver);
+  } catch {
+    return undefined; // A proxy's page.
+  }
+}
+
+class Watchdog {
+  hasFired = false;
+  #timer = 0;
+
+  /** @param {number} ms @param {() => void} onSilence */
+  constructor(ms, onSilence) {
+    this.ms = ms;
+    this.onSilence = onSilence;
+    this.restart();
+  }
+
+  /** After a blocked event loop, the answer may be waiting to be read. So a late timer waits on. */
+  restart() {
+    const due = performance.now() + this.ms;
+    const fire = () => ((this.hasFired = true), this.onSilence());
+    this.stop();
+    this.#timer = setTimeout(() => {
+      if (performance.now() - due < LATE_MS) fire();
+      else this.#timer = setTimeout(fire, GRACE_MS);
+    }, this.ms);
+  }
+
+  stop() {
+    clearTimeout(this.#timer);
+  }
+}

@@ -1,0 +1,212 @@
+// A connection's subscriptions. Each polls alone until it has caught up, and then waits in a group,
+// whose members share one request. It leaves the group on a loss, an end or a refusal, and so holds
+// up nobody.
+
+import { ignore } from "./errors.js";
+import { Follower } from "./follower.js";
+import { randomId } from "./json.js";
+import { backoff, onAbort } from "./waiting.js";
+
+/** @import * as api from "./api.js" */
+/** @import { BoardEvent, Status } from "./api.js" */
+/** @import { Own, Own as Options } from "./tokens.js" */
+
+const [MAX_BOARDS, MAX_QUERY] = [64, 7000]; // In one request.
+const MAX_BACKLOG = 2000; // Events that wait for one subscription's handler.
+
+export class Subscriptions {
+  /** @type {Set<Group>} */
+  #groups = new Set();
+
+  /** @param {() => URL} eventsUrl @param {Own<api.ConnectOptions>} defaults */
+  constructor(eventsUrl, defaults) {
+    this.eventsUrl = eventsUrl;
+    this.defaults = defaults;
+  }
+
+  /**
+   * @param {string} board @param {string} boardUrl @param {Own<api.SubscribeOptions>} options
+   * @param {AbortSignal} closed
+   */
+  add(board, boardUrl, options, closed) {
+    const added = new Subscription(board, boardUrl, options, (member) => this.#groupFor(member));
+    added.run();
+    added.stopAt(closed);
+    return added;
+  }
+
+  /** @param {Subscription} member */
+  #groupFor(member) {
+    for (const group of this.#groups) if (group.hasRoom(member)) return group;
+    const group = new Group(this.eventsUrl(), { stream: true, ...this.defaults });
+    this.#groups.add(group);
+    onAbort(group.life.signal, () => this.#groups.delete(group));
+    group.run();
+    return group;
+  }
+}
+
+class Subscription extends Follower {
+  place = ""; // After the last event that the group has passed on.
+  caughtUp = false;
+  backlog = Promise.resolve();
+  /** @type {(wait?: number) => void} */
+  leave = ignore;
+  /** @type {Promise<void>} */
+  answered = new Promise((resolve) => (this.onAnswer = resolve));
+
+  /**
+   * @param {string} board @param {string} boardUrl @param {Own<api.SubscribeOptions>} options
+   * @param {(member: Subscription) => Group} groupFor
+   */
+  constructor(board, boardUrl, options, groupFor) {
+    const { from, onState } = options;
+    const route = onState ? "state?" : `events?from=${encodeURIComponent(from ?? 0)}&`;
+    super(new URL(`${boardUrl}/${route}waitMs=0`), options);
+    this.topic = this.board = board;
+    this.groupFor = groupFor;
+    this.wantsAll = from == null;
+    if (this.wantsAll) this.cursor = undefined;
+  }
+
+  /** @param {Options} options */
+  async read(options) {
+    await super.read(options).finally(this.onAnswer);
+    if (!this.caughtUp || this.life.signal.aborted) return 0;
+    this.place = `${this.cursor}`;
+    const wait = await this.groupFor(this).carry(this);
+    await this.backlog;
+    this.url.searchParams.set("from", this.place);
+    this.url.searchParams.set("_", randomId()); // A cache may not know what the group has heard.
+    return wait;
+  }
+
+  /** @param {any} reply @param {URL} next */
+  accept(reply, next) {
+    this.onAnswer?.();
+    this.caughtUp = !reply.pleaseReload && reply.pleaseWait !== 0;
+    for (const event of reply.events ?? []) event.board = this.board;
+    return super.accept(reply, next);
+  }
+
+  /** @param {BoardEvent} event */
+  enqueue(event) {
+    this.place = event.cursor;
+    this.backlog = this.backlog.then(() => this.handle(event));
+    if (event.seq - parseInt(`${this.cursor}`) > MAX_BACKLOG) this.leave();
+  }
+
+  /**
+   * One that wanted the beginning goes on with what is kept, and not from the head.
+   * @param {any} reply @param {URL} head
+   */
+  reload(reply, head) {
+    const isAtStart = this.wantsAll && this.url.searchParams.get("from") === "0";
+    if (isAtStart) head.searchParams.set("from", "oldest");
+    return super.reload(reply, head);
+  }
+
+  /** A subscription is a part of its page, and does not reload the whole. */
+  async reloadPage() {
+    this.complainOfLoss();
+  }
+
+  /** @param {Error} [error] */
+  stop(error) {
+    super.stop(error);
+    this.onAnswer?.();
+    this.leave();
+  }
+}
+
+/** The request that subscriptions share. It is made anew from their places when they change. */
+class Group extends Follower {
+  /** @type {Set<Subscription>} */
+  members = new Set();
+  /** @type {Set<Subscription>} Those in the request under way. */
+  asked = new Set();
+  places = new Map();
+  changed = false;
+
+  /** @param {Subscription} member */
+  hasRoom(member) {
+    const boards = new Set([...this.members, member].map(({ board }) => board));
+    const length = encodeURIComponent(`${[...boards]}`).length + 40 * boards.size;
+    return boards.size <= MAX_BOARDS && length < MAX_QUERY;
+  }
+
+  /** @param {Subscription} member @returns {Promise<number>} When it has left, how long to wait. */
+  carry(member) {
+    this.members.add(member);
+    this.change();
+    return new Promise((resolve) => {
+      member.leave = (wait = 0) => {
+        member.leave = ignore;
+        this.members.delete(member);
+        this.asked.delete(member);
+        if (!this.members.size) this.stop();
+        this.change();
+        resolve(wait);
+      };
+    });
+  }
+
+  /** A poll that is not held may finish, or changes could hold up events. */
+  change() {
+    this.changed = true;
+    if (this.held) this.turn.abort();
+    this.nap.abort();
+  }
+
+  /** @param {Options} options */
+  async read(options) {
+    if (this.changed) {
+      this.changed = this.proven = false;
+      this.asked = new Set(this.members);
+      // Of two subscriptions on one board, the one that is behind wins.
+      const members = [...this.members].sort((a, b) => parseInt(b.place) - parseInt(a.place));
+      this.places = new Map(members.map(({ board, place }) => [board, place]));
+      const boards = [...this.places.keys()].sort();
+      const from = boards.map((board) => this.places.get(board));
+      this.url.search = `${new URLSearchParams({ boards: `${boards}`, from: `${from}` })}`;
+    }
+    return super.read(options);
+  }
+
+  /** @param {any} reply @param {URL} next */
+  async accept({ events = [], ended = [], closed }, next) {
+    await this.deliver(events);
+    this.url = next;
+    const [boards, from] = ["boards", "from"].map((name) =>
+      `${next.searchParams.get(name)}`.split(","),
+    );
+    for (const { board, place, leave } of this.asked) {
+      if (closed || ended.includes(board) || place !== from[boards.indexOf(board)]) leave();
+    }
+  }
+
+  /** @param {BoardEvent} event */
+  async handle(event) {
+    const place = this.places.get(event.board);
+    this.places.set(event.board, event.cursor);
+    for (const member of this.asked) {
+      if (member.board === event.board && member.place === place) member.enqueue(event);
+    }
+  }
+
+  /** @param {any} error */
+  async recover(error) {
+    const wait = backoff(this.failures++, error);
+    this.proven = false;
+    if (!error.final) await this.report("reconnecting", error);
+    for (const { board, leave } of error.final ? this.asked : []) {
+      if (error.problem?.boards?.includes(board) ?? true) leave(wait);
+    }
+    return wait;
+  }
+
+  /** @param {Status} status @param {Error} [error] */
+  async report(status, error) {
+    if (status !== "connecting") for (const member of this.members) member.report(status, error);
+  }
+}

@@ -1,0 +1,62 @@
+import { ignore } from "./errors.js";
+
+/** How long an answer may be overdue. It is also the longest pause between tries. */
+export const PATIENCE_MS = 10_000;
+export const LONGEST_TIMER_MS = 2 ** 31 - 1;
+
+/** @type {WeakMap<AbortSignal, Set<() => void>>} */
+const listeners = new WeakMap();
+
+/**
+ * Calls `listener` when the signal aborts, or now if it has. Gives a function that cancels this.
+ * Each signal gets one real listener, because Node warns of a leak at the eleventh.
+ * @param {AbortSignal | undefined} signal @param {() => void} listener @returns {() => void}
+ */
+export function onAbort(signal, listener) {
+  if (signal?.aborted) listener();
+  if (!signal || signal.aborted) return ignore;
+  const all = listeners.get(signal) ?? new Set();
+  if (!listeners.has(signal)) {
+    listeners.set(signal, all);
+    signal.addEventListener("abort", () => all.forEach((each) => each()));
+  }
+  all.add(listener);
+  return () => all.delete(listener);
+}
+
+/**
+ * Stops waiting for a promise at the signal.
+ * @template Value @param {Promise<Value>} promise @param {AbortSignal} [signal]
+ * @returns {Promise<Value>}
+ */
+export function unlessAborted(promise, signal) {
+  if (!signal) return promise;
+  return new Promise((resolve, reject) => {
+    const cancel = onAbort(signal, () => reject(signal.reason));
+    promise.then(resolve, reject).finally(cancel);
+  });
+}
+
+/** Ends early at the signal. @param {number} ms @param {AbortSignal} [signal] */
+export async function pause(ms, signal) {
+  if (!ms || signal?.aborted) return;
+  await new Promise((resolve) => {
+    const end = () => (clearTimeout(timer), cancel(), resolve(undefined));
+    const timer = setTimeout(end, Math.min(ms, LONGEST_TIMER_MS));
+    const cancel = onAbort(signal, end);
+  });
+}
+
+/** The pause after so many earlier failures. @param {number} failures @param {any} [error] */
+export function backoff(failures, error) {
+  const ceiling = Math.min(500 * 2 ** failures, PATIENCE_MS);
+  return Math.max(error?.retryAfterMs ?? 0, (ceiling * (1 + Math.random())) / 2);
+}
+
+/**
+ * Lets callers that are ready to run go first, so that they can join the next request.
+ * It uses no timer, since a hidden tab's timers are slow.
+ * @returns {Promise<void>}
+ */
+export const nextTurn = () =>
+  new Promise((resolve) => (Object(globalThis).setImmediate ?? queueMicrotask)(resolve));

@@ -1,0 +1,150 @@
+// Consumes a queue: claims as many items as there is room for, and runs a job for each.
+//
+// A claim carries the acks of the jobs that have ended. One claim may wait in the server. Acks that
+// come meanwhile go with a second claim, which does not wait.
+//
+// A claim is never hung up on, since its reply may be on its way with items in it. So it waits
+// only briefly, and what it brings after a stop is given back.
+
+import { Leases } from "./leases.js";
+import { describe, outputOf } from "./outcome.js";
+import { backoff, nextTurn, onAbort, pause } from "./waiting.js";
+
+/** @import * as api from "./api.js" */
+/** @import { Lease, Options } from "./leases.js" */
+
+const WAIT_MS = 2000;
+const MAX_JOBS = 1000; // As many leases as one request takes.
+const MAX_CLAIMS = 2;
+const BUSY_MS = 50;
+
+/**
+ * @param {URL} queue With a slash at its end. @param {api.Job} job @param {Options} options
+ * @param {AbortSignal} closed Stops the running jobs too, which `options.signal` does not.
+ */
+export async function work(queue, job, options, closed) {
+  const { jobs = 1, signal } = options;
+  if (!Number.isInteger(jobs) || jobs < 1 || jobs > MAX_JOBS) {
+    throw new RangeError(`jobs must be a whole number from 1 to ${MAX_JOBS}, not ${jobs}`);
+  }
+  if (typeof job !== "function") throw new TypeError("work() needs a function to run");
+  const worker = new Worker(queue, job, jobs, options);
+  const close = () => (worker.stop(), worker.leases.abortAll("The connection was closed"));
+  const cancels = [onAbort(signal, () => worker.stop()), onAbort(closed, close)];
+  await worker.run().finally(() => cancels.forEach((cancel) => cancel()));
+}
+
+class Worker {
+  stopping = new AbortController();
+  /** @type {unknown} Why a claim was refused. */
+  refusal;
+  claims = 0; // In flight, or pausing after a failure.
+  reserved = 0; // The free places that those claims may fill.
+  failures = 0;
+  wake = () => {};
+
+  /** @param {URL} queue @param {api.Job} job @param {number} jobs @param {Options} options */
+  constructor(queue, job, jobs, options) {
+    this.leases = new Leases(queue, options, () => this.wake());
+    this.job = job;
+    this.jobs = jobs;
+    this.holder = options.holder;
+  }
+
+  get isStopping() {
+    return this.stopping.signal.aborted;
+  }
+
+  get room() {
+    return this.jobs - this.leases.count - this.reserved;
+  }
+
+  stop() {
+    this.stopping.abort();
+    this.wake();
+  }
+
+  async run() {
+    const { leases } = this;
+    const stopRenewing = leases.keepRenewing();
+    while (!this.isStopping || this.claims || leases.count) {
+      const woken = new Promise((resolve) => (this.wake = () => resolve(undefined)));
+      while (this.isStopping && leases.hasAcks) leases.acknowledge(leases.takeAcks());
+      while (this.mayClaim()) this.claim();
+      await woken;
+      await nextTurn();
+    }
+    stopRenewing();
+    if (this.refusal) throw this.refusal;
+  }
+
+  mayClaim() {
+    if (this.isStopping || this.claims === MAX_CLAIMS) return false;
+    return this.leases.hasAcks || (!this.claims && this.room > 0);
+  }
+
+  async claim() {
+    const { leases, room, holder } = this;
+    const acks = leases.takeAcks();
+    const waitMs = this.claims++ ? 0 : WAIT_MS;
+    this.reserved += room;
+    try {
+      const body = { max: room + acks.length, leaseMs: leases.leaseMs, waitMs, holder };
+      const claimed = await leases.claim(body, acks);
+      this.failures = 0;
+      this.start(claimed);
+    } catch (error) {
+      await this.recover(error, acks);
+    }
+    this.reserved -= room;
+    this.claims--;
+    this.wake();
+  }
+
+  /**
+   * The acks go on alone. They may be what was refused.
+   * @param {any} error @param {Lease[]} acks
+   */
+  async recover(error, acks) {
+    if (acks.length) this.leases.acknowledge(acks, !error?.final);
+    if (!error?.final) {
+      this.leases.report(error);
+      await pause(backoff(this.failures++, error), this.stopping.signal);
+    } else if (!acks.length) {
+      this.refusal ??= error;
+      this.stop();
+    }
+  }
+
+  /** @param {Lease[]} claimed */
+  async start(claimed) {
+    let since = performance.now();
+    for (const [index, lease] of claimed.entries()) {
+      // Jobs that compute would otherwise keep renewals and acks from going out, all together.
+      if (performance.now() - since > BUSY_MS) since = await pause(1).then(() => performance.now());
+      if (this.isStopping) return this.leases.retry(claimed.slice(index), { release: true });
+      this.runJob(lease);
+    }
+  }
+
+  /** A job that was told to stop may return early, so it is not done. @param {Lease} lease */
+  async runJob(lease) {
+    const { job, leases } = this;
+    let result;
+    try {
+      if (!lease.isAborted) result = await job(lease.item, { signal: lease.life.signal });
+    } catch (error) {
+      if (!lease.isAborted) {
+        leases.report(error, lease.item);
+        return leases.retry([lease], { error: describe(error) });
+      }
+    }
+    if (lease.isAborted && !lease.isDeleted) return leases.retry([lease], { release: true });
+    try {
+      if (!lease.isDeleted) lease.output = outputOf(result);
+    } catch (error) {
+      leases.dropOutput(lease, error);
+    }
+    leases.finish(lease);
+  }
+}
