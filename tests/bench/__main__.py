@@ -11,13 +11,14 @@ import sys
 import time
 import traceback
 
-from . import boards, crowds, growth, million, queues, single_items, tasks, waiting
+from . import boards, client, crowds, growth, million, queues, single_items, tasks, waiting
 from .manual import write_manual
 from .results import Results
 from .tables import tables_of
 from .tools import BUILD
 
 SECTIONS = {
+    "client": client.client,
     "polls": boards.polls,
     "catch-up": boards.catch_up,
     "cached": boards.cached,

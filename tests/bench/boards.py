@@ -78,14 +78,16 @@ def cached(results, start, options):
 
 
 def appends(results, start, options):
-    """appends, one event at a time"""
+    """appends, one event at a time, without and with an idempotency key"""
     tidings, seconds = start(Shipped()), options.seconds
     contenders = {"Tidings": partial(run_appends, tidings, seconds)}
+    contenders["with a key"] = partial(run_appends, tidings, seconds, has_keys=True)
     if options.peers:
         contenders["Nchan"] = partial(run_appends, start(Nchan()), seconds)
     runs = in_turn(options.rounds, contenders)
 
     results.race("append", "events/s", runs, "Nchan")
+    results.race("append with an `Idempotency-Key`", "events/s", runs, "Nchan", ours="with a key")
     record_requests(results, "append", runs)
 
 

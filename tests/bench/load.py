@@ -27,12 +27,14 @@ class Load:
     wanted: str = FILLER
     times: int = 1
     connections: int = CONNECTIONS
+    has_keys: bool = False
 
     def _wrk(self, seconds, *check):
         (FILES / "paths").write_text("\n".join(self.paths))
         (FILES / "body").write_bytes(self.body)
         command = ["wrk", "-t", THREADS, "-c", self.connections, "-d", seconds, "--timeout", 10]
         command += [word for header in self.server.headers for word in ("-H", header)]
+        command += ["-H", f"Idempotency-Key: {fresh_name()}"] if self.has_keys else []
         command += ["-s", HERE / "wrk.lua", f"http://127.0.0.1:{self.server.port}", "--"]
         command += [FILES / "paths", FILES / "body", *check]
         run = subprocess.run(list(map(str, command)), capture_output=True, text=True)

@@ -14,7 +14,7 @@ from harness import Redis
 from .connection import compact, connect, require
 from .results import in_turn
 from .servers import FILLER, Beanstalkd, Shipped, fresh_name
-from .tools import bullmq_script
+from .tools import node_script
 
 BATCH = 100
 
@@ -115,11 +115,10 @@ def run_beanstalkd(beanstalkd, items):
     return {"rate": len(items) / seconds}
 
 
-def run_bullmq(redis, items, clients=0):
-    command = ["node", bullmq_script(), str(redis.port), fresh_name(), str(clients)]
-    output = subprocess.check_output(command, input=compact(items), timeout=120)
-    run = json.loads(output)
-    require_delivered("BullMQ", items, run["delivered"], run["left"])
+def run_in_node(product, address, way, items):
+    command = ["node", node_script("queues"), product.lower(), str(address), fresh_name(), way]
+    run = json.loads(subprocess.check_output(command, input=compact(items), timeout=120))
+    require_delivered(product, items, run["delivered"], run["left"])
     return {"rate": len(items) / run["seconds"]}
 
 
@@ -134,7 +133,7 @@ def queue(results, start, options):
         "versions": partial(ours, versioned),
     }
     if options.peers:
-        contenders["BullMQ"] = partial(run_bullmq, start(Redis()), items)
+        contenders["BullMQ"] = partial(run_in_node, "BullMQ", start(Redis()).port, "batches", items)
         contenders["beanstalkd"] = partial(run_beanstalkd, start(Beanstalkd()), items)
     runs = in_turn(options.rounds, contenders)
 

@@ -9,7 +9,7 @@ from functools import partial
 from harness import PATIENCE, Redis
 
 from .connection import compact, connect, require
-from .queues import item, require_delivered, run_bullmq
+from .queues import item, require_delivered, run_in_node
 from .results import in_turn
 from .servers import Shipped, fresh_name
 
@@ -91,7 +91,7 @@ def single_items(results, start, options):
     ours = partial(run_single_items, start(Shipped()), items)
     contenders = {"Tidings": ours, "ack in claim": partial(ours, acks_in_claim=True)}
     if options.peers:
-        contenders["BullMQ"] = partial(run_bullmq, start(Redis()), items, CLIENTS)
+        contenders["BullMQ"] = partial(run_in_node, "BullMQ", start(Redis()).port, "loops", items)
     runs = in_turn(options.rounds, contenders)
 
     for work, name in (("", "Tidings"), (", `ack` inside the claim", "ack in claim")):

@@ -24,8 +24,9 @@ def compiled(name):
 
 
 @functools.cache
-def bullmq_script():
-    """bullmq.mjs, copied to where Node finds the packages that it imports."""
+def node_script(name):
+    """NAME.mjs, copied to where Node finds the packages and the client that it imports."""
     packages = [f"{name}@{version}" for name, version in NPM_PACKAGES.items()]
     subprocess.run([ROOT / "scripts/npm-install.sh", BUILD / "node", *packages], check=True)
-    return shutil.copy(HERE / "bullmq.mjs", BUILD / "node")
+    shutil.copy(ROOT / "build/npm/tidings.js", BUILD / "node/tidings.mjs")
+    return shutil.copy(HERE / f"{name}.mjs", BUILD / "node")

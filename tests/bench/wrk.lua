@@ -3,6 +3,7 @@
 -- Asks for the paths in turn, by POST unless the body is empty. Given WANTED, it is a short
 -- check instead of a measurement: each reply must hold that text TIMES times. The two are apart
 -- because reading replies in Lua would take processor time from the server.
+-- An Idempotency-Key among the headers is made different for each request to the first path.
 -- luacheck: globals thread_number
 
 local CHECKED_REPLIES = 1000
@@ -19,6 +20,15 @@ local function send_in_turn(requests)
     function request()
         position = position % #requests + 1
         return requests[position]
+    end
+end
+
+local function send_with_keys(template, key)
+    local _, key_end = template:find("Idempotency-Key: " .. key, 1, true)
+    local head, tail, sent = template:sub(1, key_end), template:sub(key_end + 1), 0
+    function request()
+        sent = sent + 1
+        return head .. "-" .. thread_number .. "-" .. sent .. tail
     end
 end
 
@@ -54,7 +64,9 @@ function init(args)
         requests[#requests + 1] = wrk.format(nil, path)
         wrk.path = path
     end
-    if #requests > 1 then
+    if wrk.headers["Idempotency-Key"] then
+        send_with_keys(requests[1], wrk.headers["Idempotency-Key"])
+    elseif #requests > 1 then
         send_in_turn(requests)
     end
     if args[3] then
