@@ -39,7 +39,7 @@ static const flag flags[] = {
      .help = "only items that are ready, delayed, leased or dead"},
     {"--prefix", "TEXT", EXPORT, TEXT, FIELD(prefix), .help = "only keys that start so"},
     {"--from", "CURSOR", FOLLOW, TEXT, FIELD(from),
-     .help = "a cursor, a seq, now, or -N for the last N (the oldest event)"},
+     .help = "a cursor, a seq, now, oldest, or -N for the last N (the beginning)"},
     /* The server remembers an Idempotency-Key for 10 minutes; a later repeat could double a put. */
     {"--retry-for", "DURATION", PUT | EXPORT | FOLLOW, DURATION, FIELD(retry_for_ms),
      "give up after so long an outage (put and export 5m; follow never)", 1, 9 * MINUTE,

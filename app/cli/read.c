@@ -12,6 +12,10 @@
 
 enum { POLL_WAIT_MS = 25000, LONGEST_PAUSE_MS = 10000 };
 
+/* Where follow is. A loss ends it only at a cursor: one that was given, or that of a printed event.
+ */
+typedef enum { AT_BEGINNING, AT_OLDEST, AT_CURSOR } place;
+
 typedef void line_writer(buffer *out, slice element);
 
 static void add_parameter(buffer *path, const char *name, const char *value)
@@ -101,15 +105,19 @@ int run_export(remote *queue, const options *chosen)
     return printed ? EXIT_SUCCESS : EXIT_FAILURE;
 }
 
+static void start_at(const call *request, const char *route, const char *from, buffer *path)
+{
+    buffer_clear(path);
+    buffer_printf(path, "%.*s/%s?waitMs=%d", SLICE_ARGS(buffer_slice(&request->server->path)),
+                  route, POLL_WAIT_MS);
+    add_parameter(path, "from", from);
+}
+
 /* A start such as `now` is first turned into a cursor. Polled for as it is, it would mean a later
  * place each time that the poll was repeated, and the events in between would be missed. */
-static bool find_start(call *request, const char *from, buffer *path)
+static bool find_cursor(call *request, const char *from, buffer *path)
 {
-    buffer_printf(path, "%.*s/%s?waitMs=%d", SLICE_ARGS(buffer_slice(&request->server->path)),
-                  from ? "poll-url" : "events", POLL_WAIT_MS);
-    if (!from)
-        return true;
-    add_parameter(path, "from", from);
+    start_at(request, "poll-url", from, path);
     request->takes_text = true;
     bool found = get(request, path, 0);
     request->takes_text = false;
@@ -131,17 +139,30 @@ static int report_reload(const call *request, buffer *path)
     return EXIT_RELOAD;
 }
 
-static int follow(call *request, buffer *path)
+static void pause_as_asked(const call *request)
+{
+    int64_t pause_ms;
+    if (slice_to_integer(call_member(request, "pleaseWait"), &pause_ms))
+        poll(NULL, 0, pause_ms < LONGEST_PAUSE_MS ? (int)pause_ms : LONGEST_PAUSE_MS);
+}
+
+static int follow(call *request, buffer *path, place at)
 {
     while (get(request, path, POLL_WAIT_MS) && print_page(request, "events", buffer_add)) {
-        int64_t pause_ms;
-        if (slice_is(call_member(request, "pleaseReload"), "true"))
+        bool has_lost = slice_is(call_member(request, "pleaseReload"), "true");
+        if (has_lost && at == AT_CURSOR)
             return report_reload(request, path);
-        if (slice_is(call_member(request, "closed"), "true"))
+        if (!has_lost && slice_is(call_member(request, "closed"), "true"))
             return EXIT_SUCCESS;
-        if (slice_to_integer(call_member(request, "pleaseWait"), &pause_ms))
-            poll(NULL, 0, pause_ms < LONGEST_PAUSE_MS ? (int)pause_ms : LONGEST_PAUSE_MS);
-        read_next(request, path);
+        if (has_lost && at == AT_BEGINNING)
+            say("the board's first events are gone; starting at the oldest that is kept");
+        else
+            pause_as_asked(request);
+        if (has_lost)
+            start_at(request, "events", "oldest", path);
+        else
+            read_next(request, path);
+        at = has_lost ? AT_OLDEST : call_elements(request, "events").length ? AT_CURSOR : at;
     }
     return EXIT_FAILURE;
 }
@@ -151,7 +172,13 @@ int run_follow(remote *board, const options *chosen)
     call request;
     call_open(&request, board);
     buffer path = {0};
-    int status = find_start(&request, chosen->from, &path) ? follow(&request, &path) : EXIT_FAILURE;
+    place at = !chosen->from                    ? AT_BEGINNING
+               : strcmp(chosen->from, "oldest") ? AT_CURSOR
+                                                : AT_OLDEST;
+    if (at != AT_CURSOR)
+        start_at(&request, "events", at == AT_BEGINNING ? "0" : "oldest", &path);
+    bool has_start = at != AT_CURSOR || find_cursor(&request, chosen->from, &path);
+    int status = has_start ? follow(&request, &path, at) : EXIT_FAILURE;
     buffer_free(&path);
     call_close(&request);
     return status;

@@ -47,6 +47,38 @@ def test_lost_events_end_it_with_status_3_and_a_place_to_go_on(stack, api, new_n
     assert numbers(follow.log()) == [8]
 
 
+@pytest.mark.parametrize("flags, warnings", [([], 1), (["--from", "oldest"], 0)])
+def test_a_lost_beginning_is_passed_over_but_no_later_loss(
+    stack, api, new_name, running, flags, warnings
+):
+    path = f"/boards/{new_name('small')}"
+    for n in range(8):
+        api.post(f"{path}/events", {"n": n}).expect(201)
+    kept = [event["data"]["n"] for event in api.get(f"{path}/events")["events"]]
+    follow = running(Command("follow", stack.url + path, *flags))
+    follow.says('"n":7')
+    api.post(f"{path}/events", {"n": 8}).expect(201)
+    follow.says('"n":8')
+    lines = follow.log().splitlines()
+    assert 0 not in kept and numbers(follow.log()) == [*kept, 8]
+    assert len(lines) == len(kept) + 1 + warnings
+    assert ("first events are gone" in lines[0]) == bool(warnings)
+    with follow.paused():
+        for n in range(9, 20):
+            api.post(f"{path}/events", {"n": n}).expect(201)
+    assert follow.status() == 3
+
+
+def test_a_board_whose_events_have_all_expired_is_followed_on(timed, board, running):
+    timed.api.post(f"/boards/{board}/events", {"n": 0}).expect(201)
+    timed.clock.advance(timed.api.get(f"/boards/{board}")["expiresInMs"] + 1)
+    follow = running(Command("follow", f"{timed.url}/boards/{board}"))
+    follow.says("first events are gone")
+    timed.api.post(f"/boards/{board}/events", {"n": 1}).expect(201)
+    follow.says('"n":1')
+    assert len(follow.log().splitlines()) == 2
+
+
 def test_from_now_misses_nothing_in_an_outage(stack, api, board, running):
     relay = running(Relay(stack.web.port))
     api.post(f"/boards/{board}/events", {"n": 0}).expect(201)
