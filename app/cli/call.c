@@ -16,7 +16,6 @@
 enum {
     MAX_REPLY_BYTES = 4 * MIB, /* Tidings sends about 1 MiB at most */
     CONNECT_TIMEOUT_MS = 5000,
-    SILENCE_MS = 15000, /* beyond the time for which the server may hold the reply */
 };
 
 static size_t on_received(char *bytes, size_t one, size_t length, void *context)
@@ -29,9 +28,20 @@ static size_t on_received(char *bytes, size_t one, size_t length, void *context)
     return length;
 }
 
+/* Noted as it happens, since libcurl resets its counts when it tries a second connection. */
+static int on_progress(void *context, curl_off_t to_receive, curl_off_t received,
+                       curl_off_t to_send, curl_off_t sent)
+{
+    call *self = context;
+    (void)to_receive, (void)received, (void)to_send;
+    self->has_sent_body |= sent > 0;
+    return 0;
+}
+
 void call_open(call *self, remote *server)
 {
     *self = (call){.server = server, .curl = memory_checked(curl_easy_init())};
+    self->silence_ms = LONGEST_SILENCE_MS;
     curl_easy_setopt(self->curl, CURLOPT_USERAGENT, "tidings/" TIDINGS_VERSION);
     curl_easy_setopt(self->curl, CURLOPT_NOSIGNAL, 1L);
     curl_easy_setopt(self->curl, CURLOPT_CONNECTTIMEOUT_MS, (long)CONNECT_TIMEOUT_MS);
@@ -39,6 +49,9 @@ void call_open(call *self, remote *server)
     curl_easy_setopt(self->curl, CURLOPT_ERRORBUFFER, self->curl_problem);
     curl_easy_setopt(self->curl, CURLOPT_WRITEFUNCTION, on_received);
     curl_easy_setopt(self->curl, CURLOPT_WRITEDATA, self);
+    curl_easy_setopt(self->curl, CURLOPT_XFERINFOFUNCTION, on_progress);
+    curl_easy_setopt(self->curl, CURLOPT_XFERINFODATA, self);
+    curl_easy_setopt(self->curl, CURLOPT_NOPROGRESS, 0L);
     if (server->ca_file && *server->ca_file) {
         curl_easy_setopt(self->curl, CURLOPT_CAINFO, server->ca_file);
         curl_easy_setopt(self->curl, CURLOPT_CAPATH, NULL);
@@ -48,6 +61,7 @@ void call_open(call *self, remote *server)
 void call_close(call *self)
 {
     curl_easy_cleanup(self->curl);
+    curl_share_cleanup(self->pool);
     curl_slist_free_all(self->headers);
     buffer_free(&self->body);
     buffer_free(&self->received);
@@ -71,13 +85,12 @@ static void prepare(call *self, slice path, const char *route, int64_t wait_ms)
     buffer_free(&url);
 
     /* Not a limit on the whole transfer, which a large batch on a slow line would never meet. */
-    curl_easy_setopt(self->curl, CURLOPT_LOW_SPEED_TIME, (long)(wait_ms + SILENCE_MS) / 1000);
+    curl_easy_setopt(self->curl, CURLOPT_LOW_SPEED_TIME, (long)(wait_ms + self->silence_ms) / 1000);
     curl_slist_free_all(self->headers);
     self->headers = NULL;
     add_header(self, SLICE("Expect:"));
     if (self->server->authorization.length)
         add_header(self, buffer_slice(&self->server->authorization));
-    buffer_clear(&self->received);
     self->is_in_doubt = false;
 }
 
@@ -103,6 +116,22 @@ void call_make_repeatable(call *self)
     add_header(self, slice_of(header));
 }
 
+/* What silently cut one connection has probably cut the idle ones too, and libcurl would even keep
+ * the HTTP/2 connection that timed out. So after a cut every call starts with an empty pool. */
+void call_begin(call *self)
+{
+    buffer_clear(&self->received);
+    self->has_sent_body = false;
+    if (self->pool && self->pool_cuts == self->server->cuts)
+        return;
+    curl_easy_setopt(self->curl, CURLOPT_SHARE, NULL);
+    curl_share_cleanup(self->pool);
+    self->pool = memory_checked(curl_share_init());
+    self->pool_cuts = self->server->cuts;
+    curl_share_setopt(self->pool, CURLSHOPT_SHARE, CURL_LOCK_DATA_CONNECT);
+    curl_easy_setopt(self->curl, CURLOPT_SHARE, self->pool);
+}
+
 slice call_member(const call *self, const char *name)
 {
     return json_member(buffer_slice(&self->reply), name);
@@ -114,22 +143,68 @@ slice call_elements(const call *self, const char *name)
     return json_type_of(array) == JSON_ARRAY ? json_inside(array) : SLICE("");
 }
 
+/* Of the statuses of a web server or proxy, those that may pass. */
+static bool is_temporary(long status)
+{
+    bool is_final = status == 501 || status == 505 || status == 511;
+    return status == 408 || status == 429 || (status >= 500 && !is_final);
+}
+
+static call_outcome judge_refused_tunnel(call *self, long status)
+{
+    snprintf(self->problem, sizeof self->problem, "the proxy %s %.*s (HTTP %ld)",
+             status == 407 ? "wants a valid login for" : "did not connect to",
+             SLICE_ARGS(buffer_slice(&self->server->origin)), status);
+    return is_temporary(status) ? CALL_FAILED : CALL_REFUSED;
+}
+
+static bool is_refused_by_socks(const call *self)
+{
+    long cause = CURLPX_OK;
+    curl_easy_getinfo(self->curl, CURLINFO_PROXY_ERROR, &cause);
+    return cause == CURLPX_NO_AUTH || cause == CURLPX_USER_REJECTED ||
+           cause == CURLPX_REPLY_NOT_ALLOWED;
+}
+
+static const char *describe_transfer(const call *self, CURLcode code)
+{
+    if (code == CURLE_WRITE_ERROR)
+        return "the reply is too large to be from Tidings";
+    if (code == CURLE_COULDNT_RESOLVE_PROXY) /* libcurl's own text may quote the password */
+        return "the proxy's URL is malformed, or its name does not resolve";
+    return *self->curl_problem ? self->curl_problem : curl_easy_strerror(code);
+}
+
 static call_outcome judge_transfer(call *self, CURLcode code)
 {
-    long sent = 0;
-    curl_easy_getinfo(self->curl, CURLINFO_REQUEST_SIZE, &sent);
-    self->is_in_doubt |= sent > 0;
+    long tunnel_status = 0;
+    self->server->cuts++;
+    self->is_in_doubt |= self->has_sent_body;
+    curl_easy_getinfo(self->curl, CURLINFO_HTTP_CONNECTCODE, &tunnel_status);
+    if (tunnel_status >= 300)
+        return judge_refused_tunnel(self, tunnel_status);
     snprintf(self->problem, sizeof self->problem, "%.*s: %s",
-             SLICE_ARGS(buffer_slice(&self->server->origin)),
-             code == CURLE_WRITE_ERROR ? "the reply is too large to be from Tidings"
-             : *self->curl_problem     ? self->curl_problem
-                                       : curl_easy_strerror(code));
+             SLICE_ARGS(buffer_slice(&self->server->origin)), describe_transfer(self, code));
+    if (code == CURLE_PROXY && is_refused_by_socks(self))
+        return CALL_REFUSED;
     /* From a server that has never answered, these mean a wrong URL or setting, not an outage. */
-    bool is_mistake = code == CURLE_COULDNT_RESOLVE_HOST || code == CURLE_SSL_CACERT_BADFILE ||
-                      code == CURLE_PEER_FAILED_VERIFICATION || code == CURLE_WRITE_ERROR ||
-                      code == CURLE_UNSUPPORTED_PROTOCOL || code == CURLE_URL_MALFORMAT ||
+    bool is_mistake = code == CURLE_COULDNT_RESOLVE_HOST || code == CURLE_COULDNT_RESOLVE_PROXY ||
+                      code == CURLE_SSL_CACERT_BADFILE || code == CURLE_PEER_FAILED_VERIFICATION ||
+                      code == CURLE_WRITE_ERROR || code == CURLE_UNSUPPORTED_PROTOCOL ||
+                      code == CURLE_URL_MALFORMAT ||
                       strstr(self->problem, "wrong version number"); /* https:// to a plain port */
     return is_mistake && !self->server->has_answered ? CALL_REFUSED : CALL_FAILED;
+}
+
+static void describe_foreign_reply(const call *self, buffer *out)
+{
+    slice origin = buffer_slice(&self->server->origin);
+    if (self->status == 407)
+        buffer_printf(out, "the proxy wants a valid login for %.*s", SLICE_ARGS(origin));
+    else if (self->status == 429)
+        buffer_printf(out, "too many requests to %.*s", SLICE_ARGS(origin));
+    else
+        buffer_printf(out, "the reply from %.*s is not from Tidings", SLICE_ARGS(origin));
 }
 
 static void describe_reply(call *self)
@@ -140,13 +215,23 @@ static void describe_reply(call *self)
     if (location)
         buffer_printf(&detail, "the server redirects to %s; give the new URL", location);
     else if (!json_to_bytes(call_member(self, "detail"), &detail))
-        buffer_printf(&detail, "the reply from %.*s is not from Tidings",
-                      SLICE_ARGS(buffer_slice(&self->server->origin)));
+        describe_foreign_reply(self, &detail);
     bool lacks_token = self->status == 401 && !self->server->authorization.length;
     snprintf(self->problem, sizeof self->problem, "%.*s (HTTP %ld%s)",
              SLICE_ARGS(buffer_slice(&detail)), self->status,
              lacks_token ? "; set TIDINGS_TOKEN" : "");
     buffer_free(&detail);
+}
+
+/* Tidings gives the same wait as pleaseWait, where it is not rounded up to a second. */
+static int64_t read_retry_after_ms(const call *self)
+{
+    curl_off_t seconds = 0;
+    int64_t ms;
+    curl_easy_getinfo(self->curl, CURLINFO_RETRY_AFTER, &seconds);
+    if (!slice_to_integer(call_member(self, "pleaseWait"), &ms))
+        ms = seconds < 0 ? 0 : (seconds < INT32_MAX ? seconds : INT32_MAX) * 1000;
+    return ms;
 }
 
 static call_outcome judge_reply(call *self)
@@ -163,38 +248,57 @@ static call_outcome judge_reply(call *self)
     describe_reply(self);
     slice code = call_member(self, "code");
     /* A success that is not JSON was cut short, if the server is known to be Tidings. */
-    bool is_outage = self->status == 503 || self->status == 429 || self->status == 408 ||
-                     (self->status >= 500 && !code.data) ||
+    bool is_outage = self->status == 503 ||
+                     (is_temporary(self->status) && (self->status < 500 || !code.data)) ||
                      (self->status / 100 == 2 && self->server->has_answered);
-    self->is_in_doubt |= is_outage && !slice_among(code, "\"unavailable\" \"overloaded\"");
-    return is_outage ? CALL_FAILED : CALL_REFUSED;
+    if (!is_outage)
+        return CALL_REFUSED;
+    self->retry_after_ms = read_retry_after_ms(self);
+    self->is_in_doubt |=
+        self->status / 100 != 4 && !slice_among(code, "\"unavailable\" \"overloaded\"");
+    return CALL_FAILED;
 }
 
 call_outcome call_finish(call *self, CURLcode code)
 {
     self->status = 0;
+    self->retry_after_ms = 0;
     buffer_clear(&self->reply);
     call_outcome outcome = code ? judge_transfer(self, code) : judge_reply(self);
     if (outcome == CALL_FAILED)
-        remote_note_outage(self->server, self->problem);
+        remote_note_outage(self->server, self->problem, self->retry_after_ms);
     else if (outcome == CALL_ANSWERED)
         remote_note_answer(self->server);
     return outcome;
 }
 
+/* The usual pause comes on top, so that clients which were given one time do not return as one. */
+int64_t call_pause_ms(const call *self, int64_t longest_ms)
+{
+    int64_t asked_ms = self->retry_after_ms < longest_ms ? self->retry_after_ms : longest_ms;
+    return asked_ms + remote_pause_ms(self->server);
+}
+
 /* By the wall clock too, since the other one stands still while a laptop sleeps. */
+static int64_t elapsed_ms(int64_t began, int64_t began_by_wall)
+{
+    int64_t steady = clock_ms() - began, by_wall = clock_wall_ms() - began_by_wall;
+    return steady > by_wall ? steady : by_wall;
+}
+
 bool call_perform(call *self)
 {
-    int64_t patience = self->server->retry_for_ms, began = clock_ms();
-    int64_t began_by_wall = clock_wall_ms();
-    for (;;) {
+    int64_t patience = self->server->retry_for_ms ? self->server->retry_for_ms : INT64_MAX;
+    int64_t began = clock_ms(), began_by_wall = clock_wall_ms();
+    do {
+        call_begin(self);
         call_outcome outcome = call_finish(self, curl_easy_perform(self->curl));
         if (outcome != CALL_FAILED)
             return outcome == CALL_ANSWERED;
-        poll(NULL, 0, (int)remote_pause_ms(self->server));
-        if (patience &&
-            (clock_ms() - began >= patience || clock_wall_ms() - began_by_wall >= patience))
-            return COMPLAIN("giving up, since the outage has outlasted --retry-for");
-        buffer_clear(&self->received);
-    }
+        if (self->retry_after_ms &&
+            elapsed_ms(began, began_by_wall) + self->retry_after_ms >= patience)
+            return COMPLAIN("giving up, since the server asks for a wait beyond --retry-for");
+        poll(NULL, 0, (int)call_pause_ms(self, LONGEST_RETRY_AFTER_MS));
+    } while (elapsed_ms(began, began_by_wall) < patience);
+    return COMPLAIN("giving up, since the outage has outlasted --retry-for");
 }

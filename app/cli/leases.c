@@ -24,6 +24,7 @@ static void start(worker *self, channel *line, end_handler *on_end)
     INVARIANT(!line->on_end);
     line->on_end = on_end;
     line->sent_ms = clock_ms();
+    call_begin(&line->request);
     curl_multi_add_handle(self->transfers, line->request.curl);
 }
 
@@ -304,6 +305,14 @@ void leases_send(worker *self)
         send_renewal(self, &self->channels[RENEWALS]);
 }
 
+/* A renewal or a report is of no use once the lease has ended, so it cannot wait as a claim can. */
+static int64_t longest_wait_ms(const worker *self, const channel *line)
+{
+    int64_t third = self->chosen->lease_ms / 3;
+    bool is_urgent = line != &self->channels[CLAIMS] && third < LONGEST_RETRY_AFTER_MS;
+    return is_urgent ? third : LONGEST_RETRY_AFTER_MS;
+}
+
 static void end_request(worker *self, channel *line, CURLcode code)
 {
     end_handler *on_end = line->on_end;
@@ -311,7 +320,7 @@ static void end_request(worker *self, channel *line, CURLcode code)
     curl_multi_remove_handle(self->transfers, line->request.curl);
     call_outcome outcome = call_finish(&line->request, code);
     if (outcome == CALL_FAILED)
-        line->resume_ms = clock_ms() + remote_pause_ms(self->queue);
+        line->resume_ms = clock_ms() + call_pause_ms(&line->request, longest_wait_ms(self, line));
     else if (outcome == CALL_REFUSED && on_end == on_counted && line->request.status == 403)
         self->cannot_count = true;
     else if (outcome == CALL_REFUSED) {

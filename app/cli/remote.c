@@ -120,11 +120,14 @@ void remote_note_answer(remote *self)
     self->has_answered = true;
 }
 
-void remote_note_outage(remote *self, const char *problem)
+void remote_note_outage(remote *self, const char *problem, int64_t retry_after_ms)
 {
     if (self->away_since_ms)
         return;
-    say("%s; trying again", problem);
+    if (retry_after_ms >= LONGEST_PAUSE_MS)
+        say("%s; trying again, but asked to wait %d s", problem, (int)(retry_after_ms / 1000));
+    else
+        say("%s; trying again", problem);
     self->away_since_ms = clock_ms();
 }
 

@@ -123,15 +123,26 @@ static void loop(worker *self, int signals)
     self->status = EXIT_FAILURE;
 }
 
+/* A dead connection should be given up while there is time to save the leases on a new one. */
+static int64_t longest_silence_ms(const worker *self)
+{
+    enum { SHORTEST_SILENCE_MS = 5000 }; /* a server that has lost Redis says so within 4 s */
+    int64_t third = self->chosen->lease_ms / 3;
+    if (third < SHORTEST_SILENCE_MS)
+        return SHORTEST_SILENCE_MS;
+    return third < LONGEST_SILENCE_MS ? third : LONGEST_SILENCE_MS;
+}
+
 static void run(worker *self, int signals)
 {
     char host[65] = "";
     gethostname(host, sizeof host - 1);
     snprintf(self->holder, sizeof self->holder, "%s:%d", host, getpid());
     self->transfers = memory_checked(curl_multi_init());
-    curl_multi_setopt(self->transfers, CURLMOPT_MAXCONNECTS, (long)CHANNEL_COUNT + 1);
-    for (size_t i = 0; i < CHANNEL_COUNT; i++)
+    for (size_t i = 0; i < CHANNEL_COUNT; i++) {
         call_open(&self->channels[i].request, self->queue);
+        self->channels[i].request.silence_ms = longest_silence_ms(self);
+    }
     errors_start_backlog();
     children_share_output();
 
