@@ -3,6 +3,7 @@
 #include "base/clock.h"
 #include "base/encoding.h"
 #include "base/invariant.h"
+#include "cli/output.h"
 #include "cli/terminal.h"
 #include "json/input.h"
 #include "json/walk.h"
@@ -39,27 +40,42 @@ bool job_accept(job *self, slice item, buffer *value)
     return valid;
 }
 
-int job_start(job *self, const program *command, slice value)
+static int start_process(job *self, const program *command, slice value)
 {
-    static const char unfit[] = "the key holds a NUL byte, which ITEM_KEY cannot";
     slice key = buffer_slice(&self->key);
-    if (memchr(key.data, '\0', key.length)) {
-        job_say(self, unfit);
-        buffer_add_text(&self->process.error, unfit);
-        self->verdict = VERDICT_DEAD;
-        return 0;
-    }
+    char **arguments = program_arguments_for(command, key);
+    if (!arguments)
+        return E2BIG;
     buffer key_variable = {0}, attempt_variable = {0};
     buffer_printf(&key_variable, "ITEM_KEY=%.*s%c", SLICE_ARGS(key), 0);
     buffer_printf(&attempt_variable, "ITEM_ATTEMPT=%lld%c", (long long)self->attempt, 0);
     /* Not setenv(), which keeps every value that it has ever been given. */
     int error = putenv(key_variable.data) || putenv(attempt_variable.data)
                     ? errno
-                    : child_start(&self->process, command, value);
+                    : child_start(&self->process, command, arguments, value);
     unsetenv("ITEM_KEY");
     unsetenv("ITEM_ATTEMPT");
     buffer_free(&key_variable);
     buffer_free(&attempt_variable);
+    free(arguments);
+    return error;
+}
+
+static int give_up(job *self, const char *reason)
+{
+    job_say(self, reason);
+    buffer_add_text(&self->process.error, reason);
+    self->verdict = VERDICT_DEAD;
+    return 0;
+}
+
+int job_start(job *self, const program *command, slice value)
+{
+    if (memchr(buffer_slice(&self->key).data, '\0', self->key.length))
+        return give_up(self, "the key holds a NUL byte, which ITEM_KEY cannot");
+    int error = start_process(self, command, value);
+    if (error == E2BIG) /* the rest of it was short enough to start `work` */
+        return give_up(self, "the key makes the command's arguments too long");
     if (!error) {
         self->state = JOB_RUNNING;
         self->verdict = VERDICT_OPEN;
@@ -96,17 +112,40 @@ static void note_failure(job *self)
         buffer_add_text(&self->process.error, ending);
 }
 
-void job_check(job *self)
+/* A command that shares our standard output dies when the reader leaves. Its item is not to blame.
+ */
+static job_verdict judge_exit(job *self)
 {
-    if (self->state != JOB_RUNNING || !child_has_ended(&self->process))
-        return;
-    self->state = JOB_FINISHED;
+    if (!self->process.status)
+        return VERDICT_ACK;
+    output_check_reader();
+    if (output_error() && !self->process.command->captures_output)
+        return VERDICT_RELEASE;
+    note_failure(self);
+    return VERDICT_RETRY;
+}
+
+static void note_end(job *self)
+{
+    self->state = JOB_PRINTING;
+    self->output_end = self->process.command->captures_output ? 0 : output_position();
     if (self->verdict == VERDICT_OPEN)
-        self->verdict = self->process.status ? VERDICT_RETRY : VERDICT_ACK;
-    if (self->verdict == VERDICT_RETRY)
-        note_failure(self);
+        self->verdict = judge_exit(self);
     else if (self->verdict == VERDICT_LOST)
         job_free(self);
+}
+
+void job_check(job *self, bool can_wait)
+{
+    if (self->state == JOB_RUNNING && child_has_ended(&self->process))
+        note_end(self);
+    if (self->state != JOB_PRINTING)
+        return;
+    bool owes_output = self->verdict == VERDICT_ACK && !output_has_written(self->output_end);
+    if (owes_output && can_wait && !output_error())
+        return;
+    self->state = JOB_FINISHED;
+    self->verdict = owes_output ? VERDICT_RELEASE : self->verdict;
 }
 
 static bool continues_character(char byte)

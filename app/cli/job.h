@@ -1,14 +1,15 @@
 /* One leased item, from its claim until the server knows how it went.
  *
- *     FREE -> RUNNING -> FINISHED <-> REPORTING -> FREE
+ *     FREE -> RUNNING -> PRINTING -> FINISHED <-> REPORTING -> FREE
  *
+ * A job is PRINTING while its output is in the backlog: acknowledged then, it could be lost.
  * A report that meets an outage goes back to FINISHED, and is sent again while the lease lasts. */
 #pragma once
 
 #include "cli/child.h"
 #include "json/output.h"
 
-typedef enum { JOB_FREE, JOB_RUNNING, JOB_FINISHED, JOB_REPORTING } job_state;
+typedef enum { JOB_FREE, JOB_RUNNING, JOB_PRINTING, JOB_FINISHED, JOB_REPORTING } job_state;
 
 typedef enum {
     VERDICT_OPEN, /* the command's exit status will decide */
@@ -27,21 +28,23 @@ typedef struct {
     buffer key;
     buffer lease; /* as JSON */
     int64_t attempt;
-    int64_t renewed_ms; /* when the lease last began */
+    int64_t renewed_ms;  /* when the lease last began */
+    uint64_t output_end; /* its position in standard output */
     child process;
 } job;
 
 /* Takes on an item of a claim's reply, without starting it. False if it is no such item. */
 bool job_accept(job *, slice item, buffer *value);
 
-/* Returns 0 or an errno. */
+/* Returns 0 or an errno. A key that no command could be given makes the item dead, and gives 0. */
 int job_start(job *, const program *, slice value);
 
 /* Stops the command, if it runs and nothing has stopped it yet. */
 void job_stop(job *, job_verdict, const char *reason);
 
-/* Moves on from JOB_RUNNING once the command has ended. */
-void job_check(job *);
+/* Moves on to JOB_FINISHED once the command has ended and its output is written. If there is no
+ * waiting for the output, the item is released. */
+void job_check(job *, bool can_wait);
 
 void job_write_output(const job *, json_writer *);
 

@@ -17,7 +17,7 @@ typedef struct {
     bool lines, null;
     int64_t jobs, lease_ms;
     bool output, until_empty;
-    const char *state, *prefix, *from;
+    const char *state, *prefix, *from, *replace;
 } options;
 
 /* Says what is wrong, if anything is. */

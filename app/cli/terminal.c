@@ -1,7 +1,7 @@
 #include "cli/terminal.h"
 
 #include "base/write.h"
-#include "cli/errors.h"
+#include "cli/output.h"
 
 #include <ctype.h>
 #include <errno.h>
@@ -23,7 +23,7 @@ void say(const char *format, ...)
             *at = isspace((unsigned char)*at) ? ' ' : '?';
     end_progress();
     snprintf(line, sizeof line, "tidings: %s\n", text);
-    errors_write(slice_of(line));
+    output_say(slice_of(line));
 }
 
 void show_progress(const char *format, ...)

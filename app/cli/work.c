@@ -2,7 +2,7 @@
  * round it takes in what has happened, and then sends what is due. */
 #include "base/memory.h"
 #include "cli/commands.h"
-#include "cli/errors.h"
+#include "cli/output.h"
 #include "cli/terminal.h"
 #include "cli/worker.h"
 
@@ -39,7 +39,8 @@ static void reap(worker *self)
     int status;
     for (pid_t pid; (pid = waitpid(-1, &status, WNOHANG)) > 0;)
         for (job *each = self->jobs; each < self->jobs_end; each++)
-            if (each->state == JOB_RUNNING && each->process.pid == pid) {
+            if (each->state == JOB_RUNNING && !each->process.has_exited &&
+                each->process.pid == pid) {
                 each->process.has_exited = true;
                 each->process.status = status;
             }
@@ -54,11 +55,11 @@ static void read_signals(worker *self, int signals)
             on_stop_signal(self);
 }
 
-/* While standard error has a backlog the commands' pipes are left to fill, so that it is the
+/* While our output has a backlog the commands' pipes are left to fill, so that it is the
  * commands that wait for its reader. */
 static void read_events(worker *self, int signals)
 {
-    if (errors_have_backlog()) {
+    if (output_blocked() >= 0) {
         read_signals(self, signals);
         return;
     }
@@ -67,7 +68,7 @@ static void read_events(worker *self, int signals)
     for (int i = 0; i < count; i++)
         if (!events[i].data.ptr)
             read_signals(self, signals);
-        else if (!errors_have_backlog())
+        else if (output_blocked() < 0)
             child_read(events[i].data.ptr);
 }
 
@@ -96,86 +97,111 @@ static void wait_for_events(worker *self, int signals, int timeout_ms)
 {
     struct curl_waitfd all = {.fd = self->command.epoll, .events = CURL_WAIT_POLLIN};
     struct curl_waitfd without_pipes[] = {{.fd = signals, .events = CURL_WAIT_POLLIN},
-                                          {.fd = STDERR_FILENO, .events = CURL_WAIT_POLLOUT}};
-    if (errors_have_backlog())
+                                          {.fd = output_blocked(), .events = CURL_WAIT_POLLOUT}};
+    if (output_blocked() >= 0)
         curl_multi_poll(self->transfers, without_pipes, COUNT_OF(without_pipes), timeout_ms, NULL);
     else
         curl_multi_poll(self->transfers, &all, 1, timeout_ms, NULL);
 }
 
+/* With nowhere for their output to go, commands would use up their items' attempts, or lose it. */
+static void stop_if_output_failed(worker *self)
+{
+    if (!output_error() || self->chosen->output)
+        return;
+    char problem[200];
+    snprintf(problem, sizeof problem, "cannot write to standard output: %s",
+             strerror(output_error()));
+    worker_fail(self, problem);
+    for (job *each = self->jobs; each < self->jobs_end; each++)
+        job_stop(each, VERDICT_RELEASE, "stopping the command and releasing the item");
+}
+
+static void check_jobs(worker *self)
+{
+    output_flush();
+    for (job *each = self->jobs; each < self->jobs_end; each++)
+        job_check(each, self->signals < RELEASE);
+    stop_if_output_failed(self);
+    renewals_expire(self);
+}
+
 static void loop(worker *self, int signals)
 {
     while (self->signals < QUIT) {
-        errors_flush();
-        leases_send(self);
-        bool is_claiming = self->channels[CLAIMS].on_end, is_holding = leases_held(self);
-        bool has_more_to_say = errors_have_backlog() && self->signals < RELEASE;
+        claims_send(self);
+        reports_send(self);
+        renewals_send(self);
+        bool is_claiming = self->channels[CLAIMS].on_end, is_holding = worker_held(self);
+        bool has_more_to_say = output_blocked() >= 0 && self->signals < RELEASE;
         if (self->is_stopping && !is_claiming && !is_holding && !has_more_to_say)
             return;
         wait_for_events(self, signals, is_claiming && !is_holding ? IDLE_TICK_MS : BUSY_TICK_MS);
         read_events(self, signals);
-        leases_receive(self);
-        for (job *each = self->jobs; each < self->jobs_end; each++)
-            job_check(each);
-        leases_expire(self);
+        channels_receive(self);
+        check_jobs(self);
     }
     say("quitting; any items that are still leased return when their leases end");
     self->status = EXIT_FAILURE;
 }
 
-/* A dead connection should be given up while there is time to save the leases on a new one. */
-static int64_t longest_silence_ms(const worker *self)
+/* Each command takes four descriptors, and 256 of them more than the usual soft limit. */
+static void raise_descriptor_limit(struct rlimit *original)
 {
-    enum { SHORTEST_SILENCE_MS = 5000 }; /* a server that has lost Redis says so within 4 s */
-    int64_t third = self->chosen->lease_ms / 3;
-    if (third < SHORTEST_SILENCE_MS)
-        return SHORTEST_SILENCE_MS;
-    return third < LONGEST_SILENCE_MS ? third : LONGEST_SILENCE_MS;
+    getrlimit(RLIMIT_NOFILE, original);
+    setrlimit(RLIMIT_NOFILE, &(struct rlimit){original->rlim_max, original->rlim_max});
 }
 
-static void run(worker *self, int signals)
+static int run(worker *self)
 {
     char host[65] = "";
     gethostname(host, sizeof host - 1);
     snprintf(self->holder, sizeof self->holder, "%s:%d", host, getpid());
-    self->transfers = memory_checked(curl_multi_init());
-    for (size_t i = 0; i < CHANNEL_COUNT; i++) {
-        call_open(&self->channels[i].request, self->queue);
-        self->channels[i].request.silence_ms = longest_silence_ms(self);
+    raise_descriptor_limit(&self->command.descriptors);
+    self->command.epoll = epoll_create1(EPOLL_CLOEXEC);
+    int signals = self->command.epoll < 0 ? -1 : watch_signals(self->command.epoll);
+    if (signals < 0) {
+        say("cannot watch for signals: %s", strerror(errno));
+        return EXIT_FAILURE;
     }
-    errors_start_backlog();
-    children_share_output();
+    channels_open(self);
+    output_start_backlog();
 
     loop(self, signals);
 
-    for (job *each = self->jobs; each < self->jobs_end; each++) {
-        if (each->state == JOB_RUNNING)
-            kill(-each->process.pid, SIGKILL);
+    for (job *each = self->jobs; each < self->jobs_end; each++)
         job_free(each);
-    }
-    for (size_t i = 0; i < CHANNEL_COUNT; i++) {
-        curl_multi_remove_handle(self->transfers, self->channels[i].request.curl);
-        call_close(&self->channels[i].request);
-    }
-    curl_multi_cleanup(self->transfers);
+    channels_close(self);
+    bool reports_deaths = !self->status && self->has_killed && self->chosen->until_empty;
+    return reports_deaths ? EXIT_DEAD_ITEMS : self->status;
+}
+
+static bool check_command(const program *command)
+{
+    if (!*command->arguments)
+        return COMPLAIN("work needs a command to run: tidings work URL -- COMMAND [ARGUMENT]...");
+    if (command->placeholder && !*command->placeholder)
+        return COMPLAIN("--replace needs some text to look for, such as {}");
+    return !command->placeholder || program_has_placeholder(command) ||
+           COMPLAIN(
+               "no argument after the command's name has \"%s\", so --replace would do nothing",
+               command->placeholder);
 }
 
 int run_work(remote *queue, const options *chosen)
 {
-    if (!*chosen->program) {
-        say("work needs a command to run: tidings work URL -- COMMAND [ARGUMENT]...");
-        return EXIT_USAGE;
-    }
     worker self = {.chosen = chosen, .queue = queue};
     self.jobs_end = self.jobs + chosen->jobs;
-    self.command = (program){.arguments = chosen->program, .captures_output = chosen->output};
-    self.command.epoll = epoll_create1(EPOLL_CLOEXEC);
-    int signals = watch_signals(self.command.epoll);
-    int error = signals < 0 ? errno : program_find(&self.command);
+    self.command = (program){.arguments = chosen->program,
+                             .placeholder = chosen->replace,
+                             .captures_output = chosen->output,
+                             .runs_alone = chosen->jobs == 1};
+    if (!check_command(&self.command))
+        return EXIT_USAGE;
+    int error = program_find(&self.command);
     if (error)
-        self.status = program_explain(&self.command, error);
-    else
-        run(&self, signals);
+        program_explain(&self.command, error, "");
+    int status = error ? program_exit_status(error) : run(&self);
     free(self.command.path);
-    return self.status;
+    return status;
 }

@@ -1,4 +1,5 @@
-/* The state of `tidings work`, which work.c drives and leases.c keeps in step with the server. */
+/* The state of `tidings work`, which work.c drives. claims.c, reports.c and renewals.c keep it in
+ * step with the server, through channels.c. */
 #pragma once
 
 #include "cli/call.h"
@@ -10,12 +11,29 @@ typedef struct worker worker;
  * which is waiting holds up nothing else. */
 typedef enum { CLAIMS, REPORTS, RENEWALS, CHANNEL_COUNT } channel_name;
 
-typedef struct channel {
+enum {
+    /* Hanging up on a claim could lose a reply that is on its way, and leave its items leased. So
+     * a claim is always heard out, and this is the longest that stopping takes when idle. */
+    CLAIM_WAIT_MS = 2000,
+    LONGEST_RENEWAL_MS = 2000, /* a renewal also tells of a lost lease or a deleted key */
+};
+
+typedef struct channel channel;
+typedef void end_handler(worker *, channel *, call_outcome);
+
+struct channel {
     call request;
-    void (*on_end)(worker *, struct channel *, call_outcome); /* NULL while it is idle */
+    end_handler *on_end; /* NULL while it is idle */
     int64_t sent_ms;
     int64_t resume_ms; /* after a failure, nothing is sent before this */
-} channel;
+};
+
+/* The last time that the command could not be started. */
+typedef struct {
+    int error;
+    int64_t at_ms;
+    int64_t pause_ms; /* for which nothing is claimed; 0 once it has started again */
+} start_failure;
 
 typedef enum {
     SUPPLY_LIKELY,  /* the last claim got something, or none has been made */
@@ -33,18 +51,51 @@ struct worker {
     char holder[100];
     supply supply;
     bool cannot_count;
-    bool is_stopping; /* it claims no more, and ends once it holds nothing */
-    int signals;      /* how many have asked it to stop */
+    bool has_started; /* the command, at least once */
+    start_failure failure;
+    bool has_killed;      /* an item died in its hands */
+    bool may_have_killed; /* an attempt failed, and the server's word on it never came */
+    bool is_stopping;     /* it claims no more, and ends once it holds nothing */
+    int signals;          /* how many have asked it to stop */
     int status;
 };
 
-/* Sends whatever is due on the channels that are idle. */
-void leases_send(worker *);
+/* channels.c */
 
-/* Hands the transfers that have ended to their channels. */
-void leases_receive(worker *);
+void channels_open(worker *);
+void channels_close(worker *);
+
+/* Hands the transfers that have ended to their handlers. */
+void channels_receive(worker *);
+
+bool channel_is_ready(const channel *);
+void channel_get(worker *, channel *, end_handler *);
+
+/* Opens the object that channel_post() closes and sends. */
+json_writer *channel_begin_body(channel *);
+void channel_post(worker *, channel *, json_writer *, const char *route, end_handler *);
+
+/* Says why, if it is the first failure, and has the worker stop. */
+void worker_fail(worker *, const char *problem);
+size_t worker_held(const worker *);
+
+/* claims.c */
+
+void claims_send(worker *);
+
+/* reports.c */
+
+void reports_send(worker *);
+
+/* Writes the leases of the jobs that succeeded, and returns how many. */
+size_t reports_carry_acks(worker *, channel *, json_writer *, const char *name);
+
+/* Ends the jobs that a request carried, whose results are in the reply's member `name`. */
+void reports_settle(worker *, channel *, call_outcome, const char *name);
+
+/* renewals.c */
+
+void renewals_send(worker *);
 
 /* Gives up the jobs whose leases have run out. */
-void leases_expire(worker *);
-
-size_t leases_held(worker *);
+void renewals_expire(worker *);

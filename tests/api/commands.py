@@ -32,11 +32,12 @@ def tidings(*arguments, input=b"", status=0, env=None, cwd=None):
 class Command(Process):
     """One that runs beside the test, in the folder `dir`, with a pipe as its standard input.
 
-    With a `clock`, the tests' build runs on that. Standard error goes to the log, or to `stderr`.
+    With a `clock`, the tests' build runs on that. What it prints goes to the log, or to `stdout`
+    and `stderr`.
     """
 
-    def __init__(self, *arguments, env=None, clock=None, stderr=subprocess.STDOUT):
-        self.arguments, self.dir, self.stderr = arguments, scratch_dir(), stderr
+    def __init__(self, *arguments, env=None, clock=None, **streams):
+        self.arguments, self.dir, self.streams = arguments, scratch_dir(), streams
         self.program = PROGRAM.with_name("tidings-cli-hooked") if clock else PROGRAM
         timing = {"TEST_CLOCK": str(clock.path)} if clock else {}
         super().__init__(self.dir / "log", environment({**DIRECT, **timing, **(env or {})}))
@@ -48,8 +49,8 @@ class Command(Process):
         with self.log_path.open("ab") as log:
             self.process = subprocess.Popen(
                 [str(word) for word in self.command()],
-                **dict(stdin=subprocess.PIPE, stdout=log, stderr=self.stderr, bufsize=0),
-                **dict(env=self.env, cwd=self.dir, start_new_session=True),
+                **{"stdin": subprocess.PIPE, "stdout": log, "stderr": log, **self.streams},
+                **dict(env=self.env, cwd=self.dir, start_new_session=True, bufsize=0),
             )
         return self
 

@@ -241,6 +241,8 @@ URL = "http://127.0.0.1:{port}/queues/a"
         (f"work {URL} --jobs 0 -- true", "from 1 to 256"),
         (f"work {URL} --lease 30 -- true", "a duration"),
         (f"work {URL} --jobs", "needs a value"),
+        (f"work {URL} --replace= -- echo a", "needs some text"),
+        (f"work {URL} --replace @ -- ./@ a", "would do nothing"),
     ],
 )
 def test_a_wrong_command_line_is_explained(words, cause):

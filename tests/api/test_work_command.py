@@ -1,8 +1,12 @@
 """`tidings work`, with real commands."""
 
+import os
+import pty
+import resource
 import signal
 import subprocess
 
+import psutil
 import pytest
 from commands import DIRECT, Command, tidings, url_of, wait_until_gone
 from queues import KIB, Queue, b64, numbered
@@ -91,7 +95,7 @@ def test_the_error_is_the_end_of_standard_error(q):
     }
     q.put_all([{"key": key, "valueBase64": b64(text.encode())} for key, text in scripts.items()])
     q.put("nul\0")
-    assert drain(q, "exec sh", "--jobs", 3).stderr.count("\n") > 100000, "all of it is passed on"
+    assert drain(q, "exec sh", "--jobs", 3, status=4).stderr.count("\n") > 100000, "all is shown"
     errors = {item["key"]: item["error"] for item in q.walk(state="dead")}
     assert errors["long"].endswith("é\nthe end") and "\ufffd" not in errors["long"]
     assert errors["latin"].endswith("the end") and errors["silent"] == "exit status 7"
@@ -129,12 +133,162 @@ def test_a_signal_lets_the_running_commands_finish(q, work, stop):
     q.counts().expect(acked=1, ready=1, leased=0)
 
 
-def test_a_killed_worker_takes_its_command_with_it(q, work):
+@pytest.mark.parametrize("kill", [os.kill, os.killpg])
+def test_a_killed_worker_takes_every_group_with_it(q, work, kill):
+    q.put_all([{"key": "a"}, {"key": "b"}])
+    worker = work(f"exec <&- >&- 2>&-; trap '' TERM HUP IO; {UNTIL_GO}", "--jobs", 2)
+    pids = worker.read("a").split() + worker.read("b").split()
+    kill(worker.pid, signal.SIGKILL)
+    wait_until_gone(*pids)
+
+
+def test_a_worker_that_is_killed_as_a_command_starts_takes_it_too(q, work):
+    q.put_all(numbered(20))
+    worker = work("sleep 100 & echo $! >>pids; kill -9 $PPID; wait", "--jobs", 20)
+    assert worker.status() == -signal.SIGKILL
+    wait_until_gone(*worker.read("pids").split())
+
+
+def test_until_empty_exits_4_only_for_an_item_that_died_in_its_hands(q):
+    set_attempts(q, 1)
+    q.put_all([{"key": "bad"}, {"key": "good"}])
+    drain(q, "[ $ITEM_KEY = good ]", status=4)
+    q.counts().expect(dead=1, acked=1)
+    q.put("next")
+    drain(q, "true")
+
+
+def test_a_death_counts_even_if_the_reply_that_told_of_it_was_lost(q, work, running):
+    class LosesDeath(Relay):
+        def rewrite(self, reply):
+            if b'["dead"]' in reply:
+                raise OSError
+            return reply
+
+    set_attempts(q, 1)
     q.put("a")
-    worker = work("echo $$ >a; exec sleep 100")
-    pid = worker.read("a")
-    worker.signal(signal.SIGKILL)
-    wait_until_gone(pid)
+    worker = work("false", "--until-empty", through=running(LosesDeath(q.stack.web.port)))
+    assert worker.status() == 4 and "no attempts are left" not in worker.log()
+
+
+def test_replace_puts_the_key_in_every_place_with_no_shell(q):
+    key = b"$(touch x) {} 'caf\xe9'\n*"
+    q.put_all([{"keyBase64": b64(key)}])
+    words = ("work", url_of(q), "--until-empty", "--replace", "{}", "--")
+    printed = tidings(*words, "printf", "%s|", "{}", "", "<{}{}>", "{ }").stdout
+    assert printed == key + b"||<" + key + key + b">|{ }|"
+
+
+def test_replace_leaves_the_commands_name_alone(q):
+    q.put("a")
+    words = ("work", url_of(q), "--until-empty", "--replace", "o", "--", "echo", "o")
+    assert tidings(*words).stdout == b"a\n"
+
+
+@pytest.mark.parametrize("places", [1000, 60_000])
+def test_a_key_that_is_too_long_for_exec_costs_only_its_item(q, places):
+    q.put_all([{"key": "k" * 4096}, {"key": "s"}])
+    words = ("work", url_of(q), "--until-empty", "--replace", "@", "--", "true", "@" * places)
+    tidings(*words, status=4)
+    (dead,) = q.walk()
+    assert dead["state"] == "dead" and "too long" in dead["error"]
+
+
+def in_step(count):
+    """Shell that waits until so many commands have come this far."""
+    return f'touch "at-$ITEM_KEY"; until [ $(ls at-* | wc -l) = {count} ]; do sleep 0.02; done'
+
+
+@pytest.mark.parametrize("descriptor", [1, 2])
+@pytest.mark.parametrize("target", ["file", "pipe", "terminal"])
+def test_lines_of_several_jobs_come_whole(q, work, descriptor, target):
+    q.put_all([{"key": key} for key in "abcd"])
+    script = f'exec >&{descriptor}; printf "$ITEM_KEY: "; {in_step(4)}; echo ok'
+    ours, theirs = pty.openpty() if target == "terminal" else os.pipe()
+    streams = {} if target == "file" else {("stdout", "stderr")[descriptor - 1]: theirs}
+    worker = work(script, "--jobs", 4, "--until-empty", **streams)
+    assert worker.status() == 0
+    os.write(theirs, b"end\n")
+    printed = b""
+    while not printed.rstrip().endswith(b"end"):
+        printed += os.read(ours, 1000)
+    os.close(ours)
+    os.close(theirs)
+    lines = (worker.log() + printed.decode()).splitlines()
+    assert sorted(lines) == ["a: ok", "b: ok", "c: ok", "d: ok", "end"]
+
+
+def test_long_lines_stay_whole_when_both_streams_share_a_slow_pipe(q, work):
+    q.put_all([{"key": key} for key in "abcd"])
+    line = "{ head -c 300000 /dev/zero | tr '\\0' $ITEM_KEY; echo; }"
+    streams = {"stdout": subprocess.PIPE, "stderr": subprocess.STDOUT}
+    worker = work(f"{line}; {line} >&2", "--jobs", 4, "--until-empty", **streams)
+    lines = sorted(worker.process.stdout.read().splitlines())
+    assert lines == [bytes([key]) * 300_000 for key in b"aabbccdd"]
+
+
+def test_binary_output_is_exact_and_in_one_piece(q, tmp_path):
+    q.put_all([{"key": "a"}, {"key": "b"}])
+    script = f'printf "\\0$ITEM_KEY\\n\\377"; {in_step(2)}; printf "\\r\\n$ITEM_KEY"'
+    printed = drain(q, script, "--jobs", 2, cwd=tmp_path).stdout
+    assert sorted(printed.split(b"\0")) == [b"", b"a\n\xff\r\na", b"b\n\xff\r\nb"]
+
+
+def test_a_last_line_without_an_end_is_kept_and_messages_start_on_their_own(q):
+    set_attempts(q, 1)
+    q.put("a")
+    result = drain(q, "printf out; printf oops >&2; false", "--jobs", 2, status=4)
+    assert result.stdout == b"out" and result.stderr.startswith("oops\ntidings: a: attempt 1")
+
+
+def test_a_line_without_an_end_passes_in_bounded_memory(q, work):
+    q.put_all(numbered(2))
+    worker = work("head -c 30000000 /dev/zero | tr '\\0' x", "--jobs", 2)
+    wait_until(lambda: q.counts()["acked"] == 2)
+    assert worker.log_path.stat().st_size == 60_000_000
+    assert IS_SANITIZED or worker.peak_memory() < 25e6
+
+
+def test_a_single_job_shows_a_prompt_at_once_and_keeps_the_terminal(q, work):
+    q.put("a")
+    ours, theirs = pty.openpty()
+    worker = work(f"[ -t 1 ] && printf 50%% >&2; {UNTIL_GO}", stdout=theirs)
+    worker.says("50%")
+    os.close(ours)
+    os.close(theirs)
+
+
+@pytest.mark.parametrize("jobs", [1, 3])
+def test_output_that_nothing_will_read_costs_no_item(q, work, jobs):
+    q.put_all(numbered(5))
+    ours, theirs = os.pipe()
+    os.close(ours)
+    worker = work("echo done", "--jobs", jobs, stdout=theirs)
+    os.close(theirs)
+    assert worker.status() == 1 and "cannot write to standard output" in worker.log()
+    assert [(item["state"], item["attempts"]) for item in q.walk()] == [("ready", 0)] * 5
+
+
+def test_a_log_that_cannot_be_written_stops_nothing(q, work):
+    q.put_all(numbered(5))
+    with open("/dev/full", "w") as full:
+        worker = work("echo note >&2", "--jobs", 2, "--until-empty", stdout=full, stderr=full)
+    assert worker.status() == 0
+    q.counts().expect(acked=5)
+
+
+def test_the_most_jobs_fit_the_usual_limit_on_descriptors(q):
+    q.put_all(numbered(256))
+    script = "ulimit -n; kill -STOP $$"
+    words = [PROGRAM, "work", url_of(q), "--jobs=256", "--", "sh", "-c", script]
+    with subprocess.Popen(
+        ["prlimit", "--nofile=1024:2048", *words], stdout=subprocess.PIPE, env=environment(DIRECT)
+    ) as worker:
+        try:
+            wait_until(lambda: len(psutil.Process(worker.pid).children()) == 256)
+            assert worker.stdout.readline() == b"1024\n"
+        finally:
+            worker.kill()
 
 
 @pytest.mark.parametrize(
@@ -154,6 +308,47 @@ def test_a_command_that_cannot_start_costs_nothing(q, tmp_path, name, text, mode
     errors = tidings("work", url_of(q), "--jobs=3", "--", name, cwd=tmp_path, status=status).stderr
     assert errors.count(f"cannot run {name}") == 1 and cause in errors
     assert [(item["state"], item["attempts"]) for item in q.walk()] == [("ready", 0)] * 3
+
+
+@pytest.fixture
+def script(tmp_path):
+    path = tmp_path / "handle-one"
+    path.write_text('#!/bin/sh\necho "$ITEM_KEY $ITEM_ATTEMPT"\n')
+    path.chmod(0o755)
+    return path
+
+
+def test_a_script_that_is_still_being_written_is_waited_for(q, running, script):
+    set_attempts(q, 1)
+    q.put("a")
+    with script.open("a"):
+        worker = running(Command("work", url_of(q), "--until-empty", "--", script))
+        worker.says("busy")
+    assert worker.status() == 0 and worker.log().endswith("\na 1\n")
+
+
+@pytest.mark.parametrize("trouble", ["missing", "empty", "not executable", "no descriptors"])
+def test_a_command_that_has_run_is_tried_until_it_starts_again(q, running, script, trouble):
+    set_attempts(q, 1)
+    worker = running(Command("work", url_of(q), "--jobs", 2, "--", script))
+    q.put("a")
+    wait_until(lambda: q.counts()["acked"] == 1)
+    good = script.with_name("good")
+    good.write_text(script.read_text())
+    good.chmod(0o755)
+    limits = resource.prlimit(worker.pid, resource.RLIMIT_NOFILE)
+    few = psutil.Process(worker.pid).num_fds() + 3, limits[1]
+    {
+        "missing": script.unlink,
+        "empty": lambda: script.write_text(""),
+        "not executable": lambda: script.chmod(0o644),
+        "no descriptors": lambda: resource.prlimit(worker.pid, resource.RLIMIT_NOFILE, few),
+    }[trouble]()
+    q.put("b")
+    worker.says("trying again later")
+    good.replace(script)
+    resource.prlimit(worker.pid, resource.RLIMIT_NOFILE, limits)
+    worker.says("b 1\n")
 
 
 def test_an_outage_costs_no_item_and_repeats_no_work(q, work, running):
@@ -220,6 +415,56 @@ class TestOnAClock:
         assert worker.process.stderr.read() == bytes(5_000_000)
         assert worker.status() == 0
         q.counts().expect(acked=1)
+
+    @pytest.mark.parametrize("ending", ["read", "signals"])
+    def test_an_item_stays_leased_until_its_output_is_written(self, q, work, ending):
+        q.put("a")
+        flags = ("--until-empty", "--jobs", 2, "--lease", "1s")
+        worker = work("head -c 500000 /dev/zero; echo $$ >pid", *flags, stdout=subprocess.PIPE)
+        wait_until_gone(worker.read("pid"))
+        outlive_lease(q, "a", 1000)
+        if ending == "read":
+            assert worker.process.stdout.read() == bytes(500_000)
+        else:
+            worker.signal(signal.SIGTERM)
+            worker.signal(signal.SIGINT)
+        assert worker.status() == 0
+        q.counts().expect(acked=int(ending == "read"), leased=0)
+
+    def test_starts_are_tried_ever_more_slowly_and_explained_once(self, q, running, script):
+        relay = running(Relay(q.stack.web.port))
+        q.put("a")
+
+        def releases():
+            return sum(link.sent.count(b'"release":true') for link in list(relay.links))
+
+        with script.open("a"):
+            worker = running(Command("work", url_of(q, relay), "--", script, clock=q.stack.clock))
+            for count, pause_ms in enumerate([100, 200, 400, 800, 1600, 3200, 6400, 10000], 1):
+                wait_until(lambda count=count: releases() == count and q.counts()["ready"])
+                q.stack.clock.advance(pause_ms - 1)
+                assert releases() == count
+                q.stack.clock.advance(1)
+        assert worker.log().count("cannot run") == 1
+
+    def test_a_renewal_does_not_wait_out_its_lease_for_retry_after(self, q, work, running):
+        class LimitsOnce(Relay):
+            refusal = b"HTTP/1.1 429 x\r\nRetry-After: 600\r\nConnection: close\r\n"
+
+            def rewrite(self, reply):
+                if b'"results"' not in reply or not self.refusal:
+                    return reply
+                reply, self.refusal = self.refusal + b"Content-Length: 0\r\n\r\n", None
+                return reply
+
+        q.put("a")
+        worker = work(UNTIL_GO, through=running(LimitsOnce(q.stack.web.port)))
+        worker.read("a")
+        q.stack.clock.advance(2000)
+        worker.says("asked to wait 600 s")
+        for _ in range(2):
+            q.stack.clock.advance(10_100)
+        worker.says("answers again")
 
     def test_jobs_run_together_and_their_leases_are_renewed(self, q, work):
         q.put_all(numbered(5))

@@ -1,0 +1,143 @@
+/* Claims items for `work` and starts their commands. Under --until-empty it also finds the end. */
+#include "base/clock.h"
+#include "cli/output.h"
+#include "cli/worker.h"
+#include "json/walk.h"
+
+#include <errno.h>
+
+enum {
+    LAST_CLAIMS_WAIT_MS = 250, /* under --until-empty, while the last commands may be running */
+    FIRST_START_PAUSE_MS = 100,
+    LONGEST_START_PAUSE_MS = 10000,
+    SAME_TROUBLE_MS = 60000, /* near a limit, starts fail and succeed by turns */
+};
+
+/* A command that has run before is taken to be in the middle of being replaced. */
+static bool may_start_later(const worker *self, int error)
+{
+    return self->has_started || error == ETXTBSY || error == EAGAIN || error == ENOMEM ||
+           error == EMFILE || error == ENFILE || error == ENOSPC || error == EIO || error == ESTALE;
+}
+
+static void put_off_starts(worker *self, int error)
+{
+    start_failure last = self->failure;
+    if (error != last.error || clock_ms() - last.at_ms > SAME_TROUBLE_MS)
+        program_explain(&self->command, error, "; releasing the item, and trying again later");
+    int64_t pause_ms = last.pause_ms ? 2 * last.pause_ms : FIRST_START_PAUSE_MS;
+    pause_ms = pause_ms < LONGEST_START_PAUSE_MS ? pause_ms : LONGEST_START_PAUSE_MS;
+    self->failure = (start_failure){error, clock_ms(), pause_ms};
+}
+
+static bool may_start(const worker *self)
+{
+    return !self->is_stopping && clock_ms() >= self->failure.at_ms + self->failure.pause_ms;
+}
+
+static void start_job(worker *self, job *which, slice value)
+{
+    int error = job_start(which, &self->command, value);
+    if (which->state == JOB_RUNNING) {
+        self->has_started = true;
+        self->failure.pause_ms = 0;
+    } else if (error && may_start_later(self, error)) {
+        put_off_starts(self, error);
+    } else if (error) {
+        program_explain(&self->command, error, "");
+        self->status = program_exit_status(error);
+        self->is_stopping = true;
+    }
+}
+
+/* An item that is not started keeps the verdict that it is accepted with: release. */
+static void take_item(worker *self, slice item)
+{
+    job *slot = NULL;
+    for (job *each = self->jobs; each < self->jobs_end; each++)
+        slot = !slot && each->state == JOB_FREE ? each : slot;
+    buffer value = {0};
+    if (!slot || !job_accept(slot, item, &value))
+        worker_fail(self, "the reply is not from Tidings: it has an item that was not asked for");
+    else if (may_start(self))
+        start_job(self, slot, buffer_slice(&value));
+    buffer_free(&value);
+}
+
+static void on_claimed(worker *self, channel *line, call_outcome outcome)
+{
+    if (outcome == CALL_REFUSED) {
+        worker_fail(self, line->request.problem);
+        outcome = CALL_FAILED; /* the acks may fare better alone */
+    }
+    reports_settle(self, line, outcome, "acked");
+    if (outcome != CALL_ANSWERED)
+        return;
+    if (json_type_of(call_member(&line->request, "items")) != JSON_ARRAY)
+        worker_fail(self, "the reply is not from Tidings: it has no items");
+    slice items = call_elements(&line->request, "items"), item;
+    self->supply = items.length ? SUPPLY_LIKELY : SUPPLY_UNKNOWN;
+    while (json_next_element(&items, &item))
+        take_item(self, item);
+    if (self->cannot_count && self->supply == SUPPLY_UNKNOWN && !worker_held(self) &&
+        clock_ms() - line->sent_ms >= CLAIM_WAIT_MS - LAST_CLAIMS_WAIT_MS)
+        self->is_stopping = true;
+}
+
+static bool has_none(const call *counts, const char *state)
+{
+    return slice_is(call_member(counts, state), "0");
+}
+
+static void on_counted(worker *self, channel *line, call_outcome outcome)
+{
+    const call *request = &line->request;
+    if (outcome == CALL_FAILED)
+        return;
+    if (outcome == CALL_REFUSED && request->status == 403)
+        self->cannot_count = true;
+    else if (outcome == CALL_REFUSED)
+        worker_fail(self, request->problem);
+    self->supply = SUPPLY_PENDING;
+    if (!has_none(request, "ready") || !has_none(request, "delayed") ||
+        !has_none(request, "leased"))
+        return;
+    self->is_stopping = true;
+    self->has_killed |= self->may_have_killed && !has_none(request, "dead");
+}
+
+static int64_t claim_wait_ms(const worker *self, size_t still_held)
+{
+    if (!self->chosen->until_empty)
+        return CLAIM_WAIT_MS;
+    if (still_held)
+        return LAST_CLAIMS_WAIT_MS;
+    if (self->supply == SUPPLY_PENDING)
+        return self->cannot_count ? CLAIM_WAIT_MS : CLAIM_WAIT_MS / 2;
+    return 0;
+}
+
+/* Acks ride along, which saves a round trip for each item. */
+void claims_send(worker *self)
+{
+    channel *line = &self->channels[CLAIMS];
+    if (!channel_is_ready(line) || !may_start(self) || output_blocked() >= 0)
+        return;
+    size_t held = worker_held(self);
+    if (self->chosen->until_empty && !held && self->supply == SUPPLY_UNKNOWN) {
+        channel_get(self, line, on_counted);
+        return;
+    }
+    json_writer *json = channel_begin_body(line);
+    size_t acks = reports_carry_acks(self, line, json, "ack");
+    int64_t room = self->chosen->jobs - (int64_t)(held - acks);
+    if (!room) {
+        json_writer_free(json);
+        return;
+    }
+    json_put_integer(json, "max", room);
+    json_put_integer(json, "leaseMs", self->chosen->lease_ms);
+    json_put_integer(json, "waitMs", claim_wait_ms(self, held - acks));
+    json_put_string(json, "holder", slice_of(self->holder));
+    channel_post(self, line, json, "claim", on_claimed);
+}
