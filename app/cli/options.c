@@ -113,6 +113,7 @@ bool options_read(options *self, command_bit command, char **arguments)
     }
     at += *at != NULL;
     self->program = at;
+    self->key_is_literal = self->operand_count < 2;
     for (; command != WORK && *at; at++)
         if (!add_operand(self, command, *at))
             return false;

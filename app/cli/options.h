@@ -10,7 +10,8 @@ enum { MAX_JOBS = 256, MAX_OPERANDS = 3 };
 typedef struct {
     const char *operands[MAX_OPERANDS]; /* the URL, and for put the key and the value */
     size_t operand_count;
-    char **program; /* for work: all that follows "--" */
+    bool key_is_literal; /* it came after "--" */
+    char **program;      /* for work: all that follows "--" */
     bool help;
     const char *ca_file;
     int64_t retry_for_ms; /* 0 for ever */

@@ -4,6 +4,7 @@
 #include "base/memory.h"
 #include "cli/call.h"
 #include "cli/commands.h"
+#include "cli/formats.h"
 #include "cli/input.h"
 #include "cli/splitter.h"
 #include "cli/terminal.h"
@@ -11,11 +12,13 @@
 #include "json/limits.h"
 #include "json/walk.h"
 
+#include <ctype.h>
 #include <stdlib.h>
 #include <unistd.h>
 
 enum {
     BATCH_BYTES = 512 * KIB,
+    LONGEST_SHOWN_BYTES = 200,
     LINGER_MS = 20, /* how long an item waits for company when the input is slow */
 };
 
@@ -118,6 +121,14 @@ static bool stop_at_bad_input(sender *self, size_t line, const fault *why)
     return why->code != FAULT_NONE && flush(self) && stop_at(self, line, why->detail);
 }
 
+static bool stop_at_bad_item(sender *self, splitter *items)
+{
+    if (items->stray.data)
+        fault_set(&items->why, items->why.code, "%s",
+                  mistake_in_items(items->stray, items->in_array, items->has_items));
+    return stop_at_bad_input(self, items->line, &items->why);
+}
+
 static bool send_input(sender *self, input *source, splitter *items)
 {
     while (!source->has_ended) {
@@ -127,16 +138,16 @@ static bool send_input(sender *self, input *source, splitter *items)
         fault why;
         bool was_read = input_read(source, &piece, &why);
         if (!splitter_feed(items, piece))
-            return stop_at_bad_input(self, items->line, &items->why);
+            return stop_at_bad_item(self, items);
         if (!was_read)
             return stop_at_bad_input(self, items->line_breaks + 1, &why);
     }
-    return splitter_finish(items) ? flush(self) : stop_at_bad_input(self, items->line, &items->why);
+    return splitter_finish(items) ? flush(self) : stop_at_bad_item(self, items);
 }
 
 static int put_input(sender *self, const options *chosen)
 {
-    splitter items = {.on_item = add_item, .context = self};
+    splitter items = {.on_item = add_item, .context = self, .judge_line = mistake_in_key};
     items.mode = chosen->null ? SPLIT_NULL : chosen->lines ? SPLIT_LINES : SPLIT_JSON;
     input *source = memory_zeroed(sizeof *source);
     source->is_text = !chosen->null;
@@ -168,6 +179,45 @@ static int put_one(sender *self, const char *key, const char *json)
     return status;
 }
 
+/* In a shell's quotes; or a stand-in, if a message would cut it or change it. */
+static void add_quoted(buffer *out, slice text)
+{
+    bool can_show = text.length <= LONGEST_SHOWN_BYTES;
+    for (size_t i = 0; i < text.length; i++)
+        can_show &= !iscntrl((unsigned char)text.data[i]);
+    text = can_show ? text : SLICE("…");
+    buffer_add_char(out, '\'');
+    for (size_t i = 0; i < text.length; i++)
+        buffer_add(out, text.data[i] == '\'' ? SLICE("'\\''") : (slice){text.data + i, 1});
+    buffer_add_char(out, '\'');
+}
+
+static int refuse_json_as_key(const remote *queue, slice text)
+{
+    buffer json = {0}, quoted = {0}, url = {0};
+    fault why;
+    bool is_valid = json_value_read(&json, text, &why);
+    slice given = is_valid ? buffer_slice(&json) : SLICE("{\"key\":\"a\",\"value\":1}");
+    bool is_item = *given.data == '[' || json_member(given, "key").data ||
+                   json_member(given, "keyBase64").data;
+    add_quoted(&quoted, given);
+    buffer_printf(&url, "%.*s%.*s%c", SLICE_ARGS(buffer_slice(&queue->origin)),
+                  SLICE_ARGS(buffer_slice(&queue->path)), 0);
+    say("the argument after the URL is the key, but this one is JSON%s%s",
+        is_valid ? "" : " with a mistake: ", is_valid ? "" : why.detail);
+    if (is_item)
+        say("to put it as an item: printf %%s %.*s | tidings put %s",
+            SLICE_ARGS(buffer_slice(&quoted)), url.data);
+    else
+        say("to put it as a value: tidings put %s KEY %.*s", url.data,
+            SLICE_ARGS(buffer_slice(&quoted)));
+    say("if it really is the key, write -- before it");
+    buffer_free(&json);
+    buffer_free(&quoted);
+    buffer_free(&url);
+    return EXIT_USAGE;
+}
+
 int run_put(remote *queue, const options *chosen)
 {
     const char *key = chosen->operands[1];
@@ -175,6 +225,8 @@ int run_put(remote *queue, const options *chosen)
         say("give only one of KEY, --lines and --null");
         return EXIT_USAGE;
     }
+    if (key && !chosen->key_is_literal && looks_like_item(slice_of(key)))
+        return refuse_json_as_key(queue, slice_of(key));
     sender self = {0};
     call_open(&self.request, queue);
     int status = key ? put_one(&self, key, chosen->operands[2]) : put_input(&self, chosen);

@@ -28,6 +28,7 @@ void item_write(buffer *out, slice key, slice value)
 static bool hand_over(splitter *self)
 {
     bool goes_on = self->on_item(self->context, buffer_slice(&self->item), self->line);
+    self->has_items = true;
     buffer_clear(&self->item);
     buffer_clear(&self->text);
     return goes_on;
@@ -50,6 +51,9 @@ static bool end_key(splitter *self)
         if (memchr(key.data, '\0', key.length))
             return FAIL(&self->why, FAULT_INVALID_ARGUMENT,
                         "the line holds a NUL byte; for find -print0, use --null");
+        const char *mistake = self->judge_line ? self->judge_line(key, !self->has_items) : NULL;
+        if (mistake)
+            return FAIL(&self->why, FAULT_INVALID_ARGUMENT, "%s", mistake);
         key.length = slice_trim(key).length ? key.length : 0;
     }
     if (!key.length) {
@@ -100,8 +104,9 @@ static bool is_space(char byte)
     return byte == ' ' || byte == '\n' || byte == '\r' || byte == '\t';
 }
 
-static bool step_between_items(splitter *self, char byte)
+static bool step_between_items(splitter *self, slice rest)
 {
+    char byte = *rest.data;
     if (byte == BYTE_ORDER_MARK.data[self->mark_length]) {
         self->mark_length = (self->mark_length + 1) % BYTE_ORDER_MARK.length;
         return true;
@@ -111,10 +116,10 @@ static bool step_between_items(splitter *self, char byte)
     self->line = self->line_breaks + 1;
     bool fits = byte == '{' || byte == (self->in_array ? ']' : '[') ||
                 (byte == ',' && self->in_array && self->last == '}');
-    if (!fits || self->mark_length)
-        return FAIL(&self->why, FAULT_INVALID_JSON,
-                    "an item must be a JSON object, such as {\"key\":\"a\"}; for bare keys, use "
-                    "--lines or --null");
+    if (!fits || self->mark_length) {
+        self->stray = rest;
+        return FAIL(&self->why, FAULT_INVALID_JSON, "an item must be a JSON object");
+    }
     self->in_array ^= byte == '[' || byte == ']';
     self->last = byte;
     self->depth = byte == '{';
@@ -145,17 +150,18 @@ static bool step_in_item(splitter *self, char byte)
     return self->depth || end_object(self);
 }
 
-static bool step_in_json(splitter *self, char byte)
+static bool step_in_json(splitter *self, slice rest)
 {
-    bool goes_on = self->depth ? step_in_item(self, byte) : step_between_items(self, byte);
+    char byte = *rest.data;
+    bool goes_on = self->depth ? step_in_item(self, byte) : step_between_items(self, rest);
     self->line_breaks += byte == '\n';
     return goes_on;
 }
 
 bool splitter_feed(splitter *self, slice bytes)
 {
-    for (size_t i = 0; i < bytes.length; i++)
-        if (!(self->mode == SPLIT_JSON ? step_in_json : step_in_keys)(self, bytes.data[i]))
+    for (slice rest = bytes; rest.length; rest.data++, rest.length--)
+        if (!(self->mode == SPLIT_JSON ? step_in_json(self, rest) : step_in_keys(self, *rest.data)))
             return false;
     return true;
 }

@@ -18,14 +18,20 @@ enum { MAX_ITEM_BYTES = MIB };
  * its number. False stops the splitter. */
 typedef bool item_handler(void *context, slice item, size_t line);
 
-/* Set the first three members, and zero the others. */
+/* Says why a line is no key, or gives NULL. */
+typedef const char *line_judge(slice line, bool is_first);
+
+/* Set the first four members, and zero the others. */
 typedef struct {
     split_mode mode;
     item_handler *on_item;
     void *context;
+    line_judge *judge_line; /* under SPLIT_LINES, if it is not NULL */
 
     fault why;   /* FAULT_NONE if it was the handler that stopped it */
     size_t line; /* of the current item, and so of a fault */
+    slice stray; /* if the fault is text between items: that, to the end of the piece */
+    bool has_items;
 
     size_t line_breaks;
     buffer text, item;

@@ -1,17 +1,20 @@
 """`tidings put` and `tidings export`, and what all four commands share."""
 
 import contextlib
+import gzip
 import json
 import os
 import pty
+import re
 import subprocess
 
 import pytest
-from commands import Command, tidings, url_of
+from commands import DIRECT, Command, tidings, url_of
 from queues import HOUR, KIB, MIB, Queue, b64, key_bytes, keys, numbered
 from tokens import mint
 
 from harness import IS_SANITIZED, PROGRAM, Relay, free_port, wait_until
+from harness.tidings import environment
 
 ITEMS = [{"key": "é 報告 😀", "value": {"a": ['}"{ \\', "two  spaces"]}}, {"key": "b", "value": 2}]
 LINES = "".join(json.dumps(item, ensure_ascii=False) + "\n" for item in ITEMS)
@@ -79,7 +82,7 @@ def test_keys_between_nuls_are_exact_bytes(q):
         (b'{"key":"x', "line 1203: "),
         (b'{"key":"x",\n"value":nope}', "on line 1204"),
         (b'{"key":"caf\xe9"}', "UTF-8"),
-        (b"/srv/file", "--lines"),
+        (b"/srv/file", "must be a JSON object"),
         (b'{"key":"x","valeu":1}', 'the item has the unknown field "valeu"'),
         (b'{"key":"x","value":"%s"}' % (b"v" * 300 * KIB), "the limit is"),
         (b'{"key":"x","value":"%s"}' % (b"v" * 2 * MIB), "longer than 1 MiB"),
@@ -107,6 +110,94 @@ def test_input_that_is_cut_short_or_of_another_kind(q, flags, text, cause):
     errors = tidings("put", url_of(q), *flags, input=text, status=1).stderr
     assert cause in errors and "1 item was stored" in errors
     assert keys(q.walk()) == ["a"]
+
+
+def test_an_item_in_place_of_the_key_is_refused_with_the_right_command(q):
+    item = """{"key": "it's", "value": "a\\nb"}"""
+    errors = tidings("put", url_of(q), item, status=2).stderr
+    assert q.walk() == []
+    (shown,) = re.findall(r"as an item: (.*)", errors)
+    env = environment({**DIRECT, "PATH": f"{PROGRAM.parent}:{os.environ['PATH']}"})
+    subprocess.run(shown, shell=True, env=env, check=True)
+    assert values(q) == {"it's": "a\nb"}
+
+
+@pytest.mark.parametrize(
+    "key, advice",
+    [
+        ('{"to":"ann"}', """KEY '{"to":"ann"}'"""),
+        ('[{"key":"a"}]', """'[{"key":"a"}]' | tidings put"""),
+        ("{key:a,value:1}", "your shell has removed them"),
+        ('{"key":"%s"}' % ("k" * 2000), "'…' | tidings put"),
+    ],
+    ids=range(4),
+)
+def test_json_is_a_key_only_after_two_dashes(q, key, advice):
+    errors = tidings("put", url_of(q), key, status=2).stderr
+    assert advice in errors and "write -- before it" in errors
+    tidings("put", url_of(q), "--", key)
+    assert keys(q.walk()) == [key]
+
+
+def test_keys_that_only_resemble_other_formats_are_taken(q):
+    names = ["{3F2504E0-4F89}", "{user:7}:mail", "[draft] plan", "#general", "a,b", "keys,b"]
+    for name in names:
+        tidings("put", url_of(q), name)
+        tidings("put", url_of(q), "--lines", input=name)
+    tidings("put", url_of(q), "--null", input=b'{"key":"a"}\0```\0')
+    assert sorted(keys(q.walk())) == sorted([*names, '{"key":"a"}', "```"])
+
+
+@pytest.mark.parametrize(
+    "text, cause",
+    [
+        ('```json\n{"key":"a"}\n```\n', "Markdown code fence"),
+        ('Here you are:\n\n```json\n{"key":"a"}\n```\n', "text before the JSON"),
+        ('const items = [{"key":"a"}];', "text before the JSON"),
+        ('# items\n{"key":"a"}\n', "comment"),
+        ('[\n  // first\n  {"key":"a"}]', "comment"),
+        ("key,value\n", "CSV"),
+        ("Report\r\nid;name\r\n1;ann\r\n2;bob\r\n", "CSV"),
+        ('"id"\t"name"\n"1"\t"ann"\n', "CSV"),
+        ('[\n  "a",\n  "b"\n]', "array holds strings"),
+        ("[1,2]", "array holds strings or numbers"),
+        ('"a"\n"b"\n', "JSON strings"),
+        ('"{\\"key\\":1}"', "encoded twice"),
+        ("- key: a\n", "YAML"),
+        ("<items/>", "XML"),
+        ("./a\0./b\0", "--null"),
+        ("a\nb\n".encode("utf-16-le"), "UTF-16"),
+        (gzip.compress(b"{}", mtime=0), "gunzip"),
+        ('{"key":"a"},\n{"key":"b"}', "no comma"),
+        ('{"key":"a"}\nDone.\n', "must be a JSON object"),
+    ],
+    ids=range(19),
+)
+def test_input_of_another_format_is_named_and_lines_is_not_advised(q, text, cause):
+    errors = tidings("put", url_of(q), input=text, status=1).stderr
+    assert cause in errors and "--lines" not in errors
+
+
+@pytest.mark.parametrize("text", ["/srv/a\n/srv/b, final\n/srv/c\n", "42\n", "ann@example.com"])
+def test_lines_is_advised_for_a_list_of_keys(q, text):
+    assert "use --lines" in tidings("put", url_of(q), input=text, status=1).stderr
+
+
+@pytest.mark.parametrize(
+    "text, cause",
+    [
+        ("\n```text\r\na\r\n```\r\n", "Markdown code fence"),
+        (LINES, "leave out --lines"),
+        (json.dumps(ITEMS[0], indent=2), "leave out --lines"),
+        ('["a", "b"]', "JSON array"),
+        ('[\n  "a"\n]', "JSON array"),
+        ('\ufeff"Key";"Value"\na;1\n', "CSV"),
+    ],
+    ids=range(6),
+)
+def test_lines_refuses_what_is_surely_no_list_of_keys(q, text, cause):
+    errors = tidings("put", url_of(q), "--lines", input=text, status=1).stderr
+    assert cause in errors and "--null" in errors and q.walk() == []
 
 
 def test_a_full_queue_is_filled_and_no_more(own_stack, queue):
