@@ -179,7 +179,7 @@ def test_work_leaves_all_its_connections_once_one_is_dead(timed, queue, cuttable
     relay.settle()
     relay.silence()
     run_clock_until(timed.clock, lambda: "answers again" in worker.log(), "a new connection")
-    wait_until(q.held, "a claim to wait")
+    run_clock_until(timed.clock, q.held, "a claim on a new connection")
     (worker.dir / "go-b").touch()
     wait_until(lambda: q.counts()["acked"] == 2, "an ack, with no time for another timeout")
     assert worker.read("b") == "\n"
