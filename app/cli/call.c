@@ -28,6 +28,27 @@ static size_t on_received(char *bytes, size_t one, size_t length, void *context)
     return length;
 }
 
+static int64_t parse_retry_after_ms(slice value)
+{
+    char *text = slice_copy(value), *end;
+    int64_t seconds = strtoll(text, &end, 10);
+    if (*end) /* an error is -1, which is long past */
+        seconds = curl_getdate(text, NULL) - clock_wall_ms() / 1000;
+    free(text);
+    return seconds < 0 ? 0 : (seconds < INT32_MAX ? seconds : INT32_MAX) * 1000;
+}
+
+/* Not CURLINFO_RETRY_AFTER, which misses a proxy's answer to CONNECT. */
+static size_t on_header(char *bytes, size_t one, size_t length, void *context)
+{
+    call *self = context;
+    slice value = {bytes, length};
+    (void)one;
+    if (slice_equal_ignoring_case(slice_split(&value, ':'), SLICE("Retry-After")) && value.data)
+        self->retry_after_ms = parse_retry_after_ms(slice_trim(value));
+    return length;
+}
+
 /* Noted as it happens, since libcurl resets its counts when it tries a second connection. */
 static int on_progress(void *context, curl_off_t to_receive, curl_off_t received,
                        curl_off_t to_send, curl_off_t sent)
@@ -49,6 +70,8 @@ void call_open(call *self, remote *server)
     curl_easy_setopt(self->curl, CURLOPT_ERRORBUFFER, self->curl_problem);
     curl_easy_setopt(self->curl, CURLOPT_WRITEFUNCTION, on_received);
     curl_easy_setopt(self->curl, CURLOPT_WRITEDATA, self);
+    curl_easy_setopt(self->curl, CURLOPT_HEADERFUNCTION, on_header);
+    curl_easy_setopt(self->curl, CURLOPT_HEADERDATA, self);
     curl_easy_setopt(self->curl, CURLOPT_XFERINFOFUNCTION, on_progress);
     curl_easy_setopt(self->curl, CURLOPT_XFERINFODATA, self);
     curl_easy_setopt(self->curl, CURLOPT_NOPROGRESS, 0L);
@@ -122,6 +145,7 @@ void call_begin(call *self)
 {
     buffer_clear(&self->received);
     self->has_sent_body = false;
+    self->retry_after_ms = 0;
     if (self->pool && self->pool_cuts == self->server->cuts)
         return;
     curl_easy_setopt(self->curl, CURLOPT_SHARE, NULL);
@@ -223,17 +247,6 @@ static void describe_reply(call *self)
     buffer_free(&detail);
 }
 
-/* Tidings gives the same wait as pleaseWait, where it is not rounded up to a second. */
-static int64_t read_retry_after_ms(const call *self)
-{
-    curl_off_t seconds = 0;
-    int64_t ms;
-    curl_easy_getinfo(self->curl, CURLINFO_RETRY_AFTER, &seconds);
-    if (!slice_to_integer(call_member(self, "pleaseWait"), &ms))
-        ms = seconds < 0 ? 0 : (seconds < INT32_MAX ? seconds : INT32_MAX) * 1000;
-    return ms;
-}
-
 static call_outcome judge_reply(call *self)
 {
     fault ignored;
@@ -253,7 +266,10 @@ static call_outcome judge_reply(call *self)
                      (self->status / 100 == 2 && self->server->has_answered);
     if (!is_outage)
         return CALL_REFUSED;
-    self->retry_after_ms = read_retry_after_ms(self);
+    /* Tidings gives the same wait as pleaseWait, where it is not rounded up to a second. */
+    int64_t wait_ms;
+    if (slice_to_integer(call_member(self, "pleaseWait"), &wait_ms))
+        self->retry_after_ms = wait_ms;
     self->is_in_doubt |=
         self->status / 100 != 4 && !slice_among(code, "\"unavailable\" \"overloaded\"");
     return CALL_FAILED;
@@ -262,7 +278,6 @@ static call_outcome judge_reply(call *self)
 call_outcome call_finish(call *self, CURLcode code)
 {
     self->status = 0;
-    self->retry_after_ms = 0;
     buffer_clear(&self->reply);
     call_outcome outcome = code ? judge_transfer(self, code) : judge_reply(self);
     if (outcome == CALL_FAILED)

@@ -120,6 +120,12 @@ def test_a_tunnel_that_is_down_is_an_outage_in_which_nothing_was_sent(running):
     assert "trying again" in errors and "may have" not in errors
 
 
+def test_retry_after_is_obeyed_in_an_answer_to_connect(running):
+    proxy = running(Refuser(429, "3600"))
+    words = command_line("export", f"https://127.0.0.1:{free_port()}")
+    assert "beyond --retry-for" in tidings(*words, env=through(proxy.address), status=1).stderr
+
+
 def test_a_socks_proxy_that_wants_a_login_is_final(running):
     class NoMethod(socketserver.BaseRequestHandler):
         def handle(self):
