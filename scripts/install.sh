@@ -30,6 +30,8 @@ each_file() {
         "$1" "$page" "$PREFIX/share/man/man1/${page##*/}"
     done
     "$1" scripts/package/tidings-work@.service "$PREFIX/lib/systemd/system/tidings-work@.service"
+    "$1" scripts/package/tidings-work-generator \
+        "$PREFIX/lib/systemd/system-generators/tidings-work-generator"
     "$1" scripts/package/tidings.service "$PREFIX/lib/systemd/system/tidings.service"
     "$1" scripts/package/tidings.socket "$PREFIX/lib/systemd/system/tidings.socket"
     "$1" scripts/package/tidings.sysusers "$PREFIX/lib/sysusers.d/tidings.conf"

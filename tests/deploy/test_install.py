@@ -123,6 +123,8 @@ def test_the_package_is_complete_and_passes_lintian(package):
         "usr/share/doc/tidings/recipes/nightly-job.md",
         "lib/systemd/system/tidings-work@.service",
         "usr/share/tidings/www/index.html",
+        "usr/share/tidings/www/tidings.js",
+        "lib/systemd/system-generators/tidings-work-generator",
         "lib/systemd/system/tidings.service",
         "lib/systemd/system/tidings.socket",
         "etc/tidings/tidings.env",
