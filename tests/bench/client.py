@@ -13,7 +13,7 @@ from .tools import node_script
 
 QUEUE_WORK = {
     "loops": ("client: 64 loops of `put`, and a worker", 20000),
-    "serial": ("client: one awaited `put` at a time", 5000),
+    "serial": ("client: one awaited `put` at a time", 10000),
     "batches": ("client: batches of 100, then a worker", 20000),
 }
 

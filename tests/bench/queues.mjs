@@ -87,6 +87,7 @@ const WAYS = {
   },
 };
 
+/** Gives a function that finishes the run, and gives its results. */
 async function measure(name, items) {
   const [jobs, delivered] = [way === "batches" ? BATCH : LOOPS, []];
   const queue = await PRODUCTS[product](name, jobs);
@@ -94,11 +95,12 @@ async function measure(name, items) {
   const started = performance.now();
   const rest = await WAYS[way](queue, items, work);
   const seconds = (performance.now() - started) / 1000;
-  await rest?.();
-  return { seconds, delivered, left: await queue.close() };
+  return async () => (await rest?.(), { seconds, delivered, left: await queue.close() });
 }
 
 const items = await json(process.stdin);
 // Node compiles as it runs, and a real program has been running for a while.
-await measure(`${queueName}-warm-up`, items.slice(0, WARM_UP_ITEMS));
-process.stdout.write(JSON.stringify(await measure(queueName, items)));
+const finishWarmUp = await measure(`${queueName}-warm-up`, items.slice(0, WARM_UP_ITEMS));
+const finish = await measure(queueName, items);
+const [results] = await Promise.all([finish(), finishWarmUp()]);
+process.stdout.write(JSON.stringify(results));
