@@ -8,7 +8,7 @@
 import { clientError } from "./errors.js";
 import { encode } from "./json.js";
 import { RETRY_MS, retrying, writing } from "./request.js";
-import { nextTurn, onAbort } from "./waiting.js";
+import { nextTurn, onAbort, Semaphore } from "./waiting.js";
 
 /** @import * as api from "./api.js" */
 /** @import { Own } from "./tokens.js" */
@@ -17,6 +17,7 @@ import { nextTurn, onAbort } from "./waiting.js";
 
 const MAX_OBJECTS = 1000; // The server's limit.
 const MAX_LENGTH = 256 * 1024; // As UTF-8 this is under 1 MiB, which nginx keeps in memory.
+const MAX_REQUESTS = 128; // Over all lines, since each takes a socket.
 const MAX_BACKLOG = 256 * 1024 * 1024;
 const CALL_OVERHEAD = 1024; // About the bytes that a waiting call takes beside its text.
 
@@ -24,6 +25,7 @@ export class Writer {
   /** @type {Map<string, Line>} */
   #lines = new Map();
   #backlog = 0;
+  #requests = new Semaphore(MAX_REQUESTS);
 
   /**
    * @param {string} subject The board or queue.
@@ -73,8 +75,10 @@ export class Writer {
     while (line.size) {
       const [first] = line;
       if (first instanceof Call) {
+        await this.#requests.acquire();
         const batch = batchFrom(first, line);
         await sendBatch(batch);
+        this.#requests.release();
         for (const call of batch) line.delete(call);
         if (line.size) await nextTurn();
       } else {
@@ -145,7 +149,7 @@ class Call {
  * @param {Call} first @param {Line} line
  */
 function batchFrom(first, line) {
-  if (line.size === 1) return [first];
+  if (line.size === 1 || !line.has(first)) return [first];
   const [batch, keys] = [/** @type {Call[]} */ ([]), new Set()];
   let [count, length] = [0, 0];
   for (const call of line) {
@@ -221,6 +225,7 @@ function whenAllAbort(calls) {
  */
 function mayBeOneCallsFault(error, call, tries) {
   if (error?.status === 403) return error.final && isState(call) && tries === 1;
+  if (["invalid_name", "closed"].includes(error?.code)) return false;
   return [400, 409, 413, 500, 507].includes(error?.status) && error.final;
 }
 

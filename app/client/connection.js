@@ -30,13 +30,11 @@ export function connect({ url = SERVED_FROM ?? "/", signal, ...options } = {}) {
   }
 
   /**
-   * @param {string} method @param {"boards" | "queues"} kind @param {string} name
-   * @param {string} route @param {unknown} body @param {api.WriteOptions} [options]
+   * @param {string} method @param {string} subject @param {string} route @param {unknown} body
+   * @param {api.WriteOptions} [options]
    */
-  async function write(method, kind, name, route, body, options) {
-    const subject = pathOf(kind, name);
-    return writer.write(subject, method, at(subject + route), body, withDefaults(options));
-  }
+  const write = (method, subject, route, body, options) =>
+    writer.write(subject, method, at(subject + route), body, withDefaults(options));
 
   /** Ends what has been started so far. */
   function close() {
@@ -50,7 +48,7 @@ export function connect({ url = SERVED_FROM ?? "/", signal, ...options } = {}) {
   return {
     close,
     subscribe(board, handlers) {
-      const subject = pathOf("boards", board);
+      const subject = boardPath(board);
       const made = subscriptions.add(`${board}`, at(subject), withDefaults(handlers), life.signal);
       writer.holdUntil(subject, made.answered); // So that one from "now" gets the next append.
       return {
@@ -61,49 +59,42 @@ export function connect({ url = SERVED_FROM ?? "/", signal, ...options } = {}) {
       };
     },
     presence(board, value, options) {
-      const url = new URL(at(`${pathOf("boards", board)}/state`));
+      const url = new URL(at(`${boardPath(board)}/state`));
       return keepPresent(url, value, withDefaults(options), life.signal);
     },
-    append: (board, events, options) =>
-      write(
-        "POST",
-        "boards",
-        board,
-        `/events${options?.close ? "?close=true" : ""}`,
-        events,
-        options,
-      ),
-    setState: (board, changes, options) =>
-      write("POST", "boards", board, "/state", changes, options),
+    async append(board, events, options) {
+      const route = options?.close ? "/events?close=true" : "/events";
+      return write("POST", boardPath(board), route, events, options);
+    },
+    async setState(board, changes, options) {
+      return write("POST", boardPath(board), "/state", changes, options);
+    },
     async broadcast(boards, events, options) {
       const [own, body] = [withDefaults(options), { boards, events: [events].flat() }];
       return retrying(writing(new URL(at("events")), "POST", body, own), own);
     },
-    createBoard: (board, { ttlMs, ...options } = {}) =>
-      write("PUT", "boards", board, "", { ttlMs }, options),
-    async deleteBoard(board, { purge, ...options } = {}) {
-      await write("DELETE", "boards", board, purge ? "?purge=true" : "", undefined, options);
+    async createBoard(board, { ttlMs, ...options } = {}) {
+      return write("PUT", boardPath(board), "", { ttlMs }, options);
     },
-    put: (queue, items, options) => write("POST", "queues", queue, "/items", items, options),
+    async deleteBoard(board, { purge, ...options } = {}) {
+      await write("DELETE", boardPath(board), purge ? "?purge=true" : "", undefined, options);
+    },
+    async put(queue, items, options) {
+      return write("POST", queuePath(queue), "/items", items, options);
+    },
     async deleteItem(queue, key, options) {
-      await write(
-        "DELETE",
-        "queues",
-        queue,
-        `/item?key=${escaped(key, "key")}`,
-        undefined,
-        options,
-      );
+      const route = `/item?key=${escaped(key, "key")}`;
+      await write("DELETE", queuePath(queue), route, undefined, options);
     },
     async output(queue, key, { waitMs = 0, ...options } = {}) {
-      const subject = pathOf("queues", queue);
+      const subject = queuePath(queue);
       const url = new URL(at(`${subject}/output?key=${escaped(key, "key")}`));
       const own = withDefaults(options);
       await unlessAborted(writer.flushed(subject), own.signal);
       return awaitOutput(url, waitMs, own);
     },
     async work(queue, job, options) {
-      const url = new URL(at(`${pathOf("queues", queue)}/`));
+      const url = new URL(at(`${queuePath(queue)}/`));
       return work(url, job, withDefaults(options), life.signal);
     },
   };
@@ -115,15 +106,17 @@ function escaped(text, what) {
   throw new TypeError(`A ${what} must be a string or a number, not ${text && typeof text}`);
 }
 
-/**
- * The server checks names, but these would lead to another route.
- * @param {string} kind @param {unknown} name
- */
-function pathOf(kind, name) {
+/** The server checks names, but these would lead to another route. @param {unknown} name */
+function segmentOf(name) {
   const segment = escaped(name, "name");
   if (/^\.{0,2}$/.test(segment)) throw new TypeError(`"${segment}" cannot be a name`);
-  return `${kind}/${segment}`;
+  return segment;
 }
+
+/** @param {unknown} name */
+const boardPath = (name) => `boards/${segmentOf(name)}`;
+/** @param {unknown} name */
+const queuePath = (name) => `queues/${segmentOf(name)}`;
 
 /**
  * Asks again while the key is pending.

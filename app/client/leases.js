@@ -60,10 +60,10 @@ export class Leases {
     return this.#finished.length > 0;
   }
 
-  /** @param {object} fields @param {Lease[]} acks @returns {Promise<Lease[]>} */
+  /** @param {{waitMs: number}} fields @param {Lease[]} acks @returns {Promise<Lease[]>} */
   async claim(fields, acks) {
     const body = withAcks(fields, "ack", acks);
-    const { items, acked } = await this.#post("claim", body, Object(fields).waitMs);
+    const { items, acked } = await this.#post("claim", body, fields.waitMs);
     this.#confirm(acks, acked);
     return items.map((/** @type {api.Item} */ item) => {
       const lease = new Lease(item);
@@ -128,22 +128,20 @@ export class Leases {
     for (const lease of this.#held) lease.abort(reason);
   }
 
-  /** Gives a function that stops it. Of a run of failures, the first is reported. */
-  keepRenewing() {
-    const ended = new AbortController();
+  /** Of a run of failures, the first is reported. @param {AbortSignal} ended */
+  async keepRenewing(ended) {
     const intervalMs = Math.min(RENEW_MS, this.leaseMs / RENEWALS_PER_LEASE) || RENEW_MS;
-    (async () => {
-      for (let failures = 0; await pause(intervalMs, ended.signal), !ended.signal.aborted;) {
-        try {
-          const due = [...this.#held];
-          while (due.length) await this.#renew(due.splice(0, fitting(due).length), ended.signal);
-          failures = 0;
-        } catch (error) {
-          if (!ended.signal.aborted && !failures++) this.report(error);
-        }
+    let failures = 0;
+    while (!ended.aborted) {
+      await pause(intervalMs, ended);
+      try {
+        const due = [...this.#held];
+        while (due.length) await this.#renew(due.splice(0, fitting(due).length), ended);
+        failures = 0;
+      } catch (error) {
+        if (!ended.aborted && !failures++) this.report(error);
       }
-    })();
-    return () => ended.abort();
+    }
   }
 
   /** @param {unknown} error @param {api.Item} [item] */
@@ -196,8 +194,8 @@ export class Leases {
   /** @param {Lease[]} acks @param {string[]} results */
   #confirm(acks, results) {
     for (const [index, lease] of acks.entries()) {
-      if (results[index] === "lost" && !lease.isDeleted)
-        this.#reportLoss(lease, "The lease was lost");
+      const isLost = results[index] === "lost" && !lease.isDeleted;
+      if (isLost) this.#reportLoss(lease, "The lease was lost");
     }
     this.#forget(acks);
   }

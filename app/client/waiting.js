@@ -60,3 +60,24 @@ export function backoff(failures, error) {
  */
 export const nextTurn = () =>
   new Promise((resolve) => (Object(globalThis).setImmediate ?? queueMicrotask)(resolve));
+
+export class Semaphore {
+  /** @type {Set<(value?: unknown) => void>} */
+  #waiting = new Set();
+
+  /** @param {number} free */
+  constructor(free) {
+    this.free = free;
+  }
+
+  async acquire() {
+    if (this.free) this.free--;
+    else await new Promise((resolve) => this.#waiting.add(resolve));
+  }
+
+  release() {
+    const [next] = this.#waiting;
+    if (this.#waiting.delete(next)) next();
+    else this.free++;
+  }
+}

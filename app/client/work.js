@@ -66,7 +66,8 @@ class Worker {
 
   async run() {
     const { leases } = this;
-    const stopRenewing = leases.keepRenewing();
+    const ended = new AbortController();
+    leases.keepRenewing(ended.signal);
     while (!this.isStopping || this.claims || leases.count) {
       const woken = new Promise((resolve) => (this.wake = () => resolve(undefined)));
       while (this.isStopping && leases.hasAcks) leases.acknowledge(leases.takeAcks());
@@ -74,7 +75,7 @@ class Worker {
       await woken;
       await nextTurn();
     }
-    stopRenewing();
+    ended.abort();
     if (this.refusal) throw this.refusal;
   }
 

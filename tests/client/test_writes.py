@@ -117,6 +117,16 @@ def test_many_and_large_calls_are_spread_over_requests_that_the_server_takes(nod
     node(script)
 
 
+def test_writes_to_many_boards_take_a_bounded_number_of_sockets(node):
+    script = """
+    const live = connect({ url });
+    const calls = range(500).map((n) => live.append(`${a}-${n}`, {}));
+    await new Promise(setImmediate);
+    same(requests.length, 128);
+    same(await Promise.all(calls), Array(500).fill(stored(0)));"""
+    node(WRITES + script)
+
+
 def test_a_guard_sees_the_calls_before_it(node):
     script = """
     const live = connect({ url });
