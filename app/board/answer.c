@@ -10,6 +10,11 @@ bool answer_is(const redis_value *answer, const char *outcome)
     return slice_is(redis_bytes(redis_item(answer, OUTCOME_FIELD)), outcome);
 }
 
+slice answer_detail(const redis_value *answer)
+{
+    return redis_bytes(redis_item(answer, DETAIL_FIELD));
+}
+
 void answer_explain(const append_op *self, const redis_value *answer, fault *why)
 {
     slice outcome = redis_bytes(redis_item(answer, OUTCOME_FIELD));
@@ -41,7 +46,7 @@ void answer_explain(const append_op *self, const redis_value *answer, fault *why
         fault_set(why, FAULT_NOT_FINITE, "only a finite board, made with PUT, can be closed");
     else if (slice_is(outcome, "wrong_type"))
         fault_set(why, FAULT_WRONG_TYPE, "this board holds %.*s, and takes nothing else",
-                  SLICE_BRIEF(redis_bytes(redis_item(answer, DETAIL_FIELD))));
+                  SLICE_BRIEF(answer_detail(answer)));
     else if (self->extension)
         self->extension->explain(self, answer, why);
     else

@@ -142,7 +142,7 @@ static void explain_existence(const append_op *self, const redis_value *answer, 
 {
     (void)self;
     fault_set(why, FAULT_EXISTS, "this board exists already, and %.*s",
-              SLICE_ARGS(redis_bytes(redis_item(answer, 2))));
+              SLICE_ARGS(answer_detail(answer)));
 }
 
 static const append_extension creation = {.name = "create",

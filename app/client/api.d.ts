@@ -105,6 +105,8 @@ export interface Appended {
   seq: number;
   count: number;
   nextSeq: number;
+  /** Of changes to a state, if only some were renewals: their positions. */
+  renewed?: number[];
 }
 
 export type BroadcastResult = { board: string } & (Appended | { status: number; code: string });

@@ -5,7 +5,7 @@
 // under the same idempotency key. If it is refused, its halves are sent in turn, until each refusal
 // has reached the call that caused it.
 
-import { clientError } from "./errors.js";
+import { clientError, wasNotStored } from "./errors.js";
 import { encode } from "./json.js";
 import { RETRY_MS, retrying, writing } from "./request.js";
 import { nextTurn, onAbort, Semaphore } from "./waiting.js";
@@ -155,7 +155,8 @@ function batchFrom(first, line) {
   for (const call of line) {
     if (!(call instanceof Call) || !call.isLike(first)) break;
     const objects = call.read();
-    count += call.count = objects.length;
+    call.count = objects.length;
+    count += call.count;
     length += call.length;
     if (!call.count || count > MAX_OBJECTS || length > MAX_LENGTH) break;
     if (isState(call) && guardsAny(objects, keys)) break;
@@ -170,11 +171,12 @@ const isState = ({ url }) => url.endsWith("/state");
 /**
  * The server holds each guard against the state before the request, so a guard must not follow a
  * change to its key. This also adds the changes' keys to `keys`.
- * @param {any[]} changes @param {Set<string>} keys
+ * @param {any[]} changes @param {Set<unknown>} keys
  */
 function guardsAny(changes, keys) {
-  /** @param {any} change */
-  const keyOf = (change) => (typeof change?.key === "object" ? "" : `${change?.key}`);
+  /** The key 7 is the key "7", and parsing has rounded a large one. @param {any} change */
+  const keyOf = (change) =>
+    typeof change?.key === "object" ? "" : +change?.key || `${change?.key}`;
   const clashes = changes.some((each) => each?.ifValue !== undefined && keys.has(keyOf(each)));
   for (const change of changes) keys.add(keyOf(change));
   return clashes;
@@ -187,15 +189,22 @@ async function sendBatch(batch) {
   const [{ url, method, text, options }] = calls;
   const body = calls.length > 1 ? `[${calls.map(withoutBrackets)}]` : text;
   const signal = whenAllAbort(calls);
-  let tries = 0;
+  let isInDoubt = false;
+  /** @param {unknown} error */
+  const mayRepeat = (error) => {
+    isInDoubt ||= !wasNotStored(error);
+    return !(isInDoubt && method === "DELETE"); // A second delete could take a newer write.
+  };
   try {
-    const attempt = writing(new URL(url), method, body, { ...options, signal });
+    // A request that was hung up on could still be stored, after the next one.
+    const own = { ...options, signal: undefined, withdrawn: signal };
     const { deadline } = calls[calls.length - 1];
-    const reply = await retrying(() => (tries++, attempt()), { signal, deadline });
+    const attempt = writing(new URL(url), method, body, own);
+    const reply = await retrying(attempt, { signal, deadline }, mayRepeat);
     if (calls.length > 1) shareOut(reply, calls);
     else calls[0].resolve(reply);
   } catch (error) {
-    if (calls.length === 1 || !mayBeOneCallsFault(error, calls[0], tries)) {
+    if (calls.length === 1 || !mayBeOneCallsFault(error, calls[0], isInDoubt)) {
       return calls.forEach((call) => call.reject(error));
     }
     await sendBatch(calls.splice(0, calls.length / 2));
@@ -220,11 +229,11 @@ function whenAllAbort(calls) {
 
 /**
  * Only a state refuses a token for what is in the body. That refusal comes before the server looks
- * at the idempotency key, so after an earlier try it does not show that nothing was stored.
- * @param {any} error @param {Call} call @param {number} tries
+ * at the idempotency key, so after a try in doubt it does not show that nothing was stored.
+ * @param {any} error @param {Call} call @param {boolean} isInDoubt
  */
-function mayBeOneCallsFault(error, call, tries) {
-  if (error?.status === 403) return error.final && isState(call) && tries === 1;
+function mayBeOneCallsFault(error, call, isInDoubt) {
+  if (error?.status === 403) return error.final && isState(call) && !isInDoubt;
   if (["invalid_name", "closed"].includes(error?.code)) return false;
   return [400, 409, 413, 500, 507].includes(error?.status) && error.final;
 }
@@ -234,14 +243,21 @@ function mayBeOneCallsFault(error, call, tries) {
  * @param {any} reply @param {Call[]} calls
  */
 function shareOut(reply, calls) {
-  const renewed = new Set(reply.renewed?.map(Number));
+  const renewals = new Set(reply.renewed?.map(Number));
   let [start, seq] = [0, Number(reply.seq)];
   for (const call of calls) {
-    const end = start + call.count;
-    let count = 0;
-    for (let at = start; at < end; at++) if (reply.count > 0 && !renewed.has(at)) count++;
-    if (reply.results) call.resolve({ results: reply.results.slice(start, end) });
-    else call.resolve({ seq, count, nextSeq: (seq += count) });
-    start = end;
+    if (reply.results) call.resolve({ results: reply.results.slice(start, start + call.count) });
+    else {
+      const renewed = [...Array(call.count).keys()].filter((at) => renewals.has(start + at));
+      const count = reply.count > 0 ? call.count - renewed.length : 0;
+      call.resolve({
+        seq,
+        count,
+        nextSeq: seq + count,
+        ...(count && renewed.length && { renewed }),
+      });
+      seq += count;
+    }
+    start += call.count;
   }
 }

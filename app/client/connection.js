@@ -14,17 +14,18 @@ const MAX_WAIT_MS = 25_000; // In one request, which any proxy lets through.
 
 /** @type {typeof api.connect} */
 export function connect({ url = SERVED_FROM ?? "/", signal, ...options } = {}) {
-  const defaults = withOwnTokens(options);
+  let [base, life] = ["", new AbortController()];
+  const defaults = { ...withOwnTokens(options, life.signal) };
   const writer = new Writer();
   const subscriptions = new Subscriptions(() => new URL(at("events")), defaults);
-  let [base, life] = ["", new AbortController()];
 
   /** The URL is checked on first use, as a server may load a page's code. @param {string} path */
   const at = (path) => (base ||= absolute(`${url}`.replace(/\/?$/, "/")).href) + path;
 
   /** @template {object} Given @param {Given} [given] */
   function withDefaults(given) {
-    const own = /** @type {Own<Given>} */ ({ ...defaults, ...(given && withOwnTokens(given)) });
+    const chosen = given && withOwnTokens(given, life.signal);
+    const own = /** @type {Own<Given>} */ ({ ...defaults, ...chosen });
     if (own.token instanceof TokenSource) own.token.prepare();
     return own;
   }
@@ -36,11 +37,11 @@ export function connect({ url = SERVED_FROM ?? "/", signal, ...options } = {}) {
   const write = (method, subject, route, body, options) =>
     writer.write(subject, method, at(subject + route), body, withDefaults(options));
 
-  /** Ends what has been started so far. */
+  /** Ends what has been started so far. Later calls may be another user's, and get new tokens. */
   function close() {
     const ending = life;
     if (!signal?.aborted) life = new AbortController();
-    if (defaults.token instanceof TokenSource) defaults.token.close();
+    defaults.token = withOwnTokens(options, life.signal).token;
     ending.abort();
   }
   onAbort(signal, close);

@@ -23,6 +23,14 @@ const msUntil = (retryAfter) =>
 /** Whether it refuses a token that is not valid yet. @param {TidingsError} error */
 export const isEarly = ({ status, problem }) => status === 401 && problem?.pleaseWait > 0;
 
+/** Whether a failure shows that the request stored nothing. @param {any} error */
+export const wasNotStored = (error) =>
+  error?.status === 429 || ["unavailable", "overloaded", "ECONNREFUSED"].includes(error?.code);
+
+/** @param {URL} url */
+export const redirectedWrite = (url) =>
+  clientError("redirected", `${url.origin} redirects writes to reads. Use the URL that it names`);
+
 /** An error that the client finds by itself. @param {string} code @param {string} message */
 export const clientError = (code, message) =>
   Object.assign(new Error(message), { code, final: true });

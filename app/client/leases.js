@@ -3,7 +3,7 @@
 import { clientError, notify } from "./errors.js";
 import { describe } from "./outcome.js";
 import { requestOnce, retrying } from "./request.js";
-import { pause } from "./waiting.js";
+import { PATIENCE_MS, pause } from "./waiting.js";
 
 /** @import * as api from "./api.js" */
 /** @import { Own } from "./tokens.js" */
@@ -60,10 +60,13 @@ export class Leases {
     return this.#finished.length > 0;
   }
 
-  /** @param {{waitMs: number}} fields @param {Lease[]} acks @returns {Promise<Lease[]>} */
-  async claim(fields, acks) {
+  /**
+   * @param {{waitMs: number}} fields @param {Lease[]} acks @param {AbortSignal} withdrawn
+   * @returns {Promise<Lease[]>}
+   */
+  async claim(fields, acks, withdrawn) {
     const body = withAcks(fields, "ack", acks);
-    const { items, acked } = await this.#post("claim", body, fields.waitMs);
+    const { items, acked } = await this.#post("claim", body, { withdrawn }, fields.waitMs);
     this.#confirm(acks, acked);
     return items.map((/** @type {api.Item} */ item) => {
       const lease = new Lease(item);
@@ -82,8 +85,9 @@ export class Leases {
 
   /** Acks for one request, in which either all have an output or none has. */
   takeAcks() {
-    const [first] = this.#finished;
-    const acks = fitting(this.#finished.filter((lease) => !lease.output === !first.output));
+    /** @param {Lease} lease */
+    const isLikeFirst = (lease) => hasOutput(lease) === hasOutput(this.#finished[0]);
+    const acks = fitting(this.#finished.filter(isLikeFirst));
     const taken = new Set(acks);
     this.#finished = this.#finished.filter((lease) => !taken.has(lease));
     return acks;
@@ -153,7 +157,7 @@ export class Leases {
   async #renew(leases, signal) {
     const body = { leases: leases.map(({ id }) => id), leaseMs: this.leaseMs };
     const sentAt = performance.now();
-    const { results, deleted } = await this.#post("extend", body, 0, signal);
+    const { results, deleted } = await this.#post("extend", body, { signal });
     for (const [index, lease] of leases.entries()) {
       if (!this.#held.has(lease)) continue;
       if (results[index] === "lost") this.#lose(lease, "The lease was lost");
@@ -216,20 +220,25 @@ export class Leases {
   async #settle(route, body, leases) {
     let tries = 0;
     const deadline = Math.max(...leases.map(({ endsAt }) => endsAt));
-    const { results } = await retrying(() => (tries++, this.#post(route, body)), { deadline });
+    const withdrawn = AbortSignal.timeout(Math.ceil(this.leaseMs) + PATIENCE_MS); // For a token.
+    const attempt = () => (tries++, this.#post(route, body, { withdrawn }));
+    const { results } = await retrying(attempt, { deadline });
     return { results, tries };
   }
 
   /**
-   * @param {string} route @param {unknown} body @param {number} [waitMs]
-   * @param {AbortSignal} [signal]
+   * @param {string} route @param {unknown} body
+   * @param {{signal?: AbortSignal, withdrawn?: AbortSignal}} signals @param {number} [waitMs]
    */
-  #post(route, body, waitMs, signal) {
+  #post(route, body, signals, waitMs) {
     const { token, reviver, fetch } = this.options;
-    const options = { token, reviver, fetch, method: "POST", body, signal };
+    const options = { token, reviver, fetch, method: "POST", body, ...signals };
     return requestOnce(new URL(route, this.queue), options, waitMs);
   }
 }
+
+/** @param {Lease} lease */
+const hasOutput = ({ output }) => output !== undefined;
 
 /** @param {Lease} lease */
 const nameOf = ({ item }) => JSON.stringify(item.key ?? item.keyBase64);

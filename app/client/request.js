@@ -1,13 +1,16 @@
 // Requests to Tidings, with a token, a limit on silence, and retries where they are safe.
 
-import { clientError, TidingsError } from "./errors.js";
+import { clientError, redirectedWrite, TidingsError } from "./errors.js";
 import { decode, encode, randomId } from "./json.js";
 import { send } from "./transport.js";
 import { backoff, onAbort, PATIENCE_MS, pause } from "./waiting.js";
 
 /** @import * as api from "./api.js" */
 /** @import { Own } from "./tokens.js" */
-/** @typedef {Own<api.RequestOptions>} Options */
+/**
+ * Where `signal` hangs up on a request, `withdrawn` only keeps it from being sent.
+ * @typedef {Own<api.RequestOptions> & {withdrawn?: AbortSignal}} Options
+ */
 
 /** Half as long as the server remembers an idempotency key. */
 export const RETRY_MS = 300_000;
@@ -19,13 +22,23 @@ export const inPage = typeof document === "object";
 /** @param {string | URL} url */
 export function absolute(url) {
   try {
-    return new URL(url, inPage ? document.baseURI : globalThis.location?.href);
+    const whole = new URL(url, inPage ? document.baseURI : globalThis.location?.href);
+    if (/^https?:$/.test(whole.protocol)) return whole;
   } catch {
-    const shown = `${url}`.split("?")[0]; // A query may hold a token.
-    throw new TypeError(
-      `Tidings needs a whole URL here, like "https://example.com", not "${shown}"`,
-    );
+    // The error below says more.
   }
+  const shown = `${url}`.split("?")[0]; // A query may hold a token.
+  throw new TypeError(`Tidings needs a whole URL here, like "https://example.com", not "${shown}"`);
+}
+
+/**
+ * Text that a header cannot hold would look like an outage.
+ * @param {string} text @param {string} what
+ */
+function asHeader(text, what) {
+  const trimmed = `${text}`.trim();
+  if (!/[^\t -~\x80-\xff]/.test(trimmed)) return trimmed;
+  throw clientError("invalid_argument", `The ${what} has a character that no header can hold`);
 }
 
 /**
@@ -44,16 +57,17 @@ export async function requestOnce(url, options, waitMs = options.body?.waitMs) {
 /**
  * Gives a function that makes one try of a write. All its tries have the same idempotency key.
  * @param {URL} url @param {string} method @param {unknown} body
- * @param {Own<api.WriteOptions>} options
+ * @param {Options & {idempotencyKey?: string}} options
  */
 export function writing(url, method, body, { idempotencyKey = randomId(), ...options }) {
   /** @type {Record<string, string>} */
-  const headers = method === "POST" ? { "Idempotency-Key": idempotencyKey } : {};
+  const headers = {};
+  if (method === "POST") headers["Idempotency-Key"] = asHeader(idempotencyKey, "idempotencyKey");
   const message = { ...options, method, headers, body: encode(body) };
   return async () => {
     const reply = await requestOnce(url, message);
     if (reply?.next === undefined) return reply;
-    throw clientError("redirected", `A redirect turned the write to ${url.origin} into a read`);
+    throw redirectedWrite(url); // Only a read's answer has `next`.
   };
 }
 
@@ -61,8 +75,13 @@ export function writing(url, method, body, { idempotencyKey = randomId(), ...opt
  * Repeats `attempt` until it works or is refused, or until the deadline on performance.now().
  * @template Result @param {() => Promise<Result>} attempt
  * @param {{signal?: AbortSignal, deadline?: number}} options
+ * @param {(error: unknown) => boolean} mayRepeat Is asked after each failure that is no refusal.
  */
-export async function retrying(attempt, { signal, deadline = performance.now() + RETRY_MS }) {
+export async function retrying(
+  attempt,
+  { signal, deadline = performance.now() + RETRY_MS },
+  mayRepeat = () => true,
+) {
   // Some systems stop performance.now() while they sleep, and the server's memory runs on.
   const forgetsAt = Date.now() + deadline - performance.now();
   for (let failures = 0; ; failures++) {
@@ -70,7 +89,7 @@ export async function retrying(attempt, { signal, deadline = performance.now() +
       return await attempt();
     } catch (/** @type {any} */ error) {
       const wait = backoff(failures, error);
-      if (error?.final || performance.now() + wait > deadline) throw error;
+      if (error?.final || !mayRepeat(error) || performance.now() + wait > deadline) throw error;
       await pause(wait, signal);
       if (signal?.aborted || Date.now() > forgetsAt) throw error;
     }
@@ -86,18 +105,19 @@ export function receive(url, options, quietMs, onText) {
   const { token } = options;
   /** @param {string} [bearer] */
   const attempt = (bearer) => {
-    const headers = { ...options.headers, ...(bearer && { Authorization: `Bearer ${bearer}` }) };
+    const login = bearer && { Authorization: `Bearer ${asHeader(bearer, "token")}` };
+    const headers = { ...options.headers, ...login };
     return exchange(url, { ...options, headers }, quietMs, onText);
   };
   return typeof token === "object" && token
-    ? token.authorize(attempt, options.signal)
+    ? token.authorize(attempt, options.signal ?? options.withdrawn)
     : attempt(token);
 }
 
 /** @type {typeof receive} */
 async function exchange(url, options, quietMs, onText) {
   const { signal } = options;
-  signal?.throwIfAborted();
+  (signal ?? options.withdrawn)?.throwIfAborted();
   const { reply, hangUp } = send(url, options);
   const watchdog = new Watchdog(quietMs + PATIENCE_MS, hangUp);
   const cancel = onAbort(signal, hangUp);

@@ -11,41 +11,38 @@ import { unlessAborted } from "./waiting.js";
  * @template [Given = api.Options]
  * @typedef {Omit<Given, "token"> & {token?: string | TokenSource}} Own
  */
+/** @typedef {{token: Promise<string>, isPending: boolean}} Answer What the function gave once. */
 
-/** @template {api.Options} Given @param {Given} options @returns {Own<Given>} */
-export function withOwnTokens(options) {
+/**
+ * @template {api.Options} Given @param {Given} options
+ * @param {AbortSignal} [closed] Of the connection. @returns {Own<Given>}
+ */
+export function withOwnTokens(options, closed) {
   const { token } = options;
-  if (typeof token === "function") return { ...options, token: new TokenSource(token) };
+  if (typeof token === "function") return { ...options, token: new TokenSource(token, closed) };
   return /** @type {Own<Given>} */ (options);
 }
 
 export class TokenSource {
-  /** @type {Promise<string> | undefined} */
+  /** @type {Answer | undefined} */
   #latest;
-  /** @type {Promise<string> | undefined} The latest, once the function has returned or failed. */
-  #answered;
-  /** @type {Promise<string> | undefined} The token at the time of close(). */
-  #last;
+  #lastToken = "";
 
-  /** @param {() => string | Promise<string>} ask */
-  constructor(ask) {
+  /** @param {() => string | Promise<string>} ask @param {AbortSignal} [closed] */
+  constructor(ask, closed) {
     this.ask = ask;
+    this.closed = closed;
   }
 
   /** Asks for the first token now, while the user who made the call is logged in. */
   prepare() {
-    return this.#latest ?? this.#renew();
-  }
-
-  /** Another user may log in now, and must not be made the author of the writes under way. */
-  close() {
-    this.#last ??= this.#latest;
+    return this.#latest ?? this.#askAgain();
   }
 
   /** Asks again if the function gave none last time. */
   async current() {
-    const latest = this.#latest;
-    return (await latest?.catch(ignore)) || this.#replace(latest);
+    const answer = this.prepare();
+    return (await answer.token.catch(ignore)) || this.#after(answer).token;
   }
 
   /**
@@ -55,40 +52,39 @@ export class TokenSource {
    */
   async authorize(send, signal) {
     const isFirst = !this.#latest;
-    const used = this.prepare();
-    const isAwaited = used !== this.#answered;
+    const answer = this.prepare();
+    const { token, isPending } = answer;
     try {
       // Even if the function failed, since the board may be public.
-      return await send(await unlessAborted(used.catch(ignore), signal));
+      return await send(await unlessAborted(token.catch(ignore), signal));
     } catch (/** @type {any} */ error) {
       if (![401, 403].includes(error?.status) || isEarly(error)) throw error;
-      if (isAwaited) await used; // The function's failure is the better explanation.
+      if (isPending) await token; // If the function has just failed, that is the better error.
       if (isFirst) throw error;
-      return send(await unlessAborted(this.#replace(used), signal));
+      return send(await unlessAborted(this.#after(answer).token, signal));
     }
   }
 
-  /** @param {Promise<string> | undefined} used */
-  #replace(used) {
-    return this.#latest && this.#latest !== used ? this.#latest : this.#renew();
+  /** @param {Answer} refused */
+  #after(refused) {
+    return this.#latest === refused ? this.#askAgain() : this.prepare();
   }
 
-  #renew() {
-    const asking = (this.#latest = this.#obtain(this.#last));
-    asking.catch(ignore).then(() => void (this.#answered = asking));
-    return asking;
+  #askAgain() {
+    const answer = { token: this.#obtain(), isPending: true };
+    answer.token.catch(ignore).then(() => (answer.isPending = false));
+    return (this.#latest = answer);
   }
 
-  /**
-   * An error page from the token's source is a failure to retry.
-   * @param {Promise<string>} [last]
-   */
-  async #obtain(last) {
-    const { ask } = this;
+  /** After a close, another user may have logged in. The writes under way are not theirs. */
+  async #obtain() {
+    const { ask, closed } = this;
+    const keepsUser = this.#latest && closed?.aborted;
     const token = String((await ask()) ?? "").trim();
+    // An error page from the token's source is a failure to retry.
     if (/[^\w.=-]/.test(token)) throw new Error("The token function did not give a token");
-    const before = (await last?.catch(ignore)) ?? "";
-    return last && subjectOf(token) !== subjectOf(before) ? before : token;
+    if (keepsUser && subjectOf(token) !== subjectOf(this.#lastToken)) return this.#lastToken;
+    return (this.#lastToken = token);
   }
 }
 

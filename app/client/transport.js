@@ -1,5 +1,7 @@
 // One HTTP request. Node's fetch takes three times as long as its http module, so Node uses that.
 
+import { redirectedWrite } from "./errors.js";
+
 /**
  * @typedef {object} Message
  * @property {string} [method]
@@ -17,7 +19,7 @@
 
 // Other runtimes imitate `process`, but give their own name here. Node 20 has no `navigator`.
 const isNode = /^Node/.test(globalThis.navigator?.userAgent ?? "Node");
-const { process } = Object(globalThis);
+const { process, Buffer } = Object(globalThis);
 
 /** @param {URL} url @param {Message} message @returns {Exchange} */
 export function send(url, message) {
@@ -28,8 +30,9 @@ export function send(url, message) {
 
 /** @param {any} http @param {URL} url @param {Message} message @returns {Exchange} */
 function sendWithNode(http, url, message) {
-  const { method, headers, body } = message;
+  const { method = "GET", headers, body } = message;
   const request = http.request(url, { method, headers });
+  if (body) request.setHeader("Content-Length", Buffer.byteLength(body));
   /** @type {Exchange | undefined} */
   let redirected;
   /** @type {Promise<Reply>} */
@@ -39,8 +42,9 @@ function sendWithNode(http, url, message) {
       const text = response.setEncoding("utf8");
       const isRedirect = status >= 300 && status < 400 && headers.location;
       if (!isRedirect) return resolve({ status, retryAfter: headers["retry-after"], text });
-      // Fetch knows when to keep the method and the token.
       response.resume();
+      if (method !== "GET" && status < 307) return reject(redirectedWrite(url));
+      // Fetch knows where the token may go.
       resolve((redirected = sendWithFetch(url, message)).reply);
     });
   });

@@ -91,7 +91,7 @@ class Worker {
     this.reserved += room;
     try {
       const body = { max: room + acks.length, leaseMs: leases.leaseMs, waitMs, holder };
-      const claimed = await leases.claim(body, acks);
+      const claimed = await leases.claim(body, acks, this.stopping.signal);
       this.failures = 0;
       this.start(claimed);
     } catch (error) {
@@ -108,11 +108,12 @@ class Worker {
    */
   async recover(error, acks) {
     if (acks.length) this.leases.acknowledge(acks, !error?.final);
+    if (this.isStopping) return;
     if (!error?.final) {
       this.leases.report(error);
       await pause(backoff(this.failures++, error), this.stopping.signal);
     } else if (!acks.length) {
-      this.refusal ??= error;
+      this.refusal = error;
       this.stop();
     }
   }

@@ -40,20 +40,40 @@ def test_the_next_user_of_a_token_function_gets_their_own_token(node, locked_sit
     node(USERS + script, on=locked_site, room=board, tokens=members(board))
 
 
-def test_a_write_under_way_at_close_never_gets_the_next_users_token(node, timed_site, board):
+@pytest.mark.parametrize("whose", ["connection", "call"])
+@pytest.mark.parametrize("next_user", ["ann", "bob"])
+def test_a_write_under_way_at_close_keeps_its_author(node, timed_site, board, whose, next_user):
     script = """
-    const live = connect({ url, token });
-    const last = live.append(room, {});
+    let open;
+    const opened = new Promise((resolve) => (open = resolve));
+    const via = await proxy(url, (_, forward) => opened.then(forward));
+    const live = connect({ url: via, ...(whose === "connection" && { token }) });
+    const options = whose === "call" ? { token } : {};
+    const underWay = outcomes([live.append(room, {}, options)]);
     live.close();
-    user = "bob";
-    await last;
-    await realFetch(`${clockUrl}/600000`, { method: "POST" });
-    same(await outcomes([live.append(room, {})]), ["token_expired"]);
-    [user, tokens.ann] = ["ann", renewed];
-    await live.append(room, {});
-    same(await authors(), ["ann", "ann"]);"""
-    tokens, renewed = members(board, ann=300), members(board)["ann"]
-    node(USERS + script, on=timed_site(secret=SECRET), room=board, tokens=tokens, renewed=renewed)
+    [user, tokens.ann] = [nextUser, renewed];
+    await realFetch(`${clockUrl}/600000`, { method: "POST" }); // Her first token expires.
+    open();
+    const [outcome] = await underWay;
+    await live.append(room, {}, options);
+    if (nextUser === "ann") same(await authors(), ["ann", "ann"]);
+    else same([outcome, await authors()], ["token_expired", ["bob"]]);"""
+    given = {"tokens": members(board, ann=300), "renewed": members(board)["ann"], "room": board}
+    node(USERS + script, on=timed_site(secret=SECRET), whose=whose, nextUser=next_user, **given)
+
+
+@either_transport
+def test_headers_are_trimmed_and_what_cannot_be_sent_fails_at_once(node, locked_site, transport):
+    script = """
+    const live = connect({ url, token: `${admin}\\r\\n`, fetch: transport });
+    const calls = [{ idempotencyKey: "заказ-1" }, { token: "a\\nb" }, { idempotencyKey: "k\\n" }];
+    const stored = { seq: 0, count: 1, nextSeq: 1 };
+    same(
+      await outcomes(calls.map((options) => live.append(a, {}, options))),
+      ["invalid_argument", "invalid_argument", stored],
+    );
+    await assert.rejects(connect({ url: "localhost:8080" }).append(a, {}), /needs a whole URL/);"""
+    node(f"const transport = {transport};" + script, on=locked_site, admin=token("admin"))
 
 
 def test_a_token_function_that_fails_is_no_obstacle_on_a_public_board(node, locked_site):
@@ -68,7 +88,9 @@ def test_a_signal_ends_the_wait_for_a_token(node):
     script = """
     const stop = new AbortController();
     const options = { token: () => new Promise(() => stop.abort()), signal: stop.signal };
-    await assert.rejects(request(`${url}/boards/${a}`, options), { name: "AbortError" });"""
+    await assert.rejects(request(`${url}/boards/${a}`, options), { name: "AbortError" });
+    const live = connect({ url, token: () => new Promise(() => setImmediate(live.close)) });
+    await live.work(a, assert.fail, { onError: assert.fail });"""
     node(script)
 
 

@@ -135,7 +135,10 @@ def test_a_guard_sees_the_calls_before_it(node):
     calls.push(set("x", 1, 2), set("y", 1));
     same(await outcomes(calls), [stored(0), "changed", stored(1), "changed", stored(2)]);
     same(await stateOf(a), { 7: "cy", y: 1 });
-    same(await calls[1].catch(({ problem }) => problem.value), "ann");"""
+    same(await calls[1].catch(({ problem }) => problem.value), "ann");
+    const texts = ["9007199254740993", '"9007199254740993"'];
+    const claims = texts.map((key) => live.setState(b, `{"key":${key},"value":1,"ifValue":null}`));
+    same(await outcomes(claims), [stored(0), "changed"]);"""
     node(WRITES + script)
 
 
@@ -149,7 +152,10 @@ def test_a_renewal_among_changes_has_no_event_even_when_the_answer_is_lost(node)
     const mixed = await Promise.all([set("bob", 1), set("ann", 1), set("cy", 1), set("cy", 1)]);
     same(mixed, [stored(1), stored(2, 0), stored(2), stored(3, 0)]);
     same(await Promise.all([set("ann", 1), set("bob", 1)]), [stored(3, 0), stored(3, 0)]);
-    same(tries, 4);"""
+    same(tries, 4);
+    const both = ["ann", "di"].map((key) => ({ key, value: 1, ttlMs: 600_000 }));
+    const last = await Promise.all([set("ed", 1), live.setState(a, both)]);
+    same(last, [stored(3), { ...stored(4), renewed: [0] }]);"""
     node(WRITES + script)
 
 
@@ -176,7 +182,9 @@ def test_through_lost_answers_and_refusals_each_call_is_stored_once_in_order(nod
 
 def test_a_members_forbidden_key_fails_alone(node, locked_site, board):
     script = """
-    const live = connect({ url, token: ann });
+    const outages = [Response.json({ code: "unavailable" }, { status: 503 })];
+    const via = await proxy(url, (_, forward) => outages.pop() ?? forward());
+    const live = connect({ url: via, token: ann });
     const calls = ["ann", "bob", "ann/tab"].map((key) => live.setState(board, { key, value: 1 }));
     same(await outcomes(calls), [stored(0), "forbidden", stored(1)]);
     requests.length = 0;
@@ -215,9 +223,42 @@ def test_a_signal_ends_only_its_own_call(node):
     const aborted = outcomes([calls[0], calls[2]].map((call) => call.catch(({ name }) => name)));
     for (const controller of [sent, waits]) controller.abort();
     same(await aborted, ["AbortError", "AbortError"]);
+    await new Promise(setImmediate);
+    same(requests.map(({ signal }) => signal.aborted), [false]);
     open();
     same([await calls[1], await calls.at(-1)], [stored(1), stored(21)]);
     same(await eventsOf(a), numbered(range(22)));"""
+    node(WRITES + script)
+
+
+def test_an_aborted_write_is_not_overtaken_by_the_next(node):
+    script = """
+    let open;
+    const opened = new Promise((resolve) => (open = resolve));
+    const live = connect({ url: await proxy(url, (_, forward) => opened.then(forward)) });
+    const stop = new AbortController();
+    const old = live.setState(a, { key: "k", value: "old" }, { signal: stop.signal });
+    await until(() => requests.length, 1);
+    stop.abort();
+    await assert.rejects(old, { name: "AbortError" });
+    const next = live.setState(a, { key: "k", value: "new" });
+    for (const _ of range(3)) await new Promise(setImmediate);
+    same(requests.length, 1);
+    open();
+    same([await next, await stateOf(a)], [stored(1), { k: "new" }]);"""
+    node(WRITES + script)
+
+
+def test_a_delete_is_repeated_only_if_it_was_not_made(node):
+    script = """
+    let tries = 0;
+    const via = await proxy(url, async (_, forward) => {
+      if (++tries === 1) return Response.json({ code: "unavailable" }, { status: 503 });
+      await forward();
+      await connect({ url }).put(a, { key: "k", value: "newer" });
+    });
+    same([await outcomes([connect({ url: via }).deleteItem(a, "k")]), tries], [["ECONNRESET"], 2]);
+    same(await take(a), [["k", "newer"]]);"""
     node(WRITES + script)
 
 
