@@ -4,6 +4,7 @@
 #include "base/write.h"
 #include "cli/output.h"
 
+#include <dirent.h>
 #include <errno.h>
 #include <fcntl.h>
 #include <signal.h>
@@ -170,11 +171,27 @@ static void drain(child *self, bool (*read_some)(child *), line_buffer *lines)
     lines_flush(lines);
 }
 
+/* Programs such as `timeout` leave the group for one of their own, but stay in the session. */
+static void stop_other_groups(pid_t session)
+{
+    DIR *processes = opendir("/proc");
+    if (!processes)
+        return;
+    for (struct dirent *entry; (entry = readdir(processes));) {
+        int64_t pid;
+        if (slice_to_integer(slice_of(entry->d_name), &pid) && getsid((pid_t)pid) == session &&
+            getpgid((pid_t)pid) != session)
+            kill((pid_t)pid, SIGTERM);
+    }
+    closedir(processes);
+}
+
 void child_stop(child *self)
 {
     if (self->kill_at_ms)
         return;
     self->kill_at_ms = clock_ms() + GRACE_MS;
+    stop_other_groups(self->pid);
     kill(-self->pid, SIGTERM);
     kill(-self->pid, SIGCONT);
 }

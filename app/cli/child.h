@@ -29,7 +29,7 @@ int child_start(child *, const program *, char **arguments, slice input);
 /* Takes in some of what the pipes hold. */
 void child_read(child *);
 
-/* Sends the group SIGTERM. child_has_ended() follows that with SIGKILL after three seconds. */
+/* Sends the session SIGTERM. After three seconds, child_has_ended() sends the group SIGKILL. */
 void child_stop(child *);
 
 /* Whether the whole group is gone. What the first process leaves behind is stopped. */

@@ -1,6 +1,7 @@
 /* Claims items for `work` and starts their commands. Under --until-empty it also finds the end. */
 #include "base/clock.h"
 #include "cli/output.h"
+#include "cli/terminal.h"
 #include "cli/worker.h"
 #include "json/walk.h"
 
@@ -103,7 +104,10 @@ static void on_counted(worker *self, channel *line, call_outcome outcome)
         !has_none(request, "leased"))
         return;
     self->is_stopping = true;
-    self->has_killed |= self->may_have_killed && !has_none(request, "dead");
+    if (self->may_have_dead_item && !self->has_dead_item && !has_none(request, "dead")) {
+        say("an outage hid how an attempt ended, and the queue has dead items");
+        self->has_dead_item = true;
+    }
 }
 
 static int64_t claim_wait_ms(const worker *self, size_t still_held)

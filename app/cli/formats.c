@@ -59,7 +59,7 @@ bool looks_like_item(slice text)
     return starts_with(text, "key: value:");
 }
 
-/* Most lines of a table have its separator. A single line proves little. */
+/* Most lines of a table have its separator. */
 static bool is_table_by(slice text, char separator)
 {
     size_t rows = 0, divided = 0;
@@ -68,7 +68,7 @@ static bool is_table_by(slice text, char separator)
         rows += line.length > 0;
         divided += has(line, separator);
     }
-    return divided > 1 && 2 * divided > rows;
+    return 2 * divided > rows;
 }
 
 static bool is_table_header(slice line)
@@ -98,7 +98,9 @@ static bool is_array(slice line)
     if (!slice_eat(&line, SLICE("[")))
         return false;
     line = slice_trim(line);
-    return !line.length || starts_with(line, "\" '");
+    if (!line.length || starts_with(line, "\" '"))
+        return true;
+    return slice_span(&line, DIGITS "-., ").length && slice_is(line, "]");
 }
 
 static bool holds_json(slice text)

@@ -128,7 +128,6 @@ static job_verdict judge_exit(job *self)
 static void note_end(job *self)
 {
     self->state = JOB_PRINTING;
-    self->output_end = self->process.command->captures_output ? 0 : output_position();
     if (self->verdict == VERDICT_OPEN)
         self->verdict = judge_exit(self);
     else if (self->verdict == VERDICT_LOST)
@@ -141,7 +140,8 @@ void job_check(job *self, bool can_wait)
         note_end(self);
     if (self->state != JOB_PRINTING)
         return;
-    bool owes_output = self->verdict == VERDICT_ACK && !output_has_written(self->output_end);
+    bool is_written = output_has_written(self->process.output_lines.end);
+    bool owes_output = self->verdict == VERDICT_ACK && !is_written;
     if (owes_output && can_wait && !output_error())
         return;
     self->state = JOB_FINISHED;

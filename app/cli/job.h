@@ -28,8 +28,7 @@ typedef struct {
     buffer key;
     buffer lease; /* as JSON */
     int64_t attempt;
-    int64_t renewed_ms;  /* when the lease last began */
-    uint64_t output_end; /* its position in standard output */
+    int64_t renewed_ms; /* when the lease last began */
     child process;
 } job;
 

@@ -23,5 +23,6 @@ void lines_add(line_buffer *self, slice bytes)
 void lines_flush(line_buffer *self)
 {
     output_pass_on(self->descriptor, self->source, buffer_slice(&self->held));
+    self->end = self->held.length ? output_position() : self->end;
     buffer_free(&self->held);
 }

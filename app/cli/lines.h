@@ -8,6 +8,7 @@
 typedef struct {
     int descriptor, source; /* as for output_pass_on() */
     buffer held;
+    uint64_t end;   /* output_position() after the last that it passed on */
     bool is_binary; /* it has had a NUL, so its line breaks are no places at which to cut it */
 } line_buffer;
 

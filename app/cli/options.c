@@ -77,7 +77,8 @@ static bool read_flag(options *self, command_bit command, char ***at)
     slice value = slice_of(**at), name = slice_split(&value, '=');
     for (const flag *row = flags; row < flags + COUNT_OF(flags); row++)
         if (row->commands & command && slice_is(name, row->name)) {
-            bool takes_next = !value.data && row->type != SWITCH && (*at)[1];
+            bool has_next = (*at)[1] && strcmp((*at)[1], "--") != 0;
+            bool takes_next = !value.data && row->type != SWITCH && has_next;
             return set_field(self, row, takes_next ? *++*at : value.data);
         }
     if (slice_is(name, "--token"))

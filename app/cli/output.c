@@ -5,6 +5,7 @@
 #include "base/write.h"
 
 #include <errno.h>
+#include <fcntl.h>
 #include <poll.h>
 #include <signal.h>
 #include <sys/stat.h>
@@ -41,6 +42,14 @@ static bool are_one_file(void)
            first.st_dev == second.st_dev && first.st_ino == second.st_ino;
 }
 
+/* copy_file_range(), which cat uses, does not lock the offset that a command shares with us. */
+static void append_if_file(int descriptor)
+{
+    struct stat file;
+    if (!fstat(descriptor, &file) && S_ISREG(file.st_mode))
+        fcntl(descriptor, F_SETFL, fcntl(descriptor, F_GETFL) | O_APPEND);
+}
+
 void output_start_backlog(void)
 {
     sigset_t only_alarm;
@@ -48,6 +57,7 @@ void output_start_backlog(void)
     sigaddset(&only_alarm, SIGALRM);
     sigaction(SIGALRM, &(struct sigaction){.sa_handler = on_alarm}, NULL);
     sigprocmask(SIG_UNBLOCK, &only_alarm, NULL);
+    append_if_file(STDOUT_FILENO);
     keeps_backlog = true;
     /* With two backlogs for one file, either could write into the middle of the other's line. */
     if (are_one_file())
@@ -154,6 +164,6 @@ int output_error(void)
 void output_check_reader(void)
 {
     struct pollfd pipe_end = {.fd = STDOUT_FILENO};
-    if (poll(&pipe_end, 1, 0) > 0 && pipe_end.revents & POLLERR)
+    if (poll(&pipe_end, 1, 0) > 0 && pipe_end.revents & (POLLERR | POLLHUP))
         standard_output.error = EPIPE;
 }

@@ -162,7 +162,8 @@ static int follow(call *request, buffer *path, place at)
             start_at(request, "events", "oldest", path);
         else
             read_next(request, path);
-        at = has_lost ? AT_OLDEST : call_elements(request, "events").length ? AT_CURSOR : at;
+        if (has_lost || call_elements(request, "events").length)
+            at = has_lost ? AT_OLDEST : AT_CURSOR;
     }
     return EXIT_FAILURE;
 }

@@ -36,7 +36,6 @@ static void on_renewed(worker *self, channel *line, call_outcome outcome)
         if (!which)
             continue;
         which->renewed_ms = line->sent_ms;
-        self->may_have_killed |= slice_is(result, "\"lost\"") && which->state == JOB_RUNNING;
         if (slice_is(result, "\"lost\""))
             job_stop(which, VERDICT_LOST, "the lease was lost; stopping the command");
         else if (is_listed(call_elements(&line->request, "deleted"), lease))
@@ -77,7 +76,7 @@ void renewals_expire(worker *self)
     for (job *each = self->jobs; each < self->jobs_end; each++) {
         if (each->state == JOB_FREE || each->renewed_ms > over_if_before)
             continue;
-        self->may_have_killed = true;
+        self->may_have_dead_item = true;
         job_stop(each, VERDICT_LOST, "the lease could not be renewed; stopping the command");
         if (each->state == JOB_FINISHED && self->queue->away_since_ms) {
             job_say(each, "the lease ran out in the outage; the item may be delivered again");

@@ -50,12 +50,13 @@ static void note_result(worker *self, const job *which, slice result)
     bool is_lost = slice_is(result, "\"lost\"");
     if (slice_is(result, "\"dead\"")) {
         job_say(which, "no attempts are left, so the item is dead");
-        self->has_killed = true;
+        self->has_dead_item = true;
     }
     if (is_lost && which->verdict == VERDICT_ACK && !which->was_reported)
         job_say(which, "done, but its lease was lost; the item may be delivered again");
     /* A repeated report finds its lease spent, whatever the first one did. */
-    self->may_have_killed |= is_lost && (which->verdict != VERDICT_ACK || !which->was_reported);
+    bool has_failed = which->verdict == VERDICT_RETRY || which->verdict == VERDICT_DEAD;
+    self->may_have_dead_item |= is_lost && has_failed && which->was_reported;
 }
 
 /* The results are in the order of the jobs, as the leases were. */

@@ -172,7 +172,7 @@ static int run(worker *self)
     for (job *each = self->jobs; each < self->jobs_end; each++)
         job_free(each);
     channels_close(self);
-    bool reports_deaths = !self->status && self->has_killed && self->chosen->until_empty;
+    bool reports_deaths = !self->status && self->has_dead_item && self->chosen->until_empty;
     return reports_deaths ? EXIT_DEAD_ITEMS : self->status;
 }
 

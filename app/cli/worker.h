@@ -53,10 +53,10 @@ struct worker {
     bool cannot_count;
     bool has_started; /* the command, at least once */
     start_failure failure;
-    bool has_killed;      /* an item died in its hands */
-    bool may_have_killed; /* an attempt failed, and the server's word on it never came */
-    bool is_stopping;     /* it claims no more, and ends once it holds nothing */
-    int signals;          /* how many have asked it to stop */
+    bool has_dead_item;      /* an item died in its hands */
+    bool may_have_dead_item; /* an attempt failed, and the server's word on it never came */
+    bool is_stopping;        /* it claims no more, and ends once it holds nothing */
+    int signals;             /* how many have asked it to stop */
     int status;
 };
 

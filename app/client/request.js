@@ -60,6 +60,9 @@ export async function requestOnce(url, options, waitMs = options.body?.waitMs) {
  * @param {Options & {idempotencyKey?: string}} options
  */
 export function writing(url, method, body, { idempotencyKey = randomId(), ...options }) {
+  if (typeof body === "string" && /^\s*[^\s{[]/.test(body)) {
+    throw clientError("invalid_argument", "Give an object, an array of them, or such JSON as text");
+  }
   /** @type {Record<string, string>} */
   const headers = {};
   if (method === "POST") headers["Idempotency-Key"] = asHeader(idempotencyKey, "idempotencyKey");

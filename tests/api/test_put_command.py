@@ -157,6 +157,7 @@ def test_keys_that_only_resemble_other_formats_are_taken(q):
         ('# items\n{"key":"a"}\n', "comment"),
         ('[\n  // first\n  {"key":"a"}]', "comment"),
         ("key,value\n", "CSV"),
+        ("ann,ann@example.com\n", "CSV"),
         ("Report\r\nid;name\r\n1;ann\r\n2;bob\r\n", "CSV"),
         ('"id"\t"name"\n"1"\t"ann"\n', "CSV"),
         ('[\n  "a",\n  "b"\n]', "array holds strings"),
@@ -171,7 +172,7 @@ def test_keys_that_only_resemble_other_formats_are_taken(q):
         ('{"key":"a"},\n{"key":"b"}', "no comma"),
         ('{"key":"a"}\nDone.\n', "must be a JSON object"),
     ],
-    ids=range(19),
+    ids=range(20),
 )
 def test_input_of_another_format_is_named_and_lines_is_not_advised(q, text, cause):
     errors = tidings("put", url_of(q), input=text, status=1).stderr
@@ -190,10 +191,11 @@ def test_lines_is_advised_for_a_list_of_keys(q, text):
         (LINES, "leave out --lines"),
         (json.dumps(ITEMS[0], indent=2), "leave out --lines"),
         ('["a", "b"]', "JSON array"),
+        ("[1, 2, 3]", "JSON array"),
         ('[\n  "a"\n]', "JSON array"),
         ('\ufeff"Key";"Value"\na;1\n', "CSV"),
     ],
-    ids=range(6),
+    ids=range(7),
 )
 def test_lines_refuses_what_is_surely_no_list_of_keys(q, text, cause):
     errors = tidings("put", url_of(q), "--lines", input=text, status=1).stderr
@@ -332,6 +334,7 @@ URL = "http://127.0.0.1:{port}/queues/a"
         (f"work {URL} --jobs 0 -- true", "from 1 to 256"),
         (f"work {URL} --lease 30 -- true", "a duration"),
         (f"work {URL} --jobs", "needs a value"),
+        (f"work {URL} --replace -- echo a", "needs a value"),
         (f"work {URL} --replace= -- echo a", "needs some text"),
         (f"work {URL} --replace @ -- ./@ a", "would do nothing"),
     ],

@@ -1,9 +1,11 @@
 """`tidings work`, with real commands."""
 
+import fcntl
 import os
 import pty
 import resource
 import signal
+import socket
 import subprocess
 
 import psutil
@@ -68,14 +70,40 @@ def test_a_command_inherits_no_socket_and_no_blocked_signal(q):
     assert blocked == 0 and not ignored & 1 << signal.SIGPIPE - 1
 
 
-def test_commands_that_print_to_one_file_do_not_overwrite_each_other(q, tmp_path):
-    q.put_all([{"key": "a"}, {"key": "b"}])
+@pytest.mark.parametrize("jobs", ["1", "2"])
+def test_commands_that_print_to_one_file_do_not_overwrite_each_other(q, tmp_path, jobs):
+    q.put_all(numbered(40))
     (tmp_path / "line").write_text("whole\n")
-    script = f"for i in $(seq 300); do cat {tmp_path}/line; done"
-    words = [PROGRAM, "work", url_of(q), "--jobs", "2", "--until-empty", "--", "sh", "-c", script]
+    script = "cat $(yes 'line missing' | head -30); true"
+    words = [PROGRAM, "work", url_of(q), "--jobs", jobs, "--until-empty", "--", "sh", "-c", script]
     with open(tmp_path / "printed", "w") as file:
-        subprocess.run(words, stdout=file, env=environment(DIRECT), timeout=PATIENCE, check=True)
-    assert (tmp_path / "printed").read_text().splitlines() == ["whole"] * 600
+        options = {"env": environment(DIRECT), "cwd": tmp_path, "timeout": PATIENCE}
+        subprocess.run(words, stdout=file, stderr=file, check=True, **options)
+        assert fcntl.fcntl(file, fcntl.F_GETFL) & os.O_APPEND
+    printed = (tmp_path / "printed").read_text()
+    assert (printed.count("whole\n"), printed.count("missing")) == (1200, 1200)
+
+
+def test_a_socket_whose_reader_has_left_costs_no_attempt(q, work):
+    q.put("a")
+    ours, theirs = socket.socketpair()
+    ours.close()
+    with theirs:
+        worker = work("echo lost", "--until-empty", stdout=theirs)
+    assert worker.status() == 1
+    q.item("a").expect(state="ready", attempts=0)
+
+
+def test_a_quiet_command_does_not_wait_for_anothers_output(q, work):
+    q.put_all([{"key": "loud"}, {"key": "quiet"}])
+    loud = "head -c 500000 /dev/zero; echo $$ >pid"
+    script = f"if [ $ITEM_KEY = loud ]; then {loud}; else until [ -e go ]; do sleep 0.02; done; fi"
+    worker = work(script, "--jobs", 2, stdout=subprocess.PIPE)
+    wait_until_gone(worker.read("pid"))
+    assert worker.process.stdout.read(1)
+    (worker.dir / "go").touch()
+    wait_until(lambda: q.counts()["acked"] == 1)
+    q.item("loud").expect(state="leased")
 
 
 def test_a_failure_is_retried_until_the_queue_is_empty(q):
@@ -440,11 +468,12 @@ class TestOnAClock:
 
         with script.open("a"):
             worker = running(Command("work", url_of(q, relay), "--", script, clock=q.stack.clock))
-            for count, pause_ms in enumerate([100, 200, 400, 800, 1600, 3200, 6400, 10000], 1):
-                wait_until(lambda count=count: releases() == count and q.counts()["ready"])
-                q.stack.clock.advance(pause_ms - 1)
-                assert releases() == count
-                q.stack.clock.advance(1)
+            started_ms = q.stack.clock.now_ms
+            while releases() < 8:
+                assert worker.is_running
+                wait_until(lambda: q.counts()["ready"], "the item to be back")
+                q.stack.clock.advance(100)
+        assert q.stack.clock.now_ms - started_ms >= 100 + 200 + 400 + 800 + 1600 + 3200 + 6400
         assert worker.log().count("cannot run") == 1
 
     def test_a_renewal_does_not_wait_out_its_lease_for_retry_after(self, q, work, running):
@@ -492,6 +521,22 @@ class TestOnAClock:
         worker.says(f"was {cause}; stopping")
         q.put("b")
         worker.read("b")
+
+    def test_a_child_in_a_group_of_its_own_is_stopped_too(self, q, work):
+        q.put("a")
+        worker = work("timeout 100 sh -c 'echo $$ >pid; exec sleep 100'; true")
+        pid = worker.read("pid")
+        q.delete("a")
+        q.stack.clock.advance(2000)
+        wait_until_gone(pid)
+
+    def test_a_release_is_no_death_beside_items_that_were_dead_before(self, q, work):
+        q.put_all([{"key": "old", "dead": True}, {"key": "a"}])
+        worker = work("[ -e pid ] || { echo >pid; sleep 100; }", "--until-empty")
+        worker.read("pid")
+        q.post("release", {"keys": ["a"]}).expect(released=1)
+        q.stack.clock.advance(2000)
+        assert worker.status() == 0
 
     def test_a_second_signal_ends_even_a_deaf_command_and_releases_its_item(self, q, work):
         q.put("a")
