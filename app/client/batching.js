@@ -197,7 +197,7 @@ async function sendBatch(batch) {
   };
   try {
     // A request that was hung up on could still be stored, after the next one.
-    const own = { ...options, signal: undefined, withdrawn: signal };
+    const own = options.signal ? { ...options, signal: undefined, withdrawn: signal } : options;
     const { deadline } = calls[calls.length - 1];
     const attempt = writing(new URL(url), method, body, own);
     const reply = await retrying(attempt, { signal, deadline }, mayRepeat);

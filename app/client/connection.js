@@ -1,7 +1,7 @@
 import { Writer } from "./batching.js";
 import { keepPresent } from "./presence.js";
 import { absolute, requestOnce, retrying, writing } from "./request.js";
-import { Subscriptions } from "./subscriptions.js";
+import { Group, Subscriptions } from "./subscriptions.js";
 import { TokenSource, withOwnTokens } from "./tokens.js";
 import { onAbort, unlessAborted } from "./waiting.js";
 import { work } from "./work.js";
@@ -15,17 +15,19 @@ const MAX_WAIT_MS = 25_000; // In one request, which any proxy lets through.
 /** @type {typeof api.connect} */
 export function connect({ url = SERVED_FROM ?? "/", signal, ...options } = {}) {
   let [base, life] = ["", new AbortController()];
-  const defaults = { ...withOwnTokens(options, life.signal) };
+  let defaults = withOwnTokens(options, life.signal);
   const writer = new Writer();
-  const subscriptions = new Subscriptions(() => new URL(at("events")), defaults);
+  const subscriptions = new Subscriptions(
+    () => new Group(new URL(at("events")), { stream: true, ...defaults }),
+  );
 
   /** The URL is checked on first use, as a server may load a page's code. @param {string} path */
   const at = (path) => (base ||= absolute(`${url}`.replace(/\/?$/, "/")).href) + path;
 
   /** @template {object} Given @param {Given} [given] */
   function withDefaults(given) {
-    const chosen = given && withOwnTokens(given, life.signal);
-    const own = /** @type {Own<Given>} */ ({ ...defaults, ...chosen });
+    const chosen = given ? { ...defaults, ...withOwnTokens(given, life.signal) } : defaults;
+    const own = /** @type {Own<Given>} */ (chosen);
     if (own.token instanceof TokenSource) own.token.prepare();
     return own;
   }
@@ -41,7 +43,7 @@ export function connect({ url = SERVED_FROM ?? "/", signal, ...options } = {}) {
   function close() {
     const ending = life;
     if (!signal?.aborted) life = new AbortController();
-    defaults.token = withOwnTokens(options, life.signal).token;
+    defaults = withOwnTokens(options, life.signal);
     ending.abort();
   }
   onAbort(signal, close);

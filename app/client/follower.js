@@ -116,7 +116,7 @@ export class Follower {
     this.proven = false;
     this.streams = !!this.options.stream; // If nothing comes, a proxy may be buffering it.
     let [rest, needsPoll] = ["", false];
-    await receive(url, options, HOLD_MS, async (chunk) => {
+    await receive({ url, waitMs: HOLD_MS }, options, async (chunk) => {
       this.streams = true;
       const messages = (rest + chunk).split("\n\n");
       rest = messages.pop() ?? "";

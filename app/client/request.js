@@ -7,6 +7,7 @@ import { backoff, onAbort, PATIENCE_MS, pause } from "./waiting.js";
 
 /** @import * as api from "./api.js" */
 /** @import { Own } from "./tokens.js" */
+/** @import { Message } from "./transport.js" */
 /**
  * Where `signal` hangs up on a request, `withdrawn` only keeps it from being sent.
  * @typedef {Own<api.RequestOptions> & {withdrawn?: AbortSignal}} Options
@@ -46,11 +47,15 @@ function asHeader(text, what) {
  * @param {URL} url @param {Options} options @param {number} [waitMs] For a body that is text.
  */
 export async function requestOnce(url, options, waitMs = options.body?.waitMs) {
-  const body = encode(options.body);
-  waitMs ??= Number(url.search && url.searchParams.get("waitMs"));
-  const quietMs = (Number(waitMs) || 0) + (body?.length ?? 0) / UPLOAD_BYTES_PER_MS;
+  const { method, headers, body } = options;
+  waitMs ??= Number(url.searchParams.get("waitMs"));
+  return askForJson({ url, method, headers, body: encode(body), waitMs }, options);
+}
+
+/** @param {Message} message @param {Options} options */
+async function askForJson(message, options) {
   let text = "";
-  await receive(url, { ...options, body }, quietMs, (chunk) => void (text += chunk));
+  await receive(message, options, (chunk) => void (text += chunk));
   return text ? decode(text, options.reviver) : null;
 }
 
@@ -59,16 +64,16 @@ export async function requestOnce(url, options, waitMs = options.body?.waitMs) {
  * @param {URL} url @param {string} method @param {unknown} body
  * @param {Options & {idempotencyKey?: string}} options
  */
-export function writing(url, method, body, { idempotencyKey = randomId(), ...options }) {
+export function writing(url, method, body, options) {
   if (typeof body === "string" && /^\s*[^\s{[]/.test(body)) {
     throw clientError("invalid_argument", "Give an object, an array of them, or such JSON as text");
   }
-  /** @type {Record<string, string>} */
-  const headers = {};
-  if (method === "POST") headers["Idempotency-Key"] = asHeader(idempotencyKey, "idempotencyKey");
-  const message = { ...options, method, headers, body: encode(body) };
+  const given = options.idempotencyKey;
+  const key = given === undefined ? randomId() : asHeader(given, "idempotencyKey");
+  const headers = method === "POST" ? { "Idempotency-Key": key } : undefined;
+  const message = { url, method, headers, body: encode(body), waitMs: 0 };
   return async () => {
-    const reply = await requestOnce(url, message);
+    const reply = await askForJson(message, options);
     if (reply?.next === undefined) return reply;
     throw redirectedWrite(url); // Only a read's answer has `next`.
   };
@@ -101,16 +106,16 @@ export async function retrying(
 
 /**
  * Passes on an answer's text as it comes, until `onText` gives true.
- * @param {URL} url @param {Options} options @param {number} quietMs The silence to expect.
+ * @param {Message} message @param {Options} options
  * @param {(text: string) => void | Promise<boolean>} onText @returns {Promise<void>}
  */
-export function receive(url, options, quietMs, onText) {
+export function receive(message, options, onText) {
   const { token } = options;
   /** @param {string} [bearer] */
   const attempt = (bearer) => {
-    const login = bearer && { Authorization: `Bearer ${asHeader(bearer, "token")}` };
-    const headers = { ...options.headers, ...login };
-    return exchange(url, { ...options, headers }, quietMs, onText);
+    if (!bearer) return exchange(message, options, onText);
+    const headers = { ...message.headers, Authorization: `Bearer ${asHeader(bearer, "token")}` };
+    return exchange({ ...message, headers }, options, onText);
   };
   return typeof token === "object" && token
     ? token.authorize(attempt, options.signal ?? options.withdrawn)
@@ -118,17 +123,18 @@ export function receive(url, options, quietMs, onText) {
 }
 
 /** @type {typeof receive} */
-async function exchange(url, options, quietMs, onText) {
+async function exchange(message, options, onText) {
   const { signal } = options;
   (signal ?? options.withdrawn)?.throwIfAborted();
-  const { reply, hangUp } = send(url, options);
+  const { reply, hangUp } = send(message, options);
+  const quietMs = (Number(message.waitMs) || 0) + (message.body?.length ?? 0) / UPLOAD_BYTES_PER_MS;
   const watchdog = new Watchdog(quietMs + PATIENCE_MS, hangUp);
   const cancel = onAbort(signal, hangUp);
   try {
     const { status, retryAfter, text } = await reply;
     let problem = "";
     for await (const chunk of text) {
-      watchdog.restart();
+      watchdog.feed();
       if (status >= 300) problem += chunk;
       else if (await onText(chunk)) return;
     }
@@ -152,29 +158,44 @@ function problemIn(text, { reviver }) {
   }
 }
 
+/** Calls `onSilence` once it has not been fed for `ms`. */
 class Watchdog {
   hasFired = false;
+  #due = 0;
   #timer = 0;
+  #hadGrace = false;
 
   /** @param {number} ms @param {() => void} onSilence */
   constructor(ms, onSilence) {
-    this.ms = ms;
+    this.ms = Math.ceil(ms);
     this.onSilence = onSilence;
-    this.restart();
+    this.feed();
+    this.#checkIn(this.ms);
   }
 
-  /** After a blocked event loop, the answer may be waiting to be read. So a late timer waits on. */
-  restart() {
-    const due = performance.now() + this.ms;
-    const fire = () => ((this.hasFired = true), this.onSilence());
-    this.stop();
-    this.#timer = setTimeout(() => {
-      if (performance.now() - due < LATE_MS) fire();
-      else this.#timer = setTimeout(fire, GRACE_MS);
-    }, this.ms);
+  feed() {
+    this.#due = performance.now() + this.ms;
+    this.#hadGrace = false;
   }
 
   stop() {
     clearTimeout(this.#timer);
+  }
+
+  /** @param {number} ms */
+  #checkIn(ms) {
+    this.#timer = setTimeout(() => this.#check(), ms);
+  }
+
+  /** After a blocked event loop, the answer may be waiting to be read. So a late check waits on. */
+  #check() {
+    const leftMs = Math.round(this.#due - performance.now());
+    if (leftMs > 0) return this.#checkIn(leftMs);
+    if (leftMs < -LATE_MS && !this.#hadGrace) {
+      this.#hadGrace = true;
+      return this.#checkIn(GRACE_MS);
+    }
+    this.hasFired = true;
+    this.onSilence();
   }
 }

@@ -18,10 +18,9 @@ export class Subscriptions {
   /** @type {Set<Group>} */
   #groups = new Set();
 
-  /** @param {() => URL} eventsUrl @param {Own<api.ConnectOptions>} defaults */
-  constructor(eventsUrl, defaults) {
-    this.eventsUrl = eventsUrl;
-    this.defaults = defaults;
+  /** @param {() => Group} makeGroup */
+  constructor(makeGroup) {
+    this.makeGroup = makeGroup;
   }
 
   /**
@@ -38,7 +37,7 @@ export class Subscriptions {
   /** @param {Subscription} member */
   #groupFor(member) {
     for (const group of this.#groups) if (group.hasRoom(member)) return group;
-    const group = new Group(this.eventsUrl(), { stream: true, ...this.defaults });
+    const group = this.makeGroup();
     this.#groups.add(group);
     onAbort(group.life.signal, () => this.#groups.delete(group));
     group.run();
@@ -120,7 +119,7 @@ class Subscription extends Follower {
 }
 
 /** The request that subscriptions share. It is made anew from their places when they change. */
-class Group extends Follower {
+export class Group extends Follower {
   /** @type {Set<Subscription>} */
   members = new Set();
   /** @type {Set<Subscription>} Those in the request under way. */

@@ -4,13 +4,18 @@ import { redirectedWrite } from "./errors.js";
 
 /**
  * @typedef {object} Message
+ * @property {URL} url
  * @property {string} [method]
  * @property {any} [headers]
  * @property {string} [body]
- * @property {boolean} [keepalive]
- * @property {typeof fetch} [fetch]
+ * @property {number} [waitMs] For how long the server may rightly be silent.
  *
- * @typedef {{status: number, retryAfter?: string | null, text: AsyncIterable<string>}} Reply
+ * @typedef {{fetch?: typeof fetch, keepalive?: boolean}} Options
+ *
+ * @typedef {object} Reply
+ * @property {number} status
+ * @property {string | null} [retryAfter]
+ * @property {AsyncIterable<string> | string[]} text
  *
  * @typedef {object} Exchange
  * @property {Promise<Reply>} reply
@@ -20,18 +25,18 @@ import { redirectedWrite } from "./errors.js";
 // Other runtimes imitate `process`, but give their own name here. Node 20 has no `navigator`.
 const isNode = /^Node/.test(globalThis.navigator?.userAgent ?? "Node");
 const { process, Buffer } = Object(globalThis);
+const [http, https] = ["http", "https"].map((name) => isNode && process?.getBuiltinModule?.(name));
 
-/** @param {URL} url @param {Message} message @returns {Exchange} */
-export function send(url, message) {
-  const name = url.protocol === "https:" ? "node:https" : "node:http";
-  const http = isNode && !message.fetch && process?.getBuiltinModule?.(name);
-  return http ? sendWithNode(http, url, message) : sendWithFetch(url, message);
-}
+const SMALL_REPLY_BYTES = 16 * 1024;
 
-/** @param {any} http @param {URL} url @param {Message} message @returns {Exchange} */
-function sendWithNode(http, url, message) {
-  const { method = "GET", headers, body } = message;
-  const request = http.request(url, { method, headers });
+/** @param {Message} message @param {Options} options @returns {Exchange} */
+export const send = (message, options) =>
+  http && !options.fetch ? sendWithNode(message) : sendWithFetch(message, options);
+
+/** @param {Message} message @returns {Exchange} */
+function sendWithNode(message) {
+  const { url, method = "GET", headers, body } = message;
+  const request = (url.protocol === "https:" ? https : http).request(url, { method, headers });
   if (body) request.setHeader("Content-Length", Buffer.byteLength(body));
   /** @type {Exchange | undefined} */
   let redirected;
@@ -39,21 +44,35 @@ function sendWithNode(http, url, message) {
   const reply = new Promise((resolve, reject) => {
     request.on("error", reject).on("response", (/** @type {any} */ response) => {
       const { statusCode: status, headers } = response;
-      const text = response.setEncoding("utf8");
-      const isRedirect = status >= 300 && status < 400 && headers.location;
-      if (!isRedirect) return resolve({ status, retryAfter: headers["retry-after"], text });
+      if (status < 300 || status >= 400 || !headers.location)
+        return read(response, resolve, reject);
       response.resume();
       if (method !== "GET" && status < 307) return reject(redirectedWrite(url));
       // Fetch knows where the token may go.
-      resolve((redirected = sendWithFetch(url, message)).reply);
+      resolve((redirected = sendWithFetch(message, {})).reply);
     });
   });
   request.end(body);
   return { reply, hangUp: () => (request.destroy(), redirected?.hangUp()) };
 }
 
-/** @param {URL} url @param {Message} message @returns {Exchange} */
-function sendWithFetch(url, { method, headers, body, keepalive, fetch = globalThis.fetch }) {
+/**
+ * A small reply is read whole, which is quicker than iterating over its stream.
+ * @param {any} response @param {(reply: Reply) => void} resolve @param {Function} reject
+ */
+function read(response, resolve, reject) {
+  const { statusCode: status, headers } = response.setEncoding("utf8");
+  const retryAfter = headers["retry-after"];
+  const isSmall = headers["content-length"] <= SMALL_REPLY_BYTES;
+  if (!isSmall) return resolve({ status, retryAfter, text: response });
+  /** @type {string[]} */
+  const text = [];
+  response.on("data", (/** @type {string} */ chunk) => text.push(chunk));
+  response.on("end", () => resolve({ status, retryAfter, text })).on("error", reject);
+}
+
+/** @param {Message} message @param {Options} options @returns {Exchange} */
+function sendWithFetch({ url, method, headers, body }, { keepalive, fetch = globalThis.fetch }) {
   const line = new AbortController();
   // Or tabs with the same URL queue for the cache's lock. Writes reuse their preflight.
   const cache = body ? "default" : "no-store";

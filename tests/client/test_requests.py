@@ -162,12 +162,14 @@ def test_a_redirect_is_followed_unless_it_turns_a_write_into_a_read(node, transp
 
 
 @either_transport
-def test_an_answer_that_is_cut_or_never_ends_is_an_error(node, transport):
+@pytest.mark.parametrize("headers", [{}, {"Content-Length": 99}], ids=["chunked", "counted"])
+def test_an_answer_that_is_cut_or_never_ends_is_an_error(node, transport, headers):
     script = (
         f"const transport = {transport};"
         + """
     let answer;
-    const server = http.createServer((_, begun) => (answer = begun).write('{"half":'));
+    const begin = (_, begun) => (answer = begun.writeHead(200, headers)).write("{");
+    const server = http.createServer(begin);
     await new Promise((resolve) => server.listen(0, "127.0.0.1", resolve));
     const ask = () => request(`http://127.0.0.1:${server.address().port}`, { fetch: transport });
     const silent = assert.rejects(ask(), /The server did not answer/);
@@ -181,7 +183,7 @@ def test_an_answer_that_is_cut_or_never_ends_is_an_error(node, transport):
     await cut;
     server.close();"""
     )
-    node(script)
+    node(script, headers=headers)
 
 
 def test_node_keeps_one_connection_over_https(node, site, monkeypatch):
