@@ -5,7 +5,7 @@
 // under the same idempotency key. If it is refused, its halves are sent in turn, until each refusal
 // has reached the call that caused it.
 
-import { clientError, wasNotStored } from "./errors.js";
+import { clientError, ignore, wasNotStored } from "./errors.js";
 import { encode } from "./json.js";
 import { RETRY_MS, retrying, writing } from "./request.js";
 import { nextTurn, onAbort, Semaphore } from "./waiting.js";
@@ -28,11 +28,12 @@ export class Writer {
   #requests = new Semaphore(MAX_REQUESTS);
 
   /**
+   * Not async, which would keep `body` in memory beside its text.
    * @param {string} subject The board or queue.
    * @param {string} method @param {string} url @param {unknown} body @param {Options} options
    * @returns {Promise<any>}
    */
-  async write(subject, method, url, body, options) {
+  write(subject, method, url, body, options) {
     const call = new Call(method, url, encode(body), options);
     const size = call.length + CALL_OVERHEAD;
     if (this.#backlog + size > MAX_BACKLOG && this.#backlog) {
@@ -42,12 +43,10 @@ export class Writer {
     const line = this.#lineOf(subject).add(call);
     const cancel = onAbort(options.signal, () => (line.delete(call), call.abort()));
     this.#backlog += size;
-    try {
-      return await call.result;
-    } finally {
+    return call.result.finally(() => {
       this.#backlog -= size;
       cancel();
-    }
+    });
   }
 
   /** Later writes wait for this. @param {string} subject @param {Promise<unknown>} ready */
@@ -93,11 +92,12 @@ export class Writer {
 class Call {
   deadline = performance.now() + RETRY_MS;
   /** @type {(result: unknown) => void} */
-  resolve = () => {};
+  resolve = ignore;
   /** @type {(error: unknown) => void} */
-  reject = () => {};
+  reject = ignore;
   result = new Promise((resolve, reject) => Object.assign(this, { resolve, reject }));
-  onAbort = () => {};
+  /** @type {() => unknown} */
+  onAbort = ignore;
   count = 0; // Of its objects, once it is in a batch.
 
   /**
