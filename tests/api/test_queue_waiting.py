@@ -164,9 +164,11 @@ def test_one_batch_serves_as_many_waiting_claims_as_it_can(q):
 def test_one_put_does_not_send_every_waiting_claim_to_redis(still):
     claims = still.start_waiting(60)
     still.put("first")
+    wait_until(lambda: still.held() < 60, "the news, which a Cluster passes from node to node")
     still.stack.settle()
     before = scripts_run(still)
     still.put("second")
+    wait_until(lambda: still.held() < 59, "the news")
     still.stack.settle()
     assert still.held() == 58
     assert scripts_run(still) - before == 3, "the put, the claim that got it, and the next claim"

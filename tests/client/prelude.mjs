@@ -12,6 +12,9 @@ const same = assert.deepEqual;
 const range = (length) => Array.from({ length }, (_, n) => n);
 const numbered = (numbers) => numbers.map((n) => ({ n }));
 
+/** For an onError that must not be called. The client would catch what it threw. */
+const fatal = (error) => (console.error(error), process.exit(1));
+
 /** Waits until observe() gives what is wanted. */
 async function until(observe, wanted = true) {
   for (const deadline = process.uptime() + 30; ; await sleep(10)) {

@@ -35,7 +35,7 @@ def test_it_is_under_the_sub_renews_in_silence_and_leaves(node, timed_site, boar
 def test_a_number_as_the_sub_is_its_digits(node, locked_site, board, sub):
     script = """
     const live = connect({ url, token: member });
-    live.presence(board, 1, { onError: assert.fail });
+    live.presence(board, 1, { onError: fatal });
     const read = () => request(`${url}/boards/${board}/state`, { token: member });
     await until(async () => (await read()).state, { [digits]: 1 });
     live.close();"""

@@ -90,7 +90,7 @@ def test_a_signal_ends_the_wait_for_a_token(node):
     const options = { token: () => new Promise(() => stop.abort()), signal: stop.signal };
     await assert.rejects(request(`${url}/boards/${a}`, options), { name: "AbortError" });
     const live = connect({ url, token: () => new Promise(() => setImmediate(live.close)) });
-    await live.work(a, assert.fail, { onError: assert.fail });"""
+    await live.work(a, assert.fail, { onError: fatal });"""
     node(script)
 
 

@@ -139,7 +139,7 @@ def test_stopping_on_a_busy_queue_leaves_nothing_leased_and_uses_no_attempt(node
       const meddle = (_, forward) => forward().finally(() => round % 2 && ++claims === 2 && end());
       const other = connect({ url: await proxy(url, meddle) });
       const job = async () => void (runs++, round % 2 || --left || end());
-      await other.work(a, job, { jobs: 8, signal: stop.signal, onError: assert.fail });
+      await other.work(a, job, { jobs: 8, signal: stop.signal, onError: fatal });
       same((await counts()).leased, 0);
     }
     const { ready, acked } = await counts();
@@ -176,7 +176,7 @@ def test_a_long_job_keeps_its_lease_and_finishes_after_the_signal(node, timed_si
       for (const _ of range(40)) await elapse(1000);
       same([signal.aborted, (await request(at("/item?key=long"))).holder], [false, "me"]);
     };
-    await live.work(a, job, { holder: "me", signal: stop.signal, onError: assert.fail });
+    await live.work(a, job, { holder: "me", signal: stop.signal, onError: fatal });
     same(await counts(), { ready: 1, leased: 0, delayed: 0, acked: 1 });"""
     node(QUEUE + script, on=timed_site())
 
@@ -236,7 +236,7 @@ def test_jobs_that_block_in_turn_let_acks_and_renewals_out_between_them(node, ti
     await live.put(a, range(8).map((key) => ({ key })));
     let runs = 0;
     const job = () => void (runs++, block(10_000));
-    const working = live.work(a, job, { jobs: 8, signal: stop.signal, onError: assert.fail });
+    const working = live.work(a, job, { jobs: 8, signal: stop.signal, onError: fatal });
     for (const ran of range(8)) {
       await until(async () => [runs, (await counts()).acked], [ran + 1, ran + 1]);
       await until(() => clock.isQuiet() && clock.timeouts().includes(1000));
