@@ -25,7 +25,8 @@ export const isEarly = ({ status, problem }) => status === 401 && problem?.pleas
 
 /** Whether a failure shows that the request stored nothing. @param {any} error */
 export const wasNotStored = (error) =>
-  error?.status === 429 || ["unavailable", "overloaded", "ECONNREFUSED"].includes(error?.code);
+  error?.status === 429 ||
+  ["unavailable", "overloaded", "ECONNREFUSED"].includes(error?.code ?? error?.cause?.code);
 
 /** @param {URL} url */
 export const redirectedWrite = (url) =>

@@ -68,7 +68,8 @@ globalThis.clock = (() => {
 
   for (const source of [Date, performance]) {
     const origin = source.now();
-    source.now = () => origin + elapsed;
+    // In Node 18, performance.now cannot be assigned to.
+    Object.defineProperty(source, "now", { value: () => origin + elapsed, writable: true });
   }
   Object.assign(globalThis, {
     setTimeout: (callback, ms, ...args) =>

@@ -79,6 +79,9 @@ async function proxy(target, meddle) {
   return `http://127.0.0.1:${server.address().port}`;
 }
 
+/** How a broken connection fails. Debian's Node 18 makes its requests with fetch. */
+const BROKEN = process.getBuiltinModule ? "ECONNRESET" : "TypeError";
+
 /** Each promise's value, or the code of its error. */
 const outcomes = (promises) =>
   Promise.all(promises.map((promise) => promise.catch((error) => error.code ?? error.name)));

@@ -139,7 +139,8 @@ def test_a_proxys_retry_after_is_obeyed_and_its_login_demand_is_final(node, tran
     same([(await first).seq, requests.length], [0, 2]);
     await assert.rejects(live.append(a, {}), { status: 429, retryAfterMs: 3_600_000 });
     answers.push(new Response("Log in", { status: 407 }));
-    if (!transport) await assert.rejects(live.append(a, {}), { status: 407, final: true });"""
+    const seesIt = !transport && process.getBuiltinModule; // Fetch hides a 407.
+    if (seesIt) await assert.rejects(live.append(a, {}), { status: 407, final: true });"""
     )
     node(script)
 

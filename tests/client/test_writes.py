@@ -257,7 +257,7 @@ def test_a_delete_is_repeated_only_if_it_was_not_made(node):
       await forward();
       await connect({ url }).put(a, { key: "k", value: "newer" });
     });
-    same([await outcomes([connect({ url: via }).deleteItem(a, "k")]), tries], [["ECONNRESET"], 2]);
+    same([await outcomes([connect({ url: via }).deleteItem(a, "k")]), tries], [[BROKEN], 2]);
     same(await take(a), [["k", "newer"]]);"""
     node(WRITES + script)
 
@@ -270,7 +270,7 @@ def test_an_outage_of_five_minutes_fails_the_calls_that_waited_through_it(node):
     const calls = outcomes(range(3).map((n) => live.append(a, { n }, { idempotencyKey: `${n}` })));
     await until(() => requests.length === 1 && clock.isQuiet());
     clock.advance(300_001);
-    same(await calls, Array(3).fill("ECONNRESET"));
+    same(await calls, Array(3).fill(BROKEN));
     isDown = false;
     same(await live.append(a, {}), stored(0));"""
     node(WRITES + script)
