@@ -12,6 +12,7 @@ import { PATIENCE_MS, pause } from "./waiting.js";
 const LEASE_MS = 30_000;
 const RENEW_MS = 1000; // A renewal is also how a worker learns that a key was deleted.
 const RENEWALS_PER_LEASE = 3; // At least.
+const TRIES_PER_LEASE = 10; // At least, for an ack. One that comes too late has its job run again.
 const MAX_LENGTH = 256 * 1024; // Of the leases and outputs in one request.
 
 export class Lease {
@@ -222,7 +223,8 @@ export class Leases {
     const deadline = Math.max(...leases.map(({ endsAt }) => endsAt));
     const withdrawn = AbortSignal.timeout(Math.ceil(this.leaseMs) + PATIENCE_MS); // For a token.
     const attempt = () => (tries++, this.#post(route, body, { withdrawn }));
-    const { results } = await retrying(attempt, { deadline });
+    const longestWaitMs = this.leaseMs / TRIES_PER_LEASE;
+    const { results } = await retrying(attempt, { deadline, longestWaitMs });
     return { results, tries };
   }
 

@@ -82,12 +82,12 @@ export function writing(url, method, body, options) {
 /**
  * Repeats `attempt` until it works or is refused, or until the deadline on performance.now().
  * @template Result @param {() => Promise<Result>} attempt
- * @param {{signal?: AbortSignal, deadline?: number}} options
+ * @param {{signal?: AbortSignal, deadline?: number, longestWaitMs?: number}} options
  * @param {(error: unknown) => boolean} mayRepeat Is asked after each failure that is no refusal.
  */
 export async function retrying(
   attempt,
-  { signal, deadline = performance.now() + RETRY_MS },
+  { signal, deadline = performance.now() + RETRY_MS, longestWaitMs = Infinity },
   mayRepeat = () => true,
 ) {
   // Some systems stop performance.now() while they sleep, and the server's memory runs on.
@@ -96,7 +96,7 @@ export async function retrying(
     try {
       return await attempt();
     } catch (/** @type {any} */ error) {
-      const wait = backoff(failures, error);
+      const wait = Math.min(backoff(failures, error), longestWaitMs);
       if (error?.final || !mayRepeat(error) || performance.now() + wait > deadline) throw error;
       await pause(wait, signal);
       if (signal?.aborted || Date.now() > forgetsAt) throw error;

@@ -167,6 +167,20 @@ def test_acks_whose_answer_is_lost_are_sent_again_and_nothing_runs_twice(node):
     node(QUEUE + script)
 
 
+def test_an_ack_does_not_wait_out_its_lease_for_retry_after(node):
+    script = """
+    await live.put(a, { key: "k" });
+    let refusals = 2;
+    const busy = () => new Response("Slow", { status: 429, headers: { "Retry-After": "60" } });
+    const via = await proxy(url, ({ path }, forward) =>
+      path.endsWith("/ack") && refusals-- > 0 ? busy() : forward(),
+    );
+    const options = { signal: stop.signal, onError: fatal };
+    await connect({ url: via }).work(a, () => stop.abort(), options);
+    same([await counts(), refusals], [{ ready: 0, leased: 0, delayed: 0, acked: 1 }, -1]);"""
+    node(QUEUE + script)
+
+
 def test_a_long_job_keeps_its_lease_and_finishes_after_the_signal(node, timed_site):
     script = """
     clock.isRunning = false;
