@@ -66,7 +66,7 @@ tidy_file() {
 
 # Scripts are checked as Redis gets them, with their includes expanded.
 check_lua() {
-    on 'build/generated tests' '*.lua' luacheck --quiet --no-color --formatter plain
+    on 'app build/generated tests' '*.lua' luacheck --quiet --no-color --formatter plain
 }
 
 check_shell() {

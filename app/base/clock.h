@@ -9,7 +9,8 @@ struct event_base;
 int64_t clock_us(void);
 int64_t clock_ms(void);
 
-/* Milliseconds since 1970, for tokens. */
+/* The time since 1970. */
+int64_t clock_wall_us(void);
 int64_t clock_wall_ms(void);
 
 /* Sets a libevent timer to fire after `delay_ms`, or at once if that is not positive. */

@@ -37,6 +37,7 @@ static const char *const names[] = {
     [FAULT_NEWER_DATA] = "newer_data",
     [FAULT_UNSAFE_REDIS] = "unsafe_redis",
     [FAULT_OUTGROWN] = "outgrown",
+    [FAULT_NEEDS_UPKEEP] = "needs_upkeep",
 };
 
 void fault_set(fault *why, fault_code code, const char *format, ...)

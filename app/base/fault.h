@@ -36,7 +36,10 @@ typedef enum {
     FAULT_NOT_IMPLEMENTED,
     FAULT_NEWER_DATA,
     FAULT_UNSAFE_REDIS,
-    FAULT_OUTGROWN, /* between a script and the gate; no client sees it */
+
+    /* A script asks to be sent again. No client sees these. */
+    FAULT_OUTGROWN,
+    FAULT_NEEDS_UPKEEP,
 } fault_code;
 
 typedef struct {

@@ -80,6 +80,7 @@ int fault_status(fault_code code)
     case FAULT_NEWER_DATA:
     case FAULT_UNSAFE_REDIS:
     case FAULT_OUTGROWN:
+    case FAULT_NEEDS_UPKEEP:
         break;
     }
     return 500;

@@ -9,6 +9,7 @@ extern const redis_script queue_counts_script, queue_get_script, queue_list_scri
 
 enum {
     TAG_BYTES = 16,
+    PLACE_BYTES = 14,
     ITEMS_IN_SMALL_PAGE = 200,
     MOST_MERGED_OUTPUTS = 256,
     MOST_ITEM_BYTES = MAX_VALUE_BYTES + MAX_KEY_BYTES + MAX_ERROR_BYTES,
@@ -42,13 +43,14 @@ void queue_start_counts(queue_counts *self)
     script_enter(&self->call, order, read_counts);
 }
 
-/* As lua/lib/describe.lua gives it. */
+/* As Facts.describe in lua/modules/facts.lua gives it. */
 static queue_item read_item(const redis_value *described)
 {
     queue_item item = {.entry.key = redis_bytes(redis_item(described, 0)),
                        .entry.value = redis_bytes(redis_item(described, 1)),
-                       .error = redis_bytes(redis_item(described, 3)),
-                       .holder = redis_bytes(redis_item(described, 4))};
+                       .entry.group = redis_bytes(redis_item(described, 3)),
+                       .error = redis_bytes(redis_item(described, 4)),
+                       .holder = redis_bytes(redis_item(described, 5))};
     slice facts = redis_bytes(redis_item(described, 2));
     item.entry.is_bytes = unpack_number(&facts, 1);
     item.is_parked = unpack_number(&facts, 1);
@@ -58,6 +60,8 @@ static queue_item read_item(const redis_value *described)
     item.ms_left = unpack_number(&facts, 7);
     item.leased_for_ms = unpack_number(&facts, 7);
     item.version = unpack_number(&facts, 7);
+    item.run_at = (unpack_number(&facts, 7) + 999) / 1000;
+    item.place = unpack_bytes(&facts, PLACE_BYTES);
     item.tag = unpack_bytes(&facts, TAG_BYTES);
     item.state = facts;
     return item;
@@ -98,24 +102,25 @@ static redis_call *build_page(redis *store, gate_ticket *first, size_t allowance
 static bool read_page(queue_call *call, const redis_value *answer, fault *why)
 {
     queue_page *self = (queue_page *)call;
-    slice last_key = redis_bytes(redis_item(answer, 0));
     (void)why;
-    self->items = redis_item(answer, 1);
-    self->step = (queue_step){.count = (int64_t)redis_count(self->items),
-                              .has_more = last_key.data != NULL,
-                              .last_key = last_key};
+    self->step = walk_read_page(answer, &self->items);
     return true;
+}
+
+static bool is_filtered(const queue_range *range)
+{
+    return range->state.length || range->group.data || range->before.time;
 }
 
 void queue_start_page(queue_page *self)
 {
     static const gate_kind kind = {"list items", GATE_SHARED, build_page, script_answer};
     gate_order order = {.kind = &kind,
-                        .likeness = walk_likeness(&self->range, self->limit),
+                        .likeness = walk_likeness(self->likeness, &self->range, self->limit),
                         .most_reply_bytes = MAX_REPLY_BYTES,
                         .expects_large = self->limit > ITEMS_IN_SMALL_PAGE};
-    self->call.ticket.bytes = (uint32_t)order.likeness.length;
-    self->call.ticket.items = self->range.state.length ? STEP_KEYS : (uint32_t)self->limit;
+    self->call.ticket.bytes = (uint32_t)(self->range.prefix.length + self->range.after.length);
+    self->call.ticket.items = is_filtered(&self->range) ? STEP_KEYS : (uint32_t)self->limit;
     script_enter(&self->call, order, read_page);
 }
 
@@ -141,9 +146,9 @@ static bool read_count(queue_call *call, const redis_value *answer, fault *why)
 void queue_start_count(queue_page *self)
 {
     static const gate_kind kind = {"count items", GATE_SHARED, build_count, script_answer};
-    gate_order order = {.kind = &kind, .likeness = walk_likeness(&self->range, 0)};
-    self->call.ticket.bytes = (uint32_t)order.likeness.length;
-    self->call.ticket.items = self->range.state.length || self->range.before.time ? STEP_KEYS : 1;
+    gate_order order = {.kind = &kind, .likeness = walk_likeness(self->likeness, &self->range, 0)};
+    self->call.ticket.bytes = (uint32_t)(self->range.prefix.length + self->range.after.length);
+    self->call.ticket.items = is_filtered(&self->range) ? STEP_KEYS : 1;
     script_enter(&self->call, order, read_count);
 }
 

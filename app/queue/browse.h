@@ -24,6 +24,8 @@ typedef struct {
     int64_t priority, attempts, writes;
     int64_t version, leased_for_ms; /* or NOT_GIVEN */
     int64_t ms_left;                /* of its delay or its lease */
+    int64_t run_at;                 /* when its delay ends, in ms since 1970 */
+    slice place;                    /* bytes that sort as a group's items are delivered */
 } queue_item;
 
 typedef struct {
@@ -43,6 +45,7 @@ typedef struct {
 
     queue_step step;
     const redis_value *items; /* for page_item */
+    char likeness[DIGEST_SPACE];
 } queue_page;
 
 void queue_start_page(queue_page *);

@@ -48,5 +48,5 @@ void lease_list_free(lease_list *self)
 
 slice lease_next_key(slice *keys)
 {
-    return unpack_bytes(keys, (size_t)unpack_number(keys, KEY_LENGTH_BYTES));
+    return unpack_text(keys, KEY_LENGTH_BYTES);
 }

@@ -1,5 +1,5 @@
 /* A lease is a secret and then the item's key, in base64url. Redis keeps the secret in the item's
- * record, so it needs no table from leases to keys. */
+ * record, so it needs no table from leases to keys. The leases of one claim share a secret. */
 #pragma once
 
 #include "base/buffer.h"

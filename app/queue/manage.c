@@ -4,8 +4,8 @@
 #include "config/limits.h"
 #include "queue/script.h"
 
-extern const redis_script queue_redrive_script, queue_release_script, queue_delete_key_script,
-    queue_delete_range_script, queue_drop_script;
+extern const redis_script queue_redrive_script, queue_release_script, queue_delete_script,
+    queue_drop_script;
 
 static const queue_change *change_of(gate_ticket *ticket)
 {
@@ -25,7 +25,8 @@ static bool read_step(queue_call *call, const redis_value *answer, fault *why)
 
 static void start(queue_change *self, const gate_kind *kind, size_t items)
 {
-    INVARIANT(self->key_count <= MAX_BATCH && (!self->if_tag.length || self->key_count == 1));
+    INVARIANT(self->key_count <= MAX_BATCH);
+    INVARIANT(!self->if_tag.length || self->key_count == 1 || self->range.is_one_key);
     size_t bytes = self->range.prefix.length + self->range.after.length;
     for (size_t i = 0; i < self->key_count; i++)
         bytes += self->keys[i].length;
@@ -55,6 +56,7 @@ static redis_call *build_redrive(redis *store, gate_ticket *first, size_t allowa
     redis_call *call = begin_guarded(store, &queue_redrive_script, first, allowance);
     redis_add_integer(call, self->range.before.time);
     redis_add_integer(call, self->range.before.puts);
+    walk_add_group(call, self->range.group);
     redis_add_bytes(call, self->keys ? SLICE("keys") : SLICE("all"));
     return with_keys(call, self);
 }
@@ -77,30 +79,18 @@ void queue_start_release(queue_change *self)
     start(self, &kind, self->key_count);
 }
 
-static redis_call *build_delete_key(redis *store, gate_ticket *first, size_t allowance)
+static redis_call *build_delete(redis *store, gate_ticket *first, size_t allowance)
 {
-    return with_keys(begin_guarded(store, &queue_delete_key_script, first, allowance),
-                     change_of(first));
-}
-
-void queue_start_delete_key(queue_change *self)
-{
-    static const gate_kind kind = {"delete key", GATE_ALONE, build_delete_key, script_answer};
-    INVARIANT(self->key_count == 1);
-    start(self, &kind, 1);
-}
-
-static redis_call *build_delete_range(redis *store, gate_ticket *first, size_t allowance)
-{
-    redis_call *call = script_begin(store, &queue_delete_range_script, first, allowance);
+    redis_call *call = script_begin(store, &queue_delete_script, first, allowance);
     walk_add_range(call, &change_of(first)->range);
+    redis_add_bytes(call, change_of(first)->if_tag);
     return call;
 }
 
-void queue_start_delete_range(queue_change *self)
+void queue_start_delete(queue_change *self)
 {
-    static const gate_kind kind = {"delete keys", GATE_ALONE, build_delete_range, script_answer};
-    start(self, &kind, STEP_KEYS);
+    static const gate_kind kind = {"delete keys", GATE_ALONE, build_delete, script_answer};
+    start(self, &kind, self->range.is_one_key ? 1 : STEP_KEYS);
 }
 
 static redis_call *build_drop(redis *store, gate_ticket *first, size_t allowance)

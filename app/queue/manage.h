@@ -17,15 +17,14 @@ typedef struct {
     queue_step step;
 } queue_change;
 
-/* `keys`, or with NULL one step's worth of all; `range.before`; `if_tag`. */
+/* `keys`, or with NULL one step's worth of all; `range.before` and `range.group`; `if_tag`. */
 void queue_start_redrive(queue_change *);
 
 /* `keys` and `if_tag`. */
 void queue_start_release(queue_change *);
-void queue_start_delete_key(queue_change *);
 
-/* `range`. */
-void queue_start_delete_range(queue_change *);
+/* `range`, and `if_tag` if that is one key. */
+void queue_start_delete(queue_change *);
 
 /* The whole queue. */
 void queue_start_drop(queue_change *);

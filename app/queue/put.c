@@ -1,6 +1,5 @@
 #include "queue/put.h"
 
-#include "base/encoding.h"
 #include "base/invariant.h"
 #include "config/limits.h"
 #include "queue/script.h"
@@ -9,7 +8,7 @@ extern const redis_script queue_put_script, queue_replay_script;
 
 enum { INLINE_BYTES = 512, PACKED_ITEM_BYTES = 43 };
 
-/* The first letter of a request's answer; see lua/lib/replies.lua. */
+/* The first letter of a request's answer; see lua/modules/repeats.lua. */
 enum { REPLAYED = 'R', MISMATCH = 'M' };
 
 static queue_put *put_of(gate_ticket *ticket)
@@ -26,14 +25,15 @@ static bool is_kept_apart(const put_item *item)
 
 typedef enum { FOR_SCRIPT, FOR_DIGEST } purpose;
 
-/* A digest must equal the one that version 1.1.0 stored, when maxDelayMs had this default. */
+/* A digest must equal the one that version 1.1.0 stored, when maxDelayMs had this default and
+ * there were no groups. */
 static int64_t max_delay_for(purpose use, const put_item *item)
 {
     bool has_default = use == FOR_DIGEST && item->max_delay_ms == NOT_GIVEN;
     return has_default ? 10 * item->delay_ms : item->max_delay_ms;
 }
 
-/* As options_of in lua/put.lua reads them. */
+/* As Placing.options in lua/modules/placing.lua reads them. */
 static void pack_options(buffer *out, const put_item *item, purpose use)
 {
     pack_number(out, item->entry.is_bytes, 1);
@@ -45,7 +45,17 @@ static void pack_options(buffer *out, const put_item *item, purpose use)
     pack_number(out, max_delay_for(use, item), 6);
     pack_number(out, item->run_at == NOT_GIVEN ? NOT_GIVEN : item->run_at * 1000, 7);
     pack_number(out, is_kept_apart(item) ? (int64_t)item->entry.value.length : 0, 3);
+    if (use == FOR_SCRIPT || item->entry.group.length)
+        pack_text(out, item->entry.group, 1);
     buffer_add(out, item->error);
+}
+
+static bool is_plain(const put_item *item)
+{
+    return !item->entry.is_bytes && !item->entry.group.length && !is_kept_apart(item) &&
+           !item->if_absent && !item->priority && !item->delay_ms && item->run_at == NOT_GIVEN &&
+           item->max_delay_ms == NOT_GIVEN && !item->attempts && !item->error.length &&
+           !item->is_dead;
 }
 
 /* Packs the run of items that starts at `first`, as RUN_LAYOUT in lua/put.lua, and gives its end.
@@ -66,7 +76,7 @@ static const put_item *pack_run(buffer *out, const put_item *first, const put_it
             pack_number(&versions, each->version, 7);
     }
     pack_number(out, each - first, 2);
-    pack_text(out, buffer_slice(&options), 2);
+    pack_text(out, use == FOR_SCRIPT && is_plain(first) ? SLICE("") : buffer_slice(&options), 2);
     pack_text(out, buffer_slice(&versions), 2);
     return each;
 }
@@ -78,20 +88,33 @@ static void pack_batch(buffer *out, const queue_put *self, purpose use)
         each = pack_run(out, each, end, use);
 }
 
+slice put_key(const queue_put *self, size_t index, char space[NEW_KEY_SPACE])
+{
+    slice given = self->items[index].entry.key;
+    return given.data ? given : new_key(space, self->seed, index);
+}
+
+static slice seed_of(const queue_put *self)
+{
+    return (slice){self->seed, self->has_new_keys ? sizeof self->seed : 0};
+}
+
 static redis_call *build_put(redis *store, gate_ticket *first, size_t allowance)
 {
     redis_call *call = script_begin(store, &queue_put_script, first, allowance);
     buffer requests = {0};
+    char space[NEW_KEY_SPACE];
     for (gate_ticket *each = first; each; each = each->next) {
         pack_text(&requests, slice_of(put_of(each)->key_digest), 1);
         pack_text(&requests, slice_of(put_of(each)->batch_digest), 1);
+        pack_text(&requests, seed_of(put_of(each)), 1);
         pack_batch(&requests, put_of(each), FOR_SCRIPT);
     }
     redis_add_integer(call, call_of(first)->queue.settings->max_queue_items);
     script_add_packed(call, &requests);
     for (gate_ticket *each = first; each; each = each->next)
         for (size_t i = 0; i < put_of(each)->count; i++)
-            redis_add_bytes(call, put_of(each)->items[i].entry.key);
+            redis_add_bytes(call, put_key(put_of(each), i, space));
     for (gate_ticket *each = first; each; each = each->next)
         for (size_t i = 0; i < put_of(each)->count; i++)
             redis_add_bytes(call, put_of(each)->items[i].entry.value);
@@ -101,8 +124,11 @@ static redis_call *build_put(redis *store, gate_ticket *first, size_t allowance)
 static bool read_results(queue_call *call, const redis_value *answer, fault *why)
 {
     queue_put *self = (queue_put *)call;
-    self->results = redis_bytes(answer);
-    int64_t outcome = unpack_number(&self->results, 1);
+    slice rest = redis_bytes(answer);
+    int64_t outcome = unpack_number(&rest, 1);
+    self->results = unpack_bytes(&rest, self->count);
+    if (rest.length == sizeof self->seed)
+        memcpy(self->seed, rest.data, rest.length);
     self->is_replay = outcome == REPLAYED;
     if (!answer)
         return FAIL(why, FAULT_FULL,
@@ -154,15 +180,6 @@ static void answer_puts(gate_ticket *first, const redis_value *answer, const fau
         script_answer(first, answer, why);
 }
 
-static void take_digest(char out[DIGEST_SPACE], slice bytes)
-{
-    buffer digest = {0};
-    digest_encode(&digest, bytes);
-    INVARIANT(digest.length < DIGEST_SPACE);
-    memcpy(out, digest.data, digest.length);
-    buffer_free(&digest);
-}
-
 /* The batch's digest covers what its items mean, so a repeat may be written in another way. */
 static void take_digests(queue_put *self)
 {
@@ -172,8 +189,8 @@ static void take_digests(queue_put *self)
         pack_text(&batch, self->items[i].entry.key, 4);
         pack_text(&batch, self->items[i].entry.value, 4);
     }
-    take_digest(self->key_digest, self->idempotency_key);
-    take_digest(self->batch_digest, buffer_slice(&batch));
+    script_digest(self->key_digest, self->idempotency_key);
+    script_digest(self->batch_digest, buffer_slice(&batch));
     buffer_free(&batch);
 }
 
@@ -184,9 +201,14 @@ void queue_start_put(queue_put *self)
     if (self->idempotency_key.length)
         take_digests(self);
     size_t bytes = 0;
-    for (const put_item *each = self->items; each < self->items + self->count; each++)
+    for (const put_item *each = self->items; each < self->items + self->count; each++) {
         bytes += PACKED_ITEM_BYTES + each->entry.key.length + each->entry.value.length +
-                 each->error.length;
+                 each->entry.group.length + each->error.length +
+                 (each->entry.key.data ? 0 : NEW_KEY_SPACE);
+        self->has_new_keys |= !each->entry.key.data;
+    }
+    if (self->has_new_keys)
+        new_key_seed(self->seed);
     self->call.ticket.bytes = (uint32_t)bytes;
     self->call.ticket.items = (uint32_t)self->count;
     script_enter(&self->call, (gate_order){.kind = &kind, .is_durable = true}, read_results);

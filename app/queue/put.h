@@ -1,10 +1,11 @@
 /* Putting items. The puts of requests that wait for Redis together go as one call. */
 #pragma once
 
+#include "queue/new_keys.h"
 #include "queue/queue.h"
 
 typedef struct {
-    queue_entry entry;
+    queue_entry entry; /* with an absent key, it is given a new one */
     bool if_absent;
     int64_t priority;
     int64_t delay_ms;
@@ -16,8 +17,6 @@ typedef struct {
     bool is_dead;
 } put_item;
 
-enum { DIGEST_SPACE = 32 };
-
 typedef struct {
     queue_call call;
     const put_item *items;
@@ -25,11 +24,15 @@ typedef struct {
     slice idempotency_key; /* may be empty */
 
     slice results; /* a queue_result for each item */
-    bool is_replay;
+    bool is_replay, has_new_keys;
 
     /* The rest belongs to put.c. */
     char key_digest[DIGEST_SPACE], batch_digest[DIGEST_SPACE];
+    char seed[KEY_SEED_BYTES];
 } queue_put;
 
 /* Stores all the items or none. */
 void queue_start_put(queue_put *);
+
+/* The key that an item came with, or the one that it got, which is written into `space`. */
+slice put_key(const queue_put *, size_t index, char space[NEW_KEY_SPACE]);

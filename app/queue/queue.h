@@ -1,5 +1,5 @@
-/* What all operations on a queue share. They are declared in put.h, work.h, browse.h, manage.h and
- * settings.h, and each runs one script of lua/.
+/* What all operations on a queue share. They are declared in put.h, work.h, browse.h, groups.h,
+ * manage.h and settings.h, and each runs one script of lua/.
  *
  * An operation is a struct that starts with a queue_call. Its owner zeroes it, fills in the call
  * and the arguments, and passes it to the operation's function. Exactly one of the two callbacks
@@ -22,6 +22,8 @@ enum {
     MAX_ATTEMPTS = 1000000,
     MAX_ERROR_BYTES = 4 * KIB,
     MAX_HOLDER_BYTES = 200,
+    MAX_GROUP_BYTES = 128,
+    DIGEST_SPACE = 32,
     NOT_GIVEN = -1,
 };
 
@@ -46,9 +48,13 @@ struct queue_call {
     /* The rest belongs to app/queue. */
     gate_order order;
     answer_reader *read;
+    struct {
+        int64_t deadline_ms;   /* 0 until the operation has had to wait for it */
+        uint32_t bytes, items; /* the ticket's own */
+    } upkeep;
 };
 
-/* What became of an item or a lease. lua/lib/results.lua has the same letters. */
+/* What became of an item or a lease. lua/modules/reply.lua has the same letters. */
 typedef enum {
     RESULT_ADDED = 'a',
     RESULT_REPLACED = 'r',
@@ -69,6 +75,7 @@ typedef struct {
     slice key;
     slice value; /* JSON, unless it is bytes */
     bool is_bytes;
+    slice group; /* empty for none */
 } queue_entry;
 
 /* What to watch for items that become ready, and for keys that are finished. */

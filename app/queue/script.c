@@ -1,7 +1,9 @@
 #include "queue/script.h"
 
 #include "base/clock.h"
+#include "base/encoding.h"
 #include "base/invariant.h"
+#include "queue/upkeep.h"
 #include "report/log.h"
 
 void pack_number(buffer *out, int64_t number, size_t size)
@@ -36,6 +38,22 @@ int64_t unpack_number(slice *rest, size_t size)
     return (int64_t)number;
 }
 
+slice unpack_text(slice *rest, size_t length_size)
+{
+    size_t mask = ((size_t)1 << 8 * length_size) - 1;
+    return unpack_bytes(rest, (size_t)unpack_number(rest, length_size) & mask);
+}
+
+void script_digest(char out[DIGEST_SPACE], slice bytes)
+{
+    buffer digest = {0};
+    digest_encode(&digest, bytes);
+    INVARIANT(digest.length < DIGEST_SPACE);
+    memcpy(out, digest.data, digest.length);
+    out[digest.length] = '\0';
+    buffer_free(&digest);
+}
+
 void script_add_packed(redis_call *call, buffer *packed)
 {
     redis_add_bytes(call, buffer_slice(packed));
@@ -48,7 +66,15 @@ void script_enter(queue_call *self, gate_order order, answer_reader *read)
     order.subject = queue_subject(self->queue.name);
     self->order = order;
     self->read = read;
+    self->upkeep.deadline_ms = 0;
     gate_enter(self->queue.gate, &order, &self->ticket);
+}
+
+static bool has_had_upkeep(gate_ticket *first)
+{
+    while (first && !call_of(first)->upkeep.deadline_ms)
+        first = first->next;
+    return first;
 }
 
 redis_call *script_begin(redis *store, const redis_script *script, gate_ticket *first,
@@ -62,10 +88,11 @@ redis_call *script_begin(redis *store, const redis_script *script, gate_ticket *
     redis_add_key(call, "absent");
 
     buffer text = {0};
-    pack_number(&text, clock_wall_ms() * 1000, 7);
+    pack_number(&text, clock_wall_us(), 7);
     pack_number(&text, (int64_t)allowance, 4);
     pack_number(&text, settings_forget_ms(target->settings, target->name), 6);
     pack_number(&text, target->settings->max_attempts, 4);
+    pack_number(&text, has_had_upkeep(first), 1);
     redis_add_bytes(call, buffer_slice(&text));
 
     /* A subject's channel is what stands before the dash in the names of its keys. */
@@ -105,7 +132,9 @@ void script_answer(gate_ticket *first, const redis_value *answer, const fault *w
         queue_call *self = call_of(each);
         fault refusal;
         next = each->next;
-        if (why)
+        if (why && why->code == FAULT_NEEDS_UPKEEP)
+            upkeep_then_retry(self);
+        else if (why)
             self->on_fault(self, why);
         else if (self->read(self, is_merged ? redis_item(answer, position) : answer, &refusal))
             self->on_done(self);

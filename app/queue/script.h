@@ -8,10 +8,11 @@ static inline queue_call *call_of(gate_ticket *ticket)
     return (queue_call *)ticket;
 }
 
-/* Enters the gate. The order needs no subject; the ticket's `bytes` and `items` have been set. */
+/* Enters the gate. The order needs no subject, and its `likeness` must last as the operation does.
+ * The ticket's `bytes` and `items` have been set. */
 void script_enter(queue_call *, gate_order, answer_reader *);
 
-/* Begins a call with what lua/lib/queue.lua expects. */
+/* Begins a call with what lua/modules/queue.lua expects. */
 redis_call *script_begin(redis *, const redis_script *, gate_ticket *first, size_t allowance);
 
 /* A gate_kind's `answer`. Each operation reads the whole answer, or in a merged call its element.
@@ -22,6 +23,9 @@ void script_answer(gate_ticket *first, const redis_value *, const fault *why);
  * each goes again alone, and gets an answer of its own. */
 void script_separate(gate_ticket *first);
 
+/* Writes a digest of `bytes` as a string. */
+void script_digest(char out[DIGEST_SPACE], slice bytes);
+
 /* Adds an argument, and frees it. */
 void script_add_packed(redis_call *, buffer *packed);
 
@@ -30,3 +34,4 @@ void pack_number(buffer *, int64_t number, size_t size);
 void pack_text(buffer *, slice text, size_t length_size);
 int64_t unpack_number(slice *rest, size_t size); /* takes it from the front; may be negative */
 slice unpack_bytes(slice *rest, size_t size);
+slice unpack_text(slice *rest, size_t length_size);

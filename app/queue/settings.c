@@ -2,14 +2,30 @@
 
 #include "base/invariant.h"
 #include "queue/script.h"
+#include "json/walk.h"
 
 extern const redis_script queue_get_settings_script, queue_set_settings_script;
 
+/* As they are stored, and as scripts know them. */
+static const char *const NAMES[SETTING_KINDS] = {
+    [SETTING_PAUSED] = "paused",
+    [SETTING_RATE_MAX] = "rateMax",
+    [SETTING_RATE_PER_MS] = "ratePerMs",
+    [SETTING_MAX_LEASED] = "maxLeased",
+    [SETTING_MAX_ATTEMPTS] = "maxAttempts",
+    [SETTING_KEEP_BACKOFF] = "keepBackoff",
+    [SETTING_GROUP_RATE_MAX] = "groupRateMax",
+    [SETTING_GROUP_RATE_PER_MS] = "groupRatePerMs",
+    [SETTING_GROUP_MAX_LEASED] = "groupMaxLeased",
+};
+
 static bool read_values(queue_call *call, const redis_value *answer, fault *why)
 {
+    int64_t *values = ((queue_settings *)call)->values;
     (void)why;
     for (size_t i = 0; i < SETTING_KINDS; i++)
-        ((queue_settings *)call)->values[i] = redis_integer(redis_item(answer, i));
+        if (!slice_to_integer(json_member(redis_bytes(answer), NAMES[i]), &values[i]))
+            values[i] = 0;
     return true;
 }
 
@@ -27,8 +43,13 @@ void queue_start_reading_settings(queue_settings *self)
 static redis_call *build_change(redis *store, gate_ticket *first, size_t allowance)
 {
     redis_call *call = script_begin(store, &queue_set_settings_script, first, allowance);
-    for (size_t i = 0; i < SETTING_KINDS; i++)
-        redis_add_integer(call, ((queue_settings *)first)->values[i]);
+    const int64_t *values = ((queue_settings *)first)->values;
+    for (size_t i = 0; i < SETTING_KINDS; i++) {
+        if (values[i] != NOT_GIVEN) {
+            redis_add_bytes(call, slice_of(NAMES[i]));
+            redis_add_integer(call, values[i]);
+        }
+    }
     return call;
 }
 

@@ -3,7 +3,6 @@
 
 #include "queue/queue.h"
 
-/* In the order of lua/lib/settings.lua. */
 typedef enum {
     SETTING_PAUSED,
     SETTING_RATE_MAX,
@@ -11,6 +10,9 @@ typedef enum {
     SETTING_MAX_LEASED,
     SETTING_MAX_ATTEMPTS,
     SETTING_KEEP_BACKOFF,
+    SETTING_GROUP_RATE_MAX,
+    SETTING_GROUP_RATE_PER_MS,
+    SETTING_GROUP_MAX_LEASED,
     SETTING_KINDS
 } queue_setting;
 

@@ -11,8 +11,10 @@ typedef struct {
 /* Which keys a step looks at, in byte order. Whatever is zeroed does not narrow it. */
 typedef struct {
     slice prefix;
+    bool is_one_key; /* the prefix is the whole key */
     slice after;
     slice state;         /* ready, delayed, leased or dead */
+    slice group;         /* empty for the items without one */
     queue_moment before; /* not those that took their place or died later */
 } queue_range;
 
@@ -26,5 +28,7 @@ typedef struct {
 /* For app/queue alone. */
 enum { STEP_KEYS = 1000 };
 void walk_add_range(redis_call *, const queue_range *);
-slice walk_likeness(const queue_range *, int64_t limit); /* lasts until the next call */
+void walk_add_group(redis_call *, slice group); /* which may be absent */
+slice walk_likeness(char space[DIGEST_SPACE], const queue_range *, int64_t limit);
 queue_step walk_read_step(const redis_value *answer);
+queue_step walk_read_page(const redis_value *answer, const redis_value **rows);

@@ -7,17 +7,13 @@
 #include "report/log.h"
 
 extern const redis_script queue_work_script, queue_peek_script, queue_retry_script,
-    queue_extend_script, queue_unclaim_script;
+    queue_extend_script;
 
 /* More items than this seldom fit in a small reply. */
 enum { ITEMS_IN_SMALL_REPLY = 200 };
 
-/* A secret is a stamp, which the script makes for the whole claim, and then random bytes. */
-enum { STAMP_BYTES = 7, RANDOM_BYTES = LEASE_SECRET_BYTES - STAMP_BYTES };
-
-/* The elements of the answer of lua/work.lua, and those of one delivery in it. */
-enum { AT_ACKED, AT_WAIT_MS, AT_CLAIMS, AT_DELIVERIES };
-enum { AT_KEY, AT_FACTS, AT_VALUE, DELIVERY_SIZE };
+/* The elements of the answer of lua/work.lua. */
+enum { AT_ACKED, AT_WAIT_MS, AT_COUNTS, AT_KEYS, AT_RECORDS };
 
 static queue_work *work_of(gate_ticket *ticket)
 {
@@ -37,23 +33,15 @@ static void set_cost(queue_call *call, const lease_list *leases)
     call->ticket.items = (uint32_t)leases->count;
 }
 
-static size_t random_bytes(const queue_work *self)
+/* As LAYOUT in lua/modules/claim.lua. */
+static void pack_claim(buffer *out, queue_work *self)
 {
-    return self->lease_ms ? (size_t)self->max * RANDOM_BYTES : 0;
-}
-
-/* As CLAIM_LAYOUT in lua/lib/claims.lua. */
-static void pack_claim(buffer *out, const queue_work *self)
-{
-    size_t size = random_bytes(self);
+    uint64_t bits[] = {random_bits(), random_bits()};
+    memcpy(self->secret, bits, sizeof self->secret);
     pack_number(out, self->max, 2);
     pack_number(out, self->lease_ms, 4);
+    buffer_add(out, (slice){self->secret, sizeof self->secret});
     pack_text(out, self->holder, 1);
-    pack_number(out, (int64_t)size, 2);
-    for (size_t at = 0; at < size; at += sizeof(uint64_t)) {
-        uint64_t bits = random_bits();
-        buffer_add(out, slice_head((slice){(const char *)&bits, sizeof bits}, size - at));
-    }
 }
 
 static void add_outputs(redis_call *call, gate_ticket *first)
@@ -73,11 +61,15 @@ static redis_call *build_work(redis *store, gate_ticket *first, size_t allowance
 {
     redis_call *call = script_begin(store, &queue_work_script, first, allowance);
     buffer claims = {0}, secrets = {0};
+    int64_t wanted = 0;
     for (gate_ticket *each = first; each; each = each->next) {
+        wanted += work_of(each)->max;
         if (work_of(each)->max)
             pack_claim(&claims, work_of(each));
         buffer_add(&secrets, buffer_slice(&work_of(each)->acks.secrets));
     }
+    redis_add_integer(call, wanted);
+    redis_add_bytes(call, call_of(first)->order.likeness);
     script_add_packed(call, &claims);
     script_add_packed(call, &secrets);
     for (gate_ticket *each = first; each; each = each->next)
@@ -93,7 +85,7 @@ static void answer_work(gate_ticket *first, const redis_value *answer, const fau
         script_answer(first, NULL, why);
         return;
     }
-    const redis_value *claims = redis_item(answer, AT_CLAIMS);
+    const redis_value *counts = redis_item(answer, AT_COUNTS);
     slice acked = redis_bytes(redis_item(answer, AT_ACKED));
     size_t claims_read = 0, delivered = 0;
     for (gate_ticket *each = first, *next; each; each = next) {
@@ -101,12 +93,12 @@ static void answer_work(gate_ticket *first, const redis_value *answer, const fau
         next = each->next;
         self->acked = unpack_bytes(&acked, self->acks.count);
         if (self->max) {
-            self->delivered = (size_t)redis_integer(redis_item(claims, claims_read++));
-            self->secrets = redis_bytes(redis_item(claims, claims_read++));
+            self->delivered = (size_t)redis_integer(redis_item(counts, claims_read++));
             INVARIANT(self->delivered <= (size_t)self->max);
         }
         self->wait_ms = redis_integer(redis_item(answer, AT_WAIT_MS));
-        self->deliveries = redis_item(answer, AT_DELIVERIES);
+        self->is_unserved = self->max && !counts;
+        self->answer = answer;
         self->first_delivery = delivered;
         delivered += self->delivered;
         LOG_TRACE(each->caller, "queue", "%zu leases to acknowledge, %zu of %lld items delivered",
@@ -122,33 +114,32 @@ void queue_start_work(queue_work *self)
     self->delivered = 0;
     set_cost(&self->call, &self->acks);
     self->call.ticket.items += (uint32_t)self->max;
-    self->call.ticket.bytes += (uint32_t)(random_bytes(self) + self->holder.length);
+    self->call.ticket.bytes += (uint32_t)(sizeof self->secret + self->holder.length);
     for (size_t i = 0; self->outputs && i < self->acks.count; i++)
         self->call.ticket.bytes += (uint32_t)self->outputs[i].length;
     gate_order order = {.kind = &kind,
+                        .likeness = self->max && !self->lease_ms ? SLICE("take") : SLICE(""),
                         .most_reply_bytes = MAX_REPLY_BYTES,
                         .expects_large = self->max > ITEMS_IN_SMALL_REPLY,
                         .most_items = ITEMS_IN_SMALL_REPLY};
     script_enter(&self->call, order, NULL);
 }
 
+/* The record is as it was before the claim; HEAD in lua/modules/record.lua has its fields. */
 delivery work_delivery(const queue_work *self, size_t index)
 {
     INVARIANT(index < self->delivered);
-    size_t at = (self->first_delivery + index) * DELIVERY_SIZE;
-    slice facts = redis_bytes(redis_item(self->deliveries, at + AT_FACTS));
-    delivery found = {.entry.key = redis_bytes(redis_item(self->deliveries, at + AT_KEY)),
-                      .entry.value = redis_bytes(redis_item(self->deliveries, at + AT_VALUE))};
-    found.entry.is_bytes = unpack_number(&facts, 1);
-    found.attempt = unpack_number(&facts, 4);
-    found.writes = unpack_number(&facts, 6);
-    found.place = facts;
-    if (self->lease_ms) {
-        const char *random = self->secrets.data + STAMP_BYTES + index * RANDOM_BYTES;
-        INVARIANT(self->secrets.length == STAMP_BYTES + self->delivered * RANDOM_BYTES);
-        memcpy(found.secret, self->secrets.data, STAMP_BYTES);
-        memcpy(found.secret + STAMP_BYTES, random, RANDOM_BYTES);
-    }
+    size_t at = self->first_delivery + index;
+    slice record = redis_bytes(redis_item(redis_item(self->answer, AT_RECORDS), at));
+    delivery found = {.entry.key = redis_bytes(redis_item(redis_item(self->answer, AT_KEYS), at))};
+    unpack_bytes(&record, 2); /* format, state */
+    found.entry.is_bytes = unpack_number(&record, 1) & 1;
+    unpack_bytes(&record, 20); /* due, order, slot, priority */
+    found.attempt = unpack_number(&record, 3) + 1;
+    found.writes = unpack_number(&record, 5);
+    found.entry.group = unpack_text(&record, 1);
+    unpack_text(&record, 2); /* extra */
+    found.entry.value = record;
     return found;
 }
 
@@ -193,7 +184,7 @@ static void settle(queue_settlement *self, const gate_kind *kind)
 
 static redis_call *build_retry(redis *store, gate_ticket *first, size_t allowance)
 {
-    static const char *const manners[] = {"retry", "release", "dead"};
+    static const char *const manners[] = {"retry", "release", "dead", "unclaim"};
     const queue_settlement *self = (queue_settlement *)first;
     redis_call *call = script_begin(store, &queue_retry_script, first, allowance);
     redis_add_bytes(call, slice_of(manners[self->manner]));
@@ -219,19 +210,5 @@ static redis_call *build_extend(redis *store, gate_ticket *first, size_t allowan
 void queue_start_extend(queue_settlement *self)
 {
     static const gate_kind kind = {"extend", GATE_ALONE, build_extend, script_answer};
-    settle(self, &kind);
-}
-
-static redis_call *build_unclaim(redis *store, gate_ticket *first, size_t allowance)
-{
-    const queue_settlement *self = (queue_settlement *)first;
-    redis_call *call = script_begin(store, &queue_unclaim_script, first, allowance);
-    redis_add_bytes(call, self->text);
-    return with_leases(call, self);
-}
-
-void queue_start_unclaim(queue_settlement *self)
-{
-    static const gate_kind kind = {"unclaim", GATE_ALONE, build_unclaim, script_answer};
     settle(self, &kind);
 }

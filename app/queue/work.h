@@ -17,18 +17,17 @@ typedef struct {
     slice acked;      /* a queue_result for each of `acks` */
     size_t delivered; /* see work_delivery */
     int64_t wait_ms;  /* with no items: when to try again, or -1 if only news can bring any */
+    bool is_unserved; /* only the acks were made, and the claim must be sent again without them */
+    char secret[LEASE_SECRET_BYTES]; /* of all the leases that were given */
 
     /* The rest belongs to work.c. */
-    slice secrets;
-    const redis_value *deliveries;
+    const redis_value *answer;
     size_t first_delivery;
 } queue_work;
 
 typedef struct {
     queue_entry entry;
     int64_t attempt, writes;
-    char secret[LEASE_SECRET_BYTES];
-    slice place; /* for queue_start_unclaim */
 } delivery;
 
 void queue_start_work(queue_work *);
@@ -37,9 +36,10 @@ delivery work_delivery(const queue_work *, size_t index);
 /* Only reads, and so can be repeated. Sets `wait_ms`, which is 0 if a claim would get an item. */
 void queue_start_peek(queue_work *);
 
-typedef enum { RETRY_AGAIN, RETRY_RELEASE, RETRY_DEAD } retry_manner;
+/* RETRY_UNCLAIM undoes a claim whose items reached nobody. */
+typedef enum { RETRY_AGAIN, RETRY_RELEASE, RETRY_DEAD, RETRY_UNCLAIM } retry_manner;
 
-/* One of the three operations below, with the arguments that it names. */
+/* One of the two operations below, with the arguments that it names. */
 typedef struct {
     queue_call call;
     lease_list leases;
@@ -55,6 +55,3 @@ void queue_start_retry(queue_settlement *);
 
 /* `ms`, from now, or NOT_GIVEN for as long as each lease was claimed for. */
 void queue_start_extend(queue_settlement *);
-
-/* Undoes a claim whose items reached nobody. `text` is their places, one after the other. */
-void queue_start_unclaim(queue_settlement *);

@@ -40,6 +40,8 @@ static void explain_cause(const char *error, bool call_writes, fault *why)
                   SLICE_ARGS(text));
     else if (slice_eat(&text, SLICE("LARGE ")))
         fault_set(why, FAULT_OUTGROWN, "the reply is larger than its allowance");
+    else if (slice_eat(&text, SLICE("UPKEEP ")))
+        fault_set(why, FAULT_NEEDS_UPKEEP, "the queue needs upkeep first");
     else if (resp_error_among(error, "OOM") && !has_started)
         fault_set(why, FAULT_FULL, "Redis is out of memory; nothing was written");
     else if (resp_error_among(error, "BUSY") && !has_started)

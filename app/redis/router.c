@@ -77,6 +77,11 @@ static void release(redis_call *call)
 }
 
 /* Calls back, and frees the call unless a reply to it is still awaited. */
+static bool asks_to_be_resent(const fault *why)
+{
+    return why->code == FAULT_OUTGROWN || why->code == FAULT_NEEDS_UPKEEP;
+}
+
 static void answer(redis_call *call, const redis_value *value, const fault *why)
 {
     redis_callback *callback = call->callback;
@@ -86,7 +91,7 @@ static void answer(redis_call *call, const redis_value *value, const fault *why)
     call->callback = NULL;
     if (call->state != CALL_SENT)
         release(call);
-    if (why && why->code != FAULT_OUTGROWN)
+    if (why && !asks_to_be_resent(why))
         counter_add(COUNT_REDIS_ERRORS, 1);
     callback(context, value, why);
 }
@@ -134,7 +139,7 @@ static void log_refusal(redis_server *from, const char *error, const fault *why)
 {
     if (why->code == FAULT_OVERLOADED)
         server_log_busy(from, error);
-    else if (why->code == FAULT_OUTGROWN || from->list->options.is_quiet)
+    else if (asks_to_be_resent(why) || from->list->options.is_quiet)
         return;
     else if (refusal_is_denial(error))
         log_throttled(LOG_WARN, "redis_denied", "%s", why->detail);

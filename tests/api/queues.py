@@ -9,9 +9,9 @@ KIB, MIB = 1024, 1024 * 1024
 
 VERSION_SUFFIXES = ["versionindex", "versions", "versiontimes"]
 SUFFIXES = [
-    *("meta", "items", "values", "index", "leased", "dead", "gone"),
+    *("meta", "items", "values", "index", "backlog", "lines", "leased"),
+    *("delays", "dead", "heads", "turns0", "turns9"),
     *VERSION_SUFFIXES,
-    *(f"due{priority}" for priority in range(10)),
 ]
 
 
@@ -138,10 +138,16 @@ class Queue:
         readers = {
             "hash": self.redis.hgetall,
             "zset": lambda name: self.redis.zrange(name, 0, -1, withscores=True),
+            "list": lambda name: self.redis.lrange(name, 0, -1),
             "string": self.redis.get,
         }
         names = map(self.redis_key, self.stored())
         return {name: readers[self.redis.type(name)](name) for name in names}
+
+    def number(self, name):
+        """One of those in the field `state` of `meta`."""
+        script = "return select(2, cmsgpack.unpack(redis.call('HGET', KEYS[1], 'state')))[ARGV[1]]"
+        return self.redis.eval(script, 1, self.redis_key("meta"), name) or 0
 
     def pass_time(self, ms):
         """Moves the queue's clock on, through the offset that it adds to Redis's."""

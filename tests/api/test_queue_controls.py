@@ -4,7 +4,9 @@ import pytest
 from queues import HOUR, MINUTE, Queue, keys, numbered
 
 DEFAULTS = dict(paused=False, rate=None, maxLeased=None, maxAttempts=None, keepBackoff=False)
+DEFAULTS["perGroup"] = None
 ALL = dict(paused=True, rate={"max": 5, "perMs": 900}, maxLeased=2, maxAttempts=3, keepBackoff=True)
+ALL["perGroup"] = {"maxLeased": 1, "rate": {"max": 2, "perMs": 700}}
 
 
 @pytest.fixture
@@ -69,8 +71,8 @@ def test_the_rate_holds_in_any_span_and_not_only_in_fixed_ones(timed, queue):
         q.pass_time(40 * MINUTE)
         delivered.append(len(q.take(1)) + len(q.claim()))
     assert delivered == [2, 3, 2, 3, 2, 3]
-    assert q.redis.zcard(q.redis_key("deliveries")) <= 4
-    assert q.redis.pttl(q.redis_key("deliveries")) == HOUR + 1
+    for key in map(q.redis_key, ("rate", "ratetimes")):
+        assert q.redis.zcard(key) <= 4 and q.redis.pttl(key) == HOUR + 1
 
 
 def test_max_leased_counts_live_leases_and_frees_those_that_a_claim_acks(q):

@@ -32,7 +32,7 @@ def test_a_bad_option_refuses_the_whole_put(q, option, value):
 
 
 BAD_ITEMS = {
-    "no key": ({"value": 1}, INVALID, "key"),
+    "no key and no value": ({"priority": 1}, INVALID, "a key, a value"),
     "empty key": ({"key": ""}, INVALID, "empty key"),
     "list as key": ({"key": [57]}, INVALID, "string"),
     "two times": ({"key": "a", "runAt": 5, "delayMs": 5}, INVALID, "runAt"),

@@ -51,7 +51,7 @@ def test_outputs_that_are_gone_take_no_room(q, removal):
             q.api.delete(f"{q.path}/items", prefix="ab"[number % 2]).expect(200)
     q.output("mine").expect(200, output="y" * 100)
     held = 102 + (2 * (len(LARGE) + 2) if removal == "put" else 0)
-    assert int(q.redis.hget(q.redis_key("meta"), "outputbytes")) == held
+    assert q.number("output_bytes") == held
 
 
 def test_outputs_that_have_expired_take_no_room(timed, queue):
@@ -59,7 +59,7 @@ def test_outputs_that_have_expired_take_no_room(timed, queue):
     finish(q, 3, LARGE)
     timed.clock.advance(3_600_001)
     finish(q, 1, "y" * 100)
-    assert int(q.redis.hget(q.redis_key("meta"), "outputbytes")) == 102
+    assert q.number("output_bytes") == 102
 
 
 def test_the_outputs_of_many_queues_leave_room_for_others(q):

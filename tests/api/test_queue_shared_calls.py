@@ -31,25 +31,25 @@ def test_puts_share_a_call(q):
     assert keys(q.take()) == ["b", "once", "a"] and "values" not in q.stored()
 
 
-def test_acks_claims_and_takes_share_a_call(q):
+def test_acks_and_claims_share_a_call_and_so_do_takes(q):
     q.put_all(numbered(7))
     first, second = (item["lease"] for item in q.claim(max=2))
     replies, calls = together(
         q,
         ("ack", {"leases": [first, "junk"]}),
         ("claim", {"max": 2, "ack": [first, second], "outputs": [1, 2], "holder": "me"}),
+        ("claim", {"max": 2, "leaseMs": 5000000}),
+        ("take", {"max": 9}),
         ("take", {}),
-        ("claim", {"max": 9, "leaseMs": 5000000}),
-        ("claim", {}),
     )
-    assert calls == 1
+    assert calls == 2
     replies[0].expect(results=["done", "lost"])
     replies[1].expect(acked=["lost", "done"])
     delivered = [[item["value"] for item in reply["items"]] for reply in replies[1:]]
-    assert delivered == [[2, 3], [4], [5, 6], []]
+    assert delivered == [[2, 3], [4, 5], [6], []]
     assert [item.get("holder") for item in q.walk()] == ["me", "me", None, None]
     assert [item["leaseEndsInMs"] for item in q.walk()] == [30000, 30000, 5000000, 5000000]
-    assert q.ack(*replies[1]["items"], *replies[3]["items"]) == ["done"] * 4
+    assert q.ack(*replies[1]["items"], *replies[2]["items"]) == ["done"] * 4
     assert (q.output("k000000").status, q.output("k000001")["output"]) == (404, 2)
 
 
@@ -76,7 +76,7 @@ def test_only_the_put_that_does_not_fit_is_refused(q):
     assert keys(q.take()) == ["a", "b"]
 
 
-@pytest.mark.parametrize("junk, code", [("junk", "damaged_data"), ("\x03", "newer_data")])
+@pytest.mark.parametrize("junk, code", [("junk", "damaged_data"), ("\x04", "newer_data")])
 def test_only_the_requests_that_reach_a_bad_record_fail(q, junk, code):
     q.put_all([{"key": "bad"}, {"key": "good"}])
     bad, good = (item["lease"] for item in q.claim())

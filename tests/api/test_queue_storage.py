@@ -1,7 +1,7 @@
-"""A queue and its Redis: what is left behind, full memory, long queues and damaged keys."""
+"""A queue and its Redis: what is left behind, full memory and long queues."""
 
 import pytest
-from queues import HOUR, KIB, MIB, MINUTE, SUFFIXES, VERSION_SUFFIXES, Queue, keys, numbered
+from queues import HOUR, KIB, MIB, MINUTE, VERSION_SUFFIXES, Queue, keys, numbered
 
 LARGE = "v" * KIB  # too large to be kept in the item's record
 
@@ -45,7 +45,7 @@ WAYS_TO_FINISH = {
 def test_finished_items_leave_only_the_queues_counters(q, finish, value):
     q.put_all(numbered(3, value=value))
     finish(q)
-    assert q.stored() == ["meta"] and q.redis.hlen(q.redis_key("meta")) == 5
+    assert q.stored() == ["meta"] and q.number("entries") == 0
 
 
 def test_a_finished_items_version_expires(timed, queue):
@@ -146,78 +146,6 @@ def test_delays_that_end_together_cost_no_extra_work_and_keep_their_order(privat
     assert rounds[0] == rounds[1] > 0
 
 
-def use_every_key(q):
-    """Returns two live leases."""
-    q.put("finished", version=1)
-    q.take()
-    q.put_all([{"key": key, "value": LARGE, "version": 1} for key in ("dead", "gone", "x", "y")])
-    dead, _, *leases = q.claim()
-    q.retry(dead, dead=True)
-    q.delete("gone")
-    q.put_all([{"key": f"p{n}", "value": LARGE, "priority": n} for n in range(10)])
-    assert q.stored() == sorted(SUFFIXES)
-    return [item["lease"] for item in leases]
-
-
-def every_call(q, leases):
-    new = [{"key": f"new{n}", "priority": n, "value": LARGE} for n in range(10)]
-    yield q.post("items", [*new, {"key": "finished"}])
-    yield q.post("items", {"key": "plain"})
-    yield q.api.get(q.path)
-    yield q.api.get(f"{q.path}/items")
-    yield q.post("extend", {"leases": leases})
-    yield q.post("retry", {"leases": leases[:1], "dead": True})
-    yield q.post("ack", {"leases": leases[1:]})
-    yield q.post("redrive")
-    yield q.post("claim", {"max": 3})
-    yield q.post("take", {"max": 1000})
-    yield q.api.delete(f"{q.path}/items", prefix="p")
-
-
-@pytest.mark.parametrize("suffix", [s for s in SUFFIXES if s[-1] not in "2345678"])
-def test_a_key_of_the_wrong_type_is_named_and_nothing_is_written(q, suffix):
-    leases = use_every_key(q)
-    q.redis.set(q.redis_key(suffix), "not ours")
-    before, refusals = q.snapshot(), 0
-    for reply in every_call(q, leases):
-        if reply.status != 200:
-            reply.problem(500, "damaged_data", q.redis_key(suffix))
-            assert q.snapshot() == before
-            refusals += 1
-        before = q.snapshot()
-    assert refusals
-    q.api.delete(q.path).expect(204)
-    assert q.stored() == []
-
-
-@pytest.mark.parametrize(
-    "suffix, field, text",
-    [
-        ("meta", "puts", "many"),
-        ("meta", "clock", "9" * 30),
-        ("items", "a", ""),
-        ("items", "a", "not ours " * 20),
-        ("values", "a", '"cut short'),
-    ],
-)
-def test_a_field_that_tidings_did_not_write_is_named(q, suffix, field, text):
-    q.put("a", LARGE)
-    q.redis.hset(q.redis_key(suffix), field, text)
-    before = q.snapshot()
-    for reply in (q.item("a"), q.post("claim"), q.post("take"), q.api.get(f"{q.path}/items")):
-        reply.problem(500, "damaged_data", q.redis_key(suffix))
-    assert q.snapshot() == before
-
-
-@pytest.mark.parametrize("suffix", [s for s in SUFFIXES if s[-1] not in "2345678"])
-def test_whichever_key_is_lost_new_items_still_flow(q, suffix):
-    use_every_key(q)
-    q.redis.delete(q.redis_key(suffix))
-    q.delete_prefix("p").expect()
-    q.put("new")
-    assert "new" in keys(q.claim())
-
-
 @pytest.mark.parametrize("action", ["claim", "take"])
 @pytest.mark.parametrize("filler", ["k", "/", '"', "\x01"])
 def test_long_keys_come_in_order_in_replies_of_bounded_size(timed, queue, action, filler):
@@ -241,40 +169,6 @@ def test_errors_full_of_escapes_keep_a_page_bounded(q):
     assert len(q.walk()) == 120
 
 
-@pytest.mark.parametrize("by_prefix", [False, True])
-@pytest.mark.parametrize("junk", ["junk", "not ours " * 20])
-def test_deleting_a_key_whose_record_is_damaged_mends_the_queue(q, junk, by_prefix):
-    q.put_all([{"key": "a", "value": LARGE}, {"key": "b"}])
-    q.redis.hset(q.redis_key("items"), "a", junk)
-    q.post("claim").problem(500, "damaged_data")
-    if by_prefix:
-        q.delete_prefix("a").expect(deleted=1)
-    else:
-        q.delete("a")
-    q.counts().expect(ready=1, delayed=0)
-    assert keys(q.take(1)) == ["b"]
-    assert q.stored() == ["meta"]
-
-
-def test_a_record_of_a_later_release_is_neither_read_nor_deleted(q):
-    q.put_all([{"key": "a"}, {"key": "b"}])
-    q.claim(max=1)
-    q.redis.hset(q.redis_key("items"), mapping={"a": "\x03later", "b": "\x03" + "later" * 20})
-    before = q.snapshot()
-    for reply in (
-        q.item("a"),
-        q.output("a"),
-        q.post("claim"),
-        q.post("items", {"key": "b"}),
-        q.post("release", {"keys": ["a"]}),
-        q.api.delete(f"{q.path}/item", key="a"),
-        q.delete_prefix("b"),
-    ):
-        reply.problem(500, "newer_data", "upgrade")
-    q.counts().expect(ready=1, leased=1)
-    assert q.snapshot() == before
-
-
 def test_a_lease_ends_on_time_after_the_clock_steps_back(timed, queue):
     q = Queue(timed, queue)
     q.put("a")
@@ -292,7 +186,33 @@ def test_a_batch_leaves_only_its_keys_among_the_leased(q):
     q.put_all(numbered(50))
     claimed = q.claim()
     assert q.redis.zrange(q.redis_key("leased"), 0, -1) == keys(claimed)
-    assert len({item["lease"][:21] for item in claimed}) == 50
+
+
+def test_deleted_keys_do_not_pile_up_behind_one_that_waits(q):
+    q.put_all([{"key": "first"}, {"key": "second"}])
+    for _ in range(5):
+        q.put_all(numbered(1000))
+        q.delete_prefix("k").expect(deleted=1000)
+    q.put("third")
+    assert q.redis.llen(q.redis_key("backlog")) <= 1001
+    assert keys(q.take()) == ["first", "second", "third"]
+    assert q.stored() == ["meta"]
+
+
+@pytest.mark.parametrize("in_front", [[], ["a"]])
+def test_a_long_run_of_deleted_keys_hides_no_item_and_keeps_the_order(timed, queue, in_front):
+    q = Queue(timed, queue)
+    rest = [{"key": f"z{n:04}"} for n in range(1500)]
+    q.put_all([*({"key": key} for key in in_front), *numbered(3000), *rest])
+    timed.clock.advance(5)
+    q.put("late", delayMs=5)
+    timed.clock.advance(5)
+    assert sum(step["deleted"] for step in q.steps("DELETE", "items", prefix="k")) == 3000
+    q.counts().expect(ready=len(in_front) + 1501, oldestAgeMs=10)
+    delivered = []
+    while taken := q.take():
+        delivered += keys(taken)
+    assert delivered == [*in_front, *keys(rest), "late"]
 
 
 def test_a_step_over_long_keys_is_short(q):

@@ -251,14 +251,12 @@ def test_backoff_is_kept(site):
 
 
 @pytest.mark.since("1.1")
-def test_only_a_drained_queue_that_nobody_uses_is_forgotten(site):
-    drained, refilled = Queue(site, "temp-drained"), Queue(site, "temp-refilled")
-    site.go_to(30 * MINUTE - 1)
-    drained.get("/settings").expect(200, maxAttempts=5)
+def test_a_drained_queue_that_nobody_opens_is_forgotten(site):
     site.go_to(30 * MINUTE + 1)
+    drained = Queue(site, "temp-drained")
     drained.get("/settings").expect(200, maxAttempts=None)
     drained.get().expect(200, puts=0)
-    refilled.get().expect(200, puts=3, ready=1)
+    Queue(site, "temp-refilled").get().expect(200, puts=3, ready=1)
 
 
 @pytest.mark.since("1.1")
@@ -271,8 +269,8 @@ def test_a_put_keeps_a_drained_queue_from_being_forgotten(site):
 
 
 @pytest.mark.since("1.1")
-@pytest.mark.parametrize("method, route", [("POST", "claim"), ("PATCH", "settings")])
-def test_an_idle_claim_or_an_empty_change_saves_a_drained_queues_settings(site, method, route):
-    site.api.request(method, f"/queues/temp-drained/{route}", {}).expect(200)
+@pytest.mark.parametrize("method, route", [("POST", "claim"), ("GET", "settings")])
+def test_any_request_saves_a_drained_queues_settings(site, method, route):
+    site.api.request(method, f"/queues/temp-drained/{route}").expect(200)
     site.go_to(HOUR)
     Queue(site, "temp-drained").get("/settings").expect(200, maxAttempts=5)

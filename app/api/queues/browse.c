@@ -51,11 +51,27 @@ static void write_item(json_writer *json, const queue_item *item)
         json_put_integer(json, "version", item->version);
     if (item->error.length)
         json_put_string(json, "error", item->error);
-    if (slice_is(item->state, "delayed"))
+    if (slice_is(item->state, "delayed")) {
         json_put_integer(json, "readyInMs", item->ms_left);
+        json_put_integer(json, "runAt", item->run_at);
+    }
     if (slice_is(item->state, "leased"))
         write_lease(json, item);
     json_put_string(json, "tag", item->tag);
+}
+
+typedef struct {
+    queue_page page;
+    bool shows_places;
+} listing;
+
+static void write_place(json_writer *json, slice place)
+{
+    buffer text = {0};
+    for (size_t i = 0; i < place.length; i++)
+        buffer_printf(&text, "%02x", (unsigned char)place.data[i]);
+    json_put_string(json, "place", buffer_slice(&text));
+    buffer_free(&text);
 }
 
 static void on_page(void *operation)
@@ -68,6 +84,8 @@ static void on_page(void *operation)
         queue_item item = page_item(self, i);
         json_open_object(json, NULL);
         write_item(json, &item);
+        if (((const listing *)operation)->shows_places)
+            write_place(json, item.place);
         json_close_object(json);
     }
     json_close_array(json);
@@ -77,10 +95,12 @@ static void on_page(void *operation)
 
 void queues_list(request *req)
 {
-    queue_page *self = operation_new(req, sizeof *self, on_page);
+    listing *list = operation_new(req, sizeof *list, on_page);
+    queue_page *self = &list->page;
     fault why;
     self->limit = MAX_BATCH;
     if (query_range(req, &self->range, &why) &&
+        query_boolean(req, "place", &list->shows_places, &why) &&
         query_integer(req, "limit", 1, MAX_BATCH, &self->limit, &why))
         queue_start_page(self);
     else

@@ -22,9 +22,9 @@ typedef struct {
     bool redis_was_away;
 } claim;
 
-static slice secret_of(const delivery *item)
+static slice secret_of(const queue_work *work)
 {
-    return (slice){item->secret, sizeof item->secret};
+    return (slice){work->secret, sizeof work->secret};
 }
 
 static void write_delivery(json_writer *json, const queue_work *work, size_t index)
@@ -33,7 +33,7 @@ static void write_delivery(json_writer *json, const queue_work *work, size_t ind
     json_open_object(json, NULL);
     write_entry(json, &item.entry);
     if (work->lease_ms)
-        json_put_string(json, "lease", lease_encode(secret_of(&item), item.entry.key));
+        json_put_string(json, "lease", lease_encode(secret_of(work), item.entry.key));
     json_put_integer(json, "attempt", item.attempt);
     json_put_integer(json, "writes", item.writes);
     json_close_object(json);
@@ -80,19 +80,15 @@ static void unclaim(const claim *self)
 {
     request *req = operation_request(self);
     queue_settlement *undo = operation_new(req, sizeof *undo, on_unclaimed);
-    buffer places = {0};
     LOG_TRACE(&req->caller, "queue", "the client has left, so its items go back");
     hold_end(self->hold);
     request_on_end(req, free_leases, undo);
-    for (size_t i = 0; i < self->work.delivered; i++) {
-        delivery item = work_delivery(&self->work, i);
-        lease_list_add(&undo->leases, secret_of(&item), item.entry.key);
-        buffer_add(&places, item.place);
-    }
-    undo->text = request_keep(req, buffer_slice(&places));
+    for (size_t i = 0; i < self->work.delivered; i++)
+        lease_list_add(&undo->leases, secret_of(&self->work),
+                       work_delivery(&self->work, i).entry.key);
     undo->call.ticket.caller = NULL;
-    buffer_free(&places);
-    queue_start_unclaim(undo);
+    undo->manner = RETRY_UNCLAIM;
+    queue_start_retry(undo);
 }
 
 /* With a negative `wake_in_ms`, only a notification can bring work. */
@@ -168,7 +164,9 @@ static void on_claimed(void *operation)
     claim *self = operation;
     if (self->work.acks.count)
         keep_acked(self);
-    if (self->work.delivered && request_client_left(operation_request(self)))
+    if (self->work.is_unserved)
+        send_claim(self);
+    else if (self->work.delivered && request_client_left(operation_request(self)))
         unclaim(self);
     else if (self->work.delivered || !self->wait_ms)
         reply_deliveries(self);

@@ -16,6 +16,7 @@ void queues_extend(request *);
 void queues_counts(request *);
 void queues_list(request *);
 void queues_count(request *);
+void queues_groups(request *);
 void queues_get_item(request *);
 void queues_get_output(request *);
 

@@ -1,6 +1,6 @@
 /* An operator's changes: redriving dead items, releasing leases, and deleting. */
 #include "queue/manage.h"
-#include "api/queues/fields.h"
+#include "api/queues/groups.h"
 #include "api/queues/handlers.h"
 #include "api/queues/operation.h"
 #include "api/queues/range.h"
@@ -12,15 +12,15 @@
 
 enum { LONGEST_TAG = 64 };
 
-enum { KEYS, KEYS_BASE64, IF_TAG, BEFORE };
-static const char *const FIELDS[] = {"keys", "keysBase64", "ifTag", "before"};
+enum { KEYS, KEYS_BASE64, IF_TAG, BEFORE, GROUP, UNGROUPED };
+static const char *const FIELDS[] = {"keys", "keysBase64", "ifTag", "before", "group", "ungrouped"};
 
 /* An empty tag, as an unset shell variable gives, must not turn the guard off. */
 static bool check_tag(const queue_change *self, fault *why)
 {
     if (self->if_tag.data && (!self->if_tag.length || self->if_tag.length > LONGEST_TAG))
         return FAIL(why, FAULT_INVALID_ARGUMENT, "ifTag must be an item's tag, or *");
-    return !self->if_tag.data || self->key_count == 1 ||
+    return !self->if_tag.data || self->key_count == 1 || self->range.is_one_key ||
            FAIL(why, FAULT_INVALID_ARGUMENT, "ifTag needs exactly one key, not %zu",
                 self->key_count);
 }
@@ -66,11 +66,15 @@ void queues_redrive(request *req)
 {
     queue_change *self = operation_new(req, sizeof *self, on_redriven);
     slice before = NO_SLICE;
+    bool is_ungrouped = false;
     fields body;
     fault why;
     if (fields_read_body(&body, req, FIELDS, COUNT_OF(FIELDS), &why) && read_keys(&body, self) &&
         field_remark(&body, BEFORE, LONGEST_TAG, &before) &&
-        read_moment(before, &self->range.before, &why))
+        read_moment(before, &self->range.before, &why) &&
+        field_group(&body, GROUP, &self->range.group) &&
+        field_boolean(&body, UNGROUPED, &is_ungrouped) &&
+        choose_group(&self->range.group, is_ungrouped, &why))
         queue_start_redrive(self);
     else
         reply_fault(req, &why);
@@ -105,13 +109,11 @@ static void on_deleted(void *operation)
 void queues_delete_item(request *req)
 {
     queue_change *self = operation_new(req, sizeof *self, on_deleted);
-    slice *key = request_allocate(req, sizeof *key);
     fault why;
-    self->keys = key;
-    self->key_count = 1;
+    self->range.is_one_key = true;
     self->if_tag = query_text(req, "ifTag");
-    if (query_key(req, key, &why) && check_tag(self, &why))
-        queue_start_delete_key(self);
+    if (query_key(req, &self->range.prefix, &why) && check_tag(self, &why))
+        queue_start_delete(self);
     else
         reply_fault(req, &why);
 }
@@ -133,10 +135,11 @@ static bool check_narrow(const queue_range *range, fault *why)
 {
     if (range->state.data && !range->state.length)
         return FAIL(why, FAULT_INVALID_ARGUMENT, "state cannot be empty");
-    return range->prefix.length || (range->state.length && !range->prefix.data) ||
+    return range->prefix.length ||
+           ((range->state.length || range->group.data) && !range->prefix.data) ||
            FAIL(why, FAULT_INVALID_ARGUMENT,
-                "prefix cannot be empty, and is required unless there is a state; to remove "
-                "everything, delete the queue");
+                "prefix cannot be empty, and is required unless there is a state or a group; "
+                "to remove everything, delete the queue");
 }
 
 void queues_delete_range(request *req)
@@ -144,7 +147,7 @@ void queues_delete_range(request *req)
     queue_change *self = operation_new(req, sizeof *self, on_range_deleted);
     fault why;
     if (query_range(req, &self->range, &why) && check_narrow(&self->range, &why))
-        queue_start_delete_range(self);
+        queue_start_delete(self);
     else
         reply_fault(req, &why);
 }

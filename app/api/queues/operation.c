@@ -80,4 +80,6 @@ void write_entry(json_writer *json, const queue_entry *entry)
         write_base64(json, "valueBase64", entry->value);
     else
         json_put_verbatim(json, "value", entry->value);
+    if (entry->group.length)
+        json_put_string(json, "group", entry->group);
 }

@@ -1,6 +1,6 @@
 /* Putting items: a batch from the body, or one value with its fields in the query. */
 #include "queue/put.h"
-#include "api/queues/fields.h"
+#include "api/queues/groups.h"
 #include "api/queues/handlers.h"
 #include "api/queues/operation.h"
 #include "api/queues/times.h"
@@ -14,6 +14,21 @@
 static const put_item DEFAULTS = {
     .max_delay_ms = NOT_GIVEN, .run_at = NOT_GIVEN, .version = NOT_GIVEN};
 
+/* A key that is not UTF-8 cannot be shown here, but its sender knows it. */
+static void write_keys(json_writer *json, const queue_put *self)
+{
+    char space[NEW_KEY_SPACE];
+    json_open_array(json, "keys");
+    for (size_t i = 0; i < self->count; i++) {
+        slice key = put_key(self, i, space);
+        if (slice_is_utf8(key))
+            json_put_string(json, NULL, key);
+        else
+            json_put_null(json, NULL);
+    }
+    json_close_array(json);
+}
+
 static void on_put(void *operation)
 {
     const queue_put *self = operation;
@@ -22,7 +37,10 @@ static void on_put(void *operation)
         reply_header(req, "Idempotent-Replayed", SLICE("true"));
     else
         counter_add(COUNT_ITEMS_PUT, count_effective(self->results));
-    write_results(reply_json(req, 200), "results", self->results);
+    json_writer *json = reply_json(req, 200);
+    write_results(json, "results", self->results);
+    if (self->has_new_keys)
+        write_keys(json, self);
     reply_send(req);
 }
 
@@ -49,18 +67,23 @@ static bool check_item(const put_item *item, const char *place, fault *why)
 }
 
 enum { KEY, VALUE, VERSION, KEY_BASE64, VALUE_BASE64, DELAY, MAX_DELAY, RUN_AT, PRIORITY };
-enum { IF_ABSENT = PRIORITY + 1, ATTEMPTS, ERROR, DEAD };
+enum { IF_ABSENT = PRIORITY + 1, ATTEMPTS, ERROR, DEAD, GROUP };
 
 static const char *const ITEM_FIELDS[] = {
     "key",   "value",    "version",  "keyBase64", "valueBase64", "delayMs", "maxDelayMs",
-    "runAt", "priority", "ifAbsent", "attempts",  "error",       "dead",
+    "runAt", "priority", "ifAbsent", "attempts",  "error",       "dead",    "group",
 };
 
+/* Leaves the key absent if the item is to get a new one. */
 static bool read_key(const fields *item, slice *key)
 {
-    bool is_text = field_is_given(item, KEY);
-    if (is_text == field_is_given(item, KEY_BASE64))
-        return FAIL(item->why, FAULT_INVALID_ARGUMENT, "%s needs either key or keyBase64",
+    bool is_text = field_is_given(item, KEY), is_base64 = field_is_given(item, KEY_BASE64);
+    if (is_text && is_base64)
+        return FAIL(item->why, FAULT_INVALID_ARGUMENT, "%s has both key and keyBase64",
+                    item->place);
+    if (!is_text && !is_base64)
+        return item->values[VALUE].data || field_is_given(item, VALUE_BASE64) ||
+               FAIL(item->why, FAULT_INVALID_ARGUMENT, "%s needs a key, a value or both",
                     item->place);
     return (is_text ? field_key(item, KEY, item->values[KEY], key)
                     : field_base64(item, KEY_BASE64, item->values[KEY_BASE64], key)) &&
@@ -88,7 +111,8 @@ static bool read_options(const fields *given, put_item *item)
            field_boolean(given, IF_ABSENT, &item->if_absent) &&
            field_integer(given, ATTEMPTS, 0, MAX_ATTEMPTS, &item->attempts) &&
            field_remark(given, ERROR, MAX_ERROR_BYTES, &item->error) &&
-           field_boolean(given, DEAD, &item->is_dead);
+           field_boolean(given, DEAD, &item->is_dead) &&
+           field_group(given, GROUP, &item->entry.group);
 }
 
 static bool read_item(request *req, slice object, size_t number, put_item *item, fault *why)
@@ -133,7 +157,8 @@ static bool read_query_options(const request *req, put_item *item, fault *why)
            query_moment(req, "runAt", &item->run_at, why) &&
            query_integer(req, "priority", 0, TOP_PRIORITY, &item->priority, why) &&
            query_integer(req, "version", 0, MAX_EXACT_INTEGER, &item->version, why) &&
-           query_boolean(req, "ifAbsent", &item->if_absent, why);
+           query_boolean(req, "ifAbsent", &item->if_absent, why) &&
+           query_group(req, &item->entry.group, why);
 }
 
 static bool read_body_value(request *req, queue_entry *entry, fault *why)

@@ -1,5 +1,6 @@
 #include "api/queues/range.h"
 
+#include "api/queues/groups.h"
 #include "base/encoding.h"
 #include "config/limits.h"
 #include "http/query.h"
@@ -21,15 +22,15 @@ void write_moment(json_writer *json, queue_moment moment)
     json_put_string(json, "before", slice_of(text));
 }
 
-static bool read_cursor(request *req, queue_range *range, fault *why)
+bool query_cursor(request *req, slice prefix, slice *after, fault *why)
 {
     slice cursor = query_text(req, "after");
     if (!cursor.data)
         return true;
     buffer key = {0};
-    buffer_add(&key, range->prefix);
+    buffer_add(&key, prefix);
     bool valid = base64_decode(&key, cursor) && key.length <= MAX_KEY_BYTES;
-    range->after = request_keep(req, buffer_slice(&key));
+    *after = request_keep(req, buffer_slice(&key));
     buffer_free(&key);
     return valid || FAIL(why, FAULT_INVALID_CURSOR,
                          "after must come from a page's next, not \"%.*s\"", SLICE_BRIEF(cursor));
@@ -46,7 +47,11 @@ bool query_range(request *req, queue_range *range, fault *why)
         return FAIL(why, FAULT_INVALID_ARGUMENT,
                     "state must be ready, delayed, leased or dead, not \"%.*s\"",
                     SLICE_BRIEF(range->state));
-    return read_cursor(req, range, why) &&
+    bool is_ungrouped = false;
+    return query_group(req, &range->group, why) &&
+           query_boolean(req, "ungrouped", &is_ungrouped, why) &&
+           choose_group(&range->group, is_ungrouped, why) &&
+           query_cursor(req, range->prefix, &range->after, why) &&
            read_moment(query_text(req, "before"), &range->before, why);
 }
 

@@ -4,8 +4,11 @@
 #include "http/reply.h"
 #include "queue/walk.h"
 
-/* Reads prefix, state, after and before. */
+/* Reads prefix, state, group, ungrouped, after and before. */
 bool query_range(request *, queue_range *, fault *why);
+
+/* Reads what write_next gave as `after`, if that is there. It left out the `prefix`. */
+bool query_cursor(request *, slice prefix, slice *after, fault *why);
 
 /* Reads what write_moment wrote. Absent text leaves `moment` as it is. */
 bool read_moment(slice text, queue_moment *moment, fault *why);

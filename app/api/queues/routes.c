@@ -2,8 +2,9 @@
 
 #include "api/queues/handlers.h"
 
-#define PUT_PARAMETERS "key keyBase64 delayMs maxDelayMs runAt priority version ifAbsent"
-#define RANGE_PARAMETERS "prefix state after before"
+#define PUT_PARAMETERS "key keyBase64 delayMs maxDelayMs runAt priority version ifAbsent group"
+#define RANGE_PARAMETERS "prefix state group ungrouped after before"
+#define LIST_PARAMETERS "prefix state group ungrouped limit after place"
 
 const route queue_routes[] = {
     {HTTP_POST, "/queues/{q}/items", SCOPE_PUT, "", queues_put_batch},
@@ -16,8 +17,9 @@ const route queue_routes[] = {
     {HTTP_GET, "/queues/{q}/output", SCOPE_INSPECT, "key keyBase64 waitMs", queues_get_output},
     {HTTP_GET, "/queues/{q}", SCOPE_INSPECT, "", queues_counts},
     {HTTP_GET, "/queues/{q}/item", SCOPE_INSPECT, "key keyBase64", queues_get_item},
-    {HTTP_GET, "/queues/{q}/items", SCOPE_INSPECT, "prefix state limit after", queues_list},
+    {HTTP_GET, "/queues/{q}/items", SCOPE_INSPECT, LIST_PARAMETERS, queues_list},
     {HTTP_GET, "/queues/{q}/count", SCOPE_INSPECT, RANGE_PARAMETERS, queues_count},
+    {HTTP_GET, "/queues/{q}/groups", SCOPE_INSPECT, "limit after", queues_groups},
     {HTTP_GET, "/queues/{q}/settings", SCOPE_INSPECT, "", queues_get_settings},
     {HTTP_PATCH, "/queues/{q}/settings", SCOPE_MANAGE, "", queues_change_settings},
     {HTTP_POST, "/queues/{q}/redrive", SCOPE_WORK, "", queues_redrive},

@@ -7,8 +7,12 @@
 
 enum { MOST_IN_RATE = 1000000, MOST_LEASED = 1000000000 };
 
-enum { PAUSED, RATE, MAX_LEASED, ATTEMPTS, KEEP_BACKOFF };
-static const char *const NAMES[] = {"paused", "rate", "maxLeased", "maxAttempts", "keepBackoff"};
+enum { PAUSED, RATE, MAX_LEASED, ATTEMPTS, KEEP_BACKOFF, PER_GROUP };
+static const char *const NAMES[] = {"paused",      "rate",        "maxLeased",
+                                    "maxAttempts", "keepBackoff", "perGroup"};
+
+enum { GROUP_RATE, GROUP_MAX_LEASED };
+static const char *const GROUP_NAMES[] = {"rate", "maxLeased"};
 
 enum { RATE_MAX, RATE_PER_MS };
 static const char *const RATE_NAMES[] = {"max", "perMs"};
@@ -21,23 +25,41 @@ static void write_limit(json_writer *json, const char *name, int64_t value)
         json_put_null(json, name);
 }
 
+static void write_rate(json_writer *json, int64_t max, int64_t per_ms)
+{
+    if (!max) {
+        json_put_null(json, NAMES[RATE]);
+        return;
+    }
+    json_open_object(json, NAMES[RATE]);
+    json_put_integer(json, RATE_NAMES[RATE_MAX], max);
+    json_put_integer(json, RATE_NAMES[RATE_PER_MS], per_ms);
+    json_close_object(json);
+}
+
+static void write_per_group(json_writer *json, const int64_t *values)
+{
+    if (!values[SETTING_GROUP_MAX_LEASED] && !values[SETTING_GROUP_RATE_MAX]) {
+        json_put_null(json, NAMES[PER_GROUP]);
+        return;
+    }
+    json_open_object(json, NAMES[PER_GROUP]);
+    write_limit(json, NAMES[MAX_LEASED], values[SETTING_GROUP_MAX_LEASED]);
+    write_rate(json, values[SETTING_GROUP_RATE_MAX], values[SETTING_GROUP_RATE_PER_MS]);
+    json_close_object(json);
+}
+
 static void on_settings(void *operation)
 {
     const int64_t *values = ((queue_settings *)operation)->values;
     request *req = operation_request(operation);
     json_writer *json = reply_json(req, 200);
     json_put_boolean(json, NAMES[PAUSED], values[SETTING_PAUSED]);
-    if (values[SETTING_RATE_MAX]) {
-        json_open_object(json, NAMES[RATE]);
-        json_put_integer(json, RATE_NAMES[RATE_MAX], values[SETTING_RATE_MAX]);
-        json_put_integer(json, RATE_NAMES[RATE_PER_MS], values[SETTING_RATE_PER_MS]);
-        json_close_object(json);
-    } else {
-        json_put_null(json, NAMES[RATE]);
-    }
+    write_rate(json, values[SETTING_RATE_MAX], values[SETTING_RATE_PER_MS]);
     write_limit(json, NAMES[MAX_LEASED], values[SETTING_MAX_LEASED]);
     write_limit(json, NAMES[ATTEMPTS], values[SETTING_MAX_ATTEMPTS]);
     json_put_boolean(json, NAMES[KEEP_BACKOFF], values[SETTING_KEEP_BACKOFF]);
+    write_per_group(json, values);
     reply_send(req);
 }
 
@@ -59,18 +81,31 @@ static bool read_switch(const fields *body, size_t field, int64_t *value)
     return valid;
 }
 
-static bool read_rate(const fields *body, int64_t *max, int64_t *per_ms)
+static bool read_rate(const fields *body, size_t field, int64_t *max, int64_t *per_ms)
 {
-    *max = *per_ms = body->values[RATE].data ? 0 : NOT_GIVEN;
-    if (!field_is_given(body, RATE))
+    *max = *per_ms = body->values[field].data ? 0 : NOT_GIVEN;
+    if (!field_is_given(body, field))
         return true;
     fields rate;
-    return fields_read(&rate, body->request, body->values[RATE], RATE_NAMES, COUNT_OF(RATE_NAMES),
+    return fields_read(&rate, body->request, body->values[field], RATE_NAMES, COUNT_OF(RATE_NAMES),
                        "rate", body->why) &&
            field_integer(&rate, RATE_MAX, 1, MOST_IN_RATE, max) &&
            field_time(&rate, RATE_PER_MS, 1, MAX_DELAY_MS, per_ms) &&
            ((*max && *per_ms) ||
             FAIL(body->why, FAULT_INVALID_ARGUMENT, "rate needs both max and perMs"));
+}
+
+static bool read_per_group(const fields *body, int64_t *values)
+{
+    slice given = field_is_given(body, PER_GROUP) ? body->values[PER_GROUP]
+                  : body->values[PER_GROUP].data  ? SLICE("{\"rate\":null,\"maxLeased\":null}")
+                                                  : SLICE("{}");
+    fields limits;
+    return fields_read(&limits, body->request, given, GROUP_NAMES, COUNT_OF(GROUP_NAMES),
+                       NAMES[PER_GROUP], body->why) &&
+           read_rate(&limits, GROUP_RATE, &values[SETTING_GROUP_RATE_MAX],
+                     &values[SETTING_GROUP_RATE_PER_MS]) &&
+           read_limit(&limits, GROUP_MAX_LEASED, MOST_LEASED, &values[SETTING_GROUP_MAX_LEASED]);
 }
 
 void queues_change_settings(request *req)
@@ -81,10 +116,11 @@ void queues_change_settings(request *req)
     fault why;
     if (fields_read_body(&body, req, NAMES, COUNT_OF(NAMES), &why) &&
         read_switch(&body, PAUSED, &values[SETTING_PAUSED]) &&
-        read_rate(&body, &values[SETTING_RATE_MAX], &values[SETTING_RATE_PER_MS]) &&
+        read_rate(&body, RATE, &values[SETTING_RATE_MAX], &values[SETTING_RATE_PER_MS]) &&
         read_limit(&body, MAX_LEASED, MOST_LEASED, &values[SETTING_MAX_LEASED]) &&
         read_limit(&body, ATTEMPTS, MAX_ATTEMPTS, &values[SETTING_MAX_ATTEMPTS]) &&
-        read_switch(&body, KEEP_BACKOFF, &values[SETTING_KEEP_BACKOFF]))
+        read_switch(&body, KEEP_BACKOFF, &values[SETTING_KEEP_BACKOFF]) &&
+        read_per_group(&body, values))
         queue_start_changing_settings(self);
     else
         reply_fault(req, &why);

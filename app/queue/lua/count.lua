@@ -1,14 +1,17 @@
 #!lua flags=no-writes
 -- Counts the items of one step of a walk.
--- ARGV from 3: as in lib/walk.lua.
+-- ARGV from 3: as in modules/walk.lua.
 -- Returns a step's answer: the count, 1 if there is more, the key after which to go on, the moment.
--- include queue/lua/lib/walk.lua
+Queue.open()
+Health.check_nothing_is_lost()
 
 local count, last_key = 0, false
-if Walk.state == '' and not Walk.has_moment then
-    count = read('ZLEXCOUNT', 'index', LOW, HIGH)
+if not (Walk.state or Walk.group or Walk.has_moment) then
+    count = Keys.read('ZLEXCOUNT', 'index', Walk.low, Walk.high)
+elseif Walk.group and Walk.low == '[' and not Walk.has_moment then
+    count = Groups.counts(Walk.group)[Walk.state or 'all']
 else
-    last_key = Walk.step(STEP_KEYS, function()
+    last_key = Walk.step(Step.MOST_KEYS, function()
         count = count + 1
     end)
 end

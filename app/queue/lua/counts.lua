@@ -1,39 +1,34 @@
 #!lua flags=no-writes
 -- Returns ready, delayed, leased, dead, the ms for which the oldest ready item has been ready,
 -- those for which the oldest lease has been held, puts, coalesced, acked, and 1 if it is paused.
--- include queue/lua/lib/schedule.lua
--- include queue/lua/lib/facts.lua
--- include queue/lua/lib/step.lua
+Queue.open()
 
-local LIVE = '(' .. NOW_TEXT
+local function oldest_age_ms()
+    local listed = Tidy.read(1)[1]
+    local oldest = math.min(listed and listed.due or Queue.now, Queue.now,
+        tonumber(Keys.read('ZRANGE', 'heads', '0', '0', 'WITHSCORES')[2]) or Queue.now,
+        (Lines.first_due('')))
+    return math.floor((Queue.now - oldest) / 1000)
+end
 
 -- A set in order of age would cost every claim and ack, so this looks at one step's worth of
 -- leases: those that end soonest. A record that cannot be read is left to the routes that show it.
 local function oldest_lease_ms()
     local oldest = 0
-    function Item.excuse()
-        return true
-    end
-    for_each_item(gather_scored('leased', LIVE, '+inf'), function(_, state)
-        oldest = math.max(oldest, leased_for_ms(state))
+    Step.for_each_item(Step.by_score('leased', '+inf'), true, function(item)
+        oldest = math.max(oldest, item.state ~= Record.ABSENT and Facts.leased_for_ms(item) or 0)
     end)
     return oldest
 end
 
-local ready, oldest = 0, NOW
-for priority = 0, FIRST_PRIORITY do
-    local first_time = first_after(DUE[priority], -1)
-    if first_time <= NOW then
-        ready = ready + read('ZCOUNT', DUE[priority], '-inf', NOW_TEXT)
-        oldest = math.min(oldest, first_time)
-    end
-end
-local leased = read('ZCOUNT', 'leased', LIVE, '+inf')
-afford(leased * 256, ALLOWANCE) -- not for the reply, but for the records that are read
-local dead = read('ZCOUNT', 'dead', '-inf', NOW_TEXT)
-local delayed = math.max(read('ZCARD', 'index') - ready - leased - dead, 0)
+Health.check_nothing_is_lost()
+local ungrouped = Groups.counts('')
+local leased = Keys.read('ZCARD', 'leased') - State.deleted
+local dead = ungrouped.dead + Keys.read('ZCARD', 'dead')
+local delayed = ungrouped.delayed + Keys.read('ZCOUNT', 'delays', Keys.text(Queue.now + 1), '+inf')
+Reply.afford(leased * 256) -- not for the reply, but for the records that are read
 return {
-    ready, delayed, leased, dead, math.floor((NOW - oldest) / 1000),
-    leased > 0 and oldest_lease_ms() or 0, Meta.puts, Meta.coalesced, Meta.acked,
-    Settings.paused or 0,
+    Keys.read('ZCARD', 'index') - delayed - leased - dead, delayed, leased, dead, oldest_age_ms(),
+    leased > 0 and oldest_lease_ms() or 0, State.puts, State.coalesced, State.acked,
+    Queue.settings.paused or 0,
 }

@@ -1,19 +1,6 @@
 #!lua flags=allow-oom
--- Removes a whole queue, damaged or not. UNLINK leaves the freeing to another thread of Redis.
--- KEYS and ARGV are as in lib/queue.lua, which this cannot include: that reads `meta`.
--- include redis/lua/lib/notify.lua
+-- Removes a whole queue, of any release, damaged or not. So it does not open the queue.
 
-local SUFFIXES = [[
-    meta items values index leased dead gone holders deliveries
-    due0 due1 due2 due3 due4 due5 due6 due7 due8 due9
-    versions versionindex versiontimes outputs outputindex outputtimes outputsizes
-    replies replytimes
-]]
-
-local stem, keys = string.sub(KEYS[1], 1, -#'meta' - 1), {}
-for suffix in string.gmatch(SUFFIXES, '%w+') do
-    keys[#keys + 1] = stem .. suffix
-end
-redis.call('UNLINK', unpack(keys))
-notify(ARGV[2])
+Suffixes.unlink(table.concat({ Suffixes.DERIVED, Suffixes.OTHERS, Migration.SUFFIXES }, ' '))
+redis.pcall('PUBLISH', ARGV[2], '')
 return {}

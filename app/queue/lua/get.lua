@@ -1,12 +1,8 @@
 #!lua flags=no-writes
 -- ARGV from 3: key.
 -- Returns the item, or nothing.
--- include redis/lua/lib/allowance.lua
--- include queue/lua/lib/describe.lua
+Queue.open()
 
-local function answer(state, ...)
-    afford(state.apart_size, ALLOWANCE)
-    return state.fate == GONE and {} or describe(state, ...)
-end
-
-return answer(open_one(ARGV[3]))
+local item = Record.fetch({ ARGV[3] })[1]
+Reply.afford(item.extra.size or 0)
+return item.state == Record.ABSENT and {} or Facts.describe(item)

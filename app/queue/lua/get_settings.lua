@@ -1,4 +1,5 @@
 #!lua flags=no-writes
--- include queue/lua/lib/settings.lua
+-- Returns, as JSON, the settings that are not at their defaults.
+Queue.open()
 
-return all_settings()
+return cjson.encode(Queue.settings)

@@ -2,29 +2,25 @@
 -- What has become of the latest values of keys.
 -- ARGV from 3: the keys.
 -- Returns for each 'done' and the output, 'dead' and the error, 'not kept', 'pending' or 'unknown'.
--- include redis/lua/lib/allowance.lua
--- include queue/lua/lib/facts.lua
--- include queue/lua/lib/expiring.lua
+Queue.open()
 
-local function outcome(key, record)
-    local state = open(key, record)
-    local name = state_name(state)
-    if name == 'dead' then
-        return { 'dead', error_of(state, record) }
-    elseif name then
+local function outcome(item)
+    if item.state == Record.DEAD then
+        return { 'dead', item.extra.error or '' }
+    elseif item.state ~= Record.ABSENT then
         return { 'pending', '' }
     end
-    local output = Expiring.content(Outputs, read('HGET', 'outputs', key))
-    if output == NOT_KEPT then
+    local output = Expiring.recall(Expiring.OUTPUTS, item.key)
+    if output == Outputs.NOT_KEPT then
         return { 'not kept', '' }
     end
     return { output and 'done' or 'unknown', output or '' }
 end
 
 local answers, bytes = {}, 0
-for i, record in ipairs(Item.fetch(ARGV, 3, #ARGV - 2)) do
-    answers[i] = outcome(ARGV[2 + i], record)
+for i, item in ipairs(Record.fetch({ unpack(ARGV, 3) })) do
+    answers[i] = outcome(item)
     bytes = bytes + #answers[i][2]
-    afford(bytes, ALLOWANCE)
+    Reply.afford(bytes)
 end
 return answers

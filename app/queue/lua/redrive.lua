@@ -1,42 +1,60 @@
 #!lua flags=allow-oom
 -- Makes dead items ready, with their attempts afresh.
--- ARGV from 3: the tag that the first key's item must have, or ''; a moment's two numbers; then
---      'all' for one step's worth of those that were dead by then, or 'keys' and the keys.
+-- ARGV from 3: the tag that the first key's item must have, or ''; a moment's two numbers; '=' and
+--      the group, or ''; then 'all' for one step's worth of those that were dead by then, or 'keys'
+--      and the keys.
 -- Returns a step's answer, as count.lua does, or why the tag forbids it.
--- include queue/lua/lib/commit.lua
--- include queue/lua/lib/guards.lua
--- include queue/lua/lib/step.lua
+Queue.open()
 
-local FIRST_KEY = 7
+local moment, group = Facts.moment(ARGV[4], ARGV[5]), ARGV[6] ~= '' and string.sub(ARGV[6], 2)
+local died_by, count = math.min(moment[1], Queue.now), 0
 
-local moment, redriven = read_moment(ARGV[4], ARGV[5]), 0
-
-local revived = State.transition(function(state)
-    state.fate, state.due, state.attempts, state.suspect, state.error = WAITING, NOW, 0, 0, ''
-end)
-
-local function redrive(state, ...)
-    if state_name(state) == 'dead' and state.stored.score <= moment[1] then
-        redriven = redriven + 1
-        save(revived[state], ...)
-    end
+local function is_chosen(item)
+    return item.state == Record.DEAD and item.due <= died_by and item.group == (group or item.group)
 end
 
--- Returns whether there are more.
-local function redrive_step()
-    local members, more = gather_scored('dead', '-inf', text(math.min(moment[1], NOW)))
-    local done = for_each_item(Item.keys_of(members), function(number, ...)
-        if confirm_member('dead', members[number], ...) then
-            redrive(...)
+local function redrive(item)
+    Store.change(item)
+    item.state, item.due, item.attempts = Record.WAITING, Queue.now, 0
+    item.extra.error, item.extra.has_expired = nil, nil
+    count = count + 1
+end
+
+-- Those without a group go first, and then those of all named groups.
+local function next_keys()
+    local keys, more = Step.in_lines(group or '', Lines.range_until(group or '', Lines.DEAD, died_by))
+    if not group and not more then
+        local named
+        named, more = Step.by_score('dead', died_by, Step.MOST_KEYS - #keys)
+        for _, key in ipairs(named) do
+            keys[#keys + 1] = key
         end
-    end)
-    return more or done < #members
+    end
+    return keys, more
 end
 
-local refusal = visit_unless_refused(FIRST_KEY, ARGV[3], redrive)
+local function redrive_step()
+    Health.check()
+    local keys, more = next_keys()
+    local done = Step.for_each_item(keys, false, function(item)
+        if not is_chosen(item) then
+            Health.blame('items')
+        end
+        redrive(item)
+    end)
+    return more or done < #keys
+end
+
+local items = Record.fetch({ unpack(ARGV, 8) })
+local refusal = Facts.refusal(items[1], ARGV[3])
 if refusal then
     return refusal
 end
-local more = ARGV[6] == 'all' and redrive_step()
-commit()
-return { redriven, more and 1 or 0, false, unpack(moment) }
+for _, item in ipairs(items) do
+    if is_chosen(item) then
+        redrive(item)
+    end
+end
+local more = ARGV[7] == 'all' and redrive_step()
+Writes.commit()
+return { count, more and 1 or 0, false, unpack(moment) }

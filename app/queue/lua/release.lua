@@ -2,32 +2,18 @@
 -- Ends the leases on keys, whoever holds them, and refunds the attempt.
 -- ARGV from 3: the tag that the first key's item must have, or ''; then the keys.
 -- Returns how many leases were ended, or why the tag forbids it.
--- include queue/lua/lib/leases.lua
--- include queue/lua/lib/guards.lua
+Queue.open()
 
-local FIRST_KEY = 4
-
-local released = State.transition(function(state)
-    refund(state)
-    state.due = math.max(state.due, NOW)
-end)
-
-local count = 0
-
-local function release(state, ...)
-    if state.lease_end == 0 then
-        return
-    elseif state.fate == GONE then
-        erase(state, ...)
-    else
-        save(released[state], ...)
-    end
-    count = count + 1
-end
-
-local refusal = visit_unless_refused(FIRST_KEY, ARGV[3], release)
+local items, count = Record.fetch({ unpack(ARGV, 4) }), 0
+local refusal = Facts.refusal(items[1], ARGV[3])
 if refusal then
     return refusal
 end
-commit()
+for _, item in ipairs(items) do
+    if item.lease then
+        Leases.refund(item, Queue.now)
+        count = count + 1
+    end
+end
+Writes.commit()
 return { count }

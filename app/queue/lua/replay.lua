@@ -3,6 +3,6 @@
 -- must not then hear that items which were stored were not.
 -- ARGV from 3: the digests of the key and of the batch.
 -- Returns as put.lua does, or nothing.
--- include queue/lua/lib/replies.lua
+Queue.open()
 
-return { earlier_answer(ARGV[3], ARGV[4]) }
+return { Repeats.earlier_answer(ARGV[3], ARGV[4]) }

@@ -1,27 +1,28 @@
 #!lua flags=allow-oom
--- ARGV from 3: a number for each setting, or -1 to leave it as it is.
--- Returns all settings.
--- include queue/lua/lib/commit.lua
--- include queue/lua/lib/settings.lua
+-- ARGV from 3: the name and the number of each setting to change; 0 is the default.
+-- Returns as get_settings.lua does.
+Queue.open()
 
-local has_changed = false
-for i, name in ipairs(SETTING_NAMES) do
-    local value = tonumber(ARGV[2 + i])
-    if value >= 0 and value ~= (Settings[name] or 0) then
-        Settings[name], has_changed = value > 0 and value or nil, true
-    end
+local settings, is_changed = Queue.settings, {}
+for i = 3, #ARGV, 2 do
+    local name, value = ARGV[i], ARGV[i + 1] ~= '0' and tonumber(ARGV[i + 1]) or nil
+    settings[name], is_changed[name] = value, value ~= settings[name] or nil
 end
 
-if has_changed then
-    if next(Settings) then
-        redis.call('HSET', KEYS[1], 'settings', cjson.encode(Settings))
-    else
-        redis.call('HDEL', KEYS[1], 'settings')
-    end
-    if not Settings.rateMax then
-        redis.call('UNLINK', STEM .. 'deliveries')
-    end
-    Writes.planned, News.for_claims = true, true
+if next(is_changed) then
+    local text = next(settings) and cjson.encode(settings)
+    Writes.call(text and 'HSET' or 'HDEL', 'meta', 'settings', text)
+    Rate.expire('rate', settings.ratePerMs, 0)
+    Rate.expire('grouprate', settings.groupRatePerMs, 0)
+    Writes.wakes_claims = true
 end
-commit()
-return all_settings()
+
+-- The groups' turns were worked out under the old limits.
+if is_changed.groupMaxLeased or is_changed.groupRateMax or is_changed.groupRatePerMs then
+    Writes.touched[''] = true
+    if State.named > 0 then
+        Health.set_chore('review ')
+    end
+end
+Writes.commit()
+return cjson.encode(settings)

@@ -1,38 +1,17 @@
 #!lua flags=allow-oom
--- The acks, claims and takes of any number of requests: all the acks, and then each claim in turn.
--- ARGV from 3: the claims, as lib/claims.lua reads them; the leases to acknowledge; then for each
---      lease that has an output, its number and the output.
--- Returns: a result for each lease; the ms until a claim that got nothing should try again, or -1;
---      for each claim the number of its items, and the stamp and the random parts of their secrets;
---      and the key, the facts and the value of each item delivered.
--- include queue/lua/lib/leases.lua
+-- The acks and claims of any number of requests, or their takes: all the acks, and then the claims.
+-- ARGV from 3: the most items for all claims; 'take' or ''; the claims, as modules/claim.lua reads
+--      them; then the acks, as modules/ack.lua does.
+-- Returns a result for each lease, and then what Claim.serve does, unless the claims must be sent
+-- again.
+Queue.open()
 
-local reply = { acked = '', wait_ms = 0, claims = {}, deliveries = {} }
-local finished, has_holders, padding = 0, false, false
-
--- For each set, the members that the acks have made ready, which Redis does not show yet.
-local latecomers = {}
-
-local function finish(state, key, version, order)
-    finished = finished + 1
-    if version ~= NO_VERSION then
-        Expiring.remember(Versions, key, version)
-    end
-    erase(state, key, nil, nil, nil, order)
+local wanted, is_take, claims = tonumber(ARGV[3]), ARGV[4] ~= '', ARGV[5]
+if ARGV[6] == '' then
+    return wanted > 0 and { '', Claim.serve(wanted, is_take, claims) } or { '' }
 end
 
-if ARGV[4] ~= '' then
--- include queue/lua/lib/acks.lua
-end
-if ARGV[3] ~= '' then
--- include queue/lua/lib/claims.lua
-end
-Meta.acked = Meta.acked + finished
-commit()
-if padding then
-    redis.call('ZREM', STEM .. 'leased', padding)
-end
-if has_holders then
-    keep_holders()
-end
-return { reply.acked, reply.wait_ms, reply.claims, reply.deliveries }
+-- An error would say that nothing was written. The claims will meet it again without the acks.
+local acked = Ack.leases(6)
+local served = wanted > 0 and { pcall(Claim.serve, wanted, is_take, claims) }
+return served and served[1] and { acked, unpack(served, 2) } or { acked }

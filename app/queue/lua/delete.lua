@@ -1,0 +1,47 @@
+#!lua flags=allow-oom
+-- Deletes the items of one step of a walk, and lost or damaged ones too, which mends a queue.
+-- ARGV from 3: as in modules/walk.lua; then, for a walk over one key, the tag that it must have.
+-- Returns a step's answer, as count.lua does, or why the tag forbids it.
+Queue.open()
+
+local count = 0
+
+-- Drops all that is known of an item but its live lease, which a new put must still wait for.
+local function delete(item)
+    Store.change(item)
+    item.state, item.value, item.extra = Record.ABSENT, '', { claimed_in = item.extra.claimed_in }
+    item.priority, item.attempts, item.due, count = 0, 0, 0, count + 1
+end
+
+-- Only its record said where else a key is entered, so the count is spoiled to have a rebuild run.
+local function delete_lost(item)
+    for _, suffix in ipairs({ 'items', 'values', 'index' }) do
+        Writes.remove(suffix, item.key)
+    end
+    if item.is_damaged then
+        State.entries, State.alarm = State.entries + 1, 0
+    end
+    count = count + 1
+end
+
+local refusal = ARGV[9] ~= '' and Facts.refusal(Record.fetch({ string.sub(Walk.low, 2) })[1], ARGV[9])
+if refusal then
+    return refusal
+end
+
+-- Neither a lost record nor a finished key has a state or a group, so they go only when none is
+-- asked for.
+local takes_all, has_more_finished = not (Walk.state or Walk.group), false
+local last_key = Walk.step(Step.MOST_KEYS, delete, takes_all and delete_lost)
+if takes_all then
+    local versions, more_versions = Step.by_name('versionindex', Walk.low, Walk.high)
+    local outputs, more_outputs = Step.by_name('outputindex', Walk.low, Walk.high, Step.CHUNK)
+    Expiring.forget(Expiring.VERSIONS, versions)
+    Outputs.forget(outputs)
+    has_more_finished = more_versions or more_outputs
+end
+Writes.commit()
+
+-- Without a key, the next step starts where this one did.
+local more = last_key or has_more_finished
+return { count, more and 1 or 0, not has_more_finished and last_key, unpack(Walk.moment) }

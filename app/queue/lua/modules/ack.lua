@@ -1,0 +1,67 @@
+-- Finishing items, by an ack or a take.
+
+local done = {}
+
+-- The one place where an item's work is done. Its record's head comes after `lease_size` bytes.
+local function finish(key, record, lease_size)
+    local state, flags = string.byte(record, lease_size + 2, lease_size + 3)
+    if state == Record.PARKED then
+        Leases.take_over(Record.open(key, record))
+        return Reply.REQUEUED, state
+    elseif state == Record.ABSENT or flags >= Record.HAS_EXTRA or State.turn > 0 then
+        Store.finish_rest(Record.open(key, record))
+    end
+    done[#done + 1] = key
+    return Reply.DONE, state
+end
+
+local function write()
+    Keys.read('ZCARD', 'index')
+    Keys.read('ZCARD', 'leased')
+    Keys.write(-1, 'ZREM', 'leased', done)
+    Keys.write(-1, 'ZREM', 'index', done)
+    Keys.write(-1, 'HDEL', 'items', done)
+    State.acked = State.acked + #done
+end
+
+function Ack.take(keys, records, count)
+    for i = 1, count do
+        finish(keys[i], records[i], 0)
+    end
+    Queue.commit(write)
+end
+
+-- The leases come as one argument with all their secrets, and an argument for each key. Then come,
+-- for each lease that has an output, its number and the output. Returns a result for each lease.
+function Ack.leases(at)
+    local words, secrets, count = ARGV, ARGV[at], #ARGV[at] / Leases.SECRET_BYTES
+    local records = Keys.read('HMGET', 'items', unpack(words, at + 1, at + count))
+    local results, ended, byte, sub = {}, {}, string.byte, string.sub
+    for i = 1, count do
+        local key, record, result = words[at + i], records[i], Reply.LOST
+        local mark, size = byte(record or '', 1, 2)
+        local secret = sub(secrets, (i - 1) * Leases.SECRET_BYTES + 1, i * Leases.SECRET_BYTES)
+        if mark == Record.LEASED and sub(record, 3, 18) == secret and not ended[key] then
+            local state
+            result, state = finish(key, record, size)
+            ended[key] = state == Record.WAITING and i or 0
+        elseif record then
+            Record.open(key, record) -- only to report damage
+        end
+        results[i] = result
+    end
+
+    -- An output is dropped unless the value that it came from is still the key's latest.
+    if #words > at + count then
+        local keys, outputs = {}, {}
+        for i = at + count + 1, #words, 2 do
+            local key = words[at + words[i]]
+            if ended[key] == tonumber(words[i]) then
+                keys[#keys + 1], outputs[#keys + 1] = key, words[i + 1]
+            end
+        end
+        Outputs.store(keys, outputs)
+    end
+    Queue.commit(#done > 0 and write, Queue.settings.maxLeased or Queue.settings.groupMaxLeased)
+    return table.concat(results)
+end

@@ -1,0 +1,44 @@
+-- The list of keys that were put ready, with no group or priority, in order. Most items of most
+-- queues are such, and an entry here takes a quarter of the memory of one in `lines`.
+--
+-- The list has State.listed entries, numbered from State.front + 1. An item's `slot` is its entry's
+-- number. Taking an entry out of the middle of a list is slow. So when an item leaves, its entry
+-- stays and is stale. Stale entries are passed over, and are dropped when they reach the front.
+
+-- Entries are read this many at a time, which at their largest is about one reply's worth.
+Backlog.CHUNK = 128
+
+local entries_read = 0
+
+-- The next `count` entries, at most CHUNK: their keys, and the records of those.
+function Backlog.read_entries(count)
+    count = math.min(count, Backlog.CHUNK, State.listed - entries_read)
+    if count <= 0 then
+        return {}, {}
+    end
+    local keys =
+        Keys.read('LRANGE', 'backlog', Keys.text(entries_read), Keys.text(entries_read + count - 1))
+    entries_read = entries_read + (#keys == count and count or Health.blame('backlog'))
+    return keys, Keys.read('HMGET', 'items', unpack(keys))
+end
+
+-- The first `count` items, or fewer if they are large. None of the entries may be stale.
+function Backlog.read(count)
+    local keys, records = Backlog.read_entries(count)
+    local bytes, measured = 0, 0
+    while #keys < count and entries_read < State.listed and bytes < Reply.MOST_BYTES do
+        local more_keys, more_records = Backlog.read_entries(count - #keys)
+        for i = 1, #more_keys do
+            keys[#keys + 1], records[#keys + 1] = more_keys[i], more_records[i]
+        end
+        for i = measured + 1, #keys do
+            bytes, measured = bytes + #keys[i] + #(records[i] or ''), i
+        end
+    end
+    return keys, records
+end
+
+-- Queue.save trims the list.
+function Backlog.remove(entries)
+    State.front, State.listed = State.front + entries, State.listed - entries
+end

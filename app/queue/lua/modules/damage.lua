@@ -1,0 +1,16 @@
+-- Stopping a script, which must not have written yet, at data that it cannot use.
+-- include redis/lua/lib/checked.lua
+
+-- Formats are numbered below the first printable byte, so text in their place is damage.
+function Damage.is_newer(bytes)
+    return string.find(bytes, '^[\4-\31]')
+end
+
+-- `bytes` are those of a record or a state, if one is to blame.
+function Damage.report(suffix, bytes)
+    (bytes and Damage.is_newer(bytes) and newer or damaged)(Keys.stem .. suffix)
+end
+
+function Damage.explain(failure, suffix)
+    error(string.find(failure.err, 'WRONGTYPE', 1, true) and Damage.report(suffix) or failure)
+end

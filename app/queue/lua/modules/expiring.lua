@@ -1,0 +1,60 @@
+-- What a queue remembers for a while: the versions and the outputs of finished keys, and the
+-- answers to puts that had an idempotency key.
+--
+-- A store is a hash, whose entries end with the time to forget them, and a set of its fields scored
+-- by that time. Those that a delete by prefix must find have an index too. The keys expire when
+-- their last entry does; a queue that is never idle for that long sheds old entries as it adds new.
+
+local HOUR_MS = 3600 * 1000
+
+Expiring = {
+    VERSIONS = { 'versions', 'versiontimes', 'versionindex', ms = HOUR_MS },
+    OUTPUTS = { 'outputs', 'outputtimes', 'outputindex', 'outputsizes', ms = HOUR_MS },
+    REPLIES = { 'replies', 'replytimes', ms = HOUR_MS / 6 },
+}
+
+-- What an entry holds, or nil if there is none or its time is up.
+function Expiring.content(store, entry)
+    if not entry then
+        return nil
+    elseif #entry <= 7 then
+        Damage.report(store[1])
+    end
+    return struct.unpack('>I7', entry, #entry - 6) > Queue.now and string.sub(entry, 1, -8) or nil
+end
+
+function Expiring.recall(store, field)
+    return Expiring.content(store, Keys.read('HGET', store[1], field))
+end
+
+-- The first time in a script, it sheds some entries whose time is up: as many as a call can add.
+function Expiring.remember(store, field, content)
+    if not store.score then
+        local until_time = Queue.now + store.ms * 1000
+        store.ending, store.score = struct.pack('>I7', until_time), Keys.text(until_time)
+        if store ~= Expiring.OUTPUTS then
+            Expiring.forget(store, Expiring.overdue(store))
+        end
+        for _, suffix in ipairs(store) do
+            Writes.call('PEXPIRE', suffix, Keys.text(store.ms))
+        end
+    end
+    Writes.add(store[1], field, content .. store.ending)
+    Writes.add(store[2], store.score, field)
+    if store[3] then
+        Writes.add(store[3], '0', field)
+    end
+end
+
+-- A field that this script also remembers stays.
+function Expiring.forget(store, fields)
+    for _, suffix in ipairs(store) do
+        for _, field in ipairs(fields) do
+            Writes.remove(suffix, field)
+        end
+    end
+end
+
+function Expiring.overdue(store)
+    return Keys.read('ZRANGE', store[2], '-inf', Keys.text(Queue.now), 'BYSCORE', 'LIMIT', '0', '1000')
+end

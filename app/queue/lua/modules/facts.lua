@@ -1,0 +1,57 @@
+-- What those who look at an item are told, and guards for those who act on what they were told.
+
+-- As clients know it; nil for a key that the queue does not have.
+function Facts.state(item)
+    if item.state == Record.ABSENT then
+        return nil
+    elseif item.lease then
+        return 'leased'
+    end
+    return item.state == Record.DEAD and 'dead' or item.due > Queue.now and 'delayed' or 'ready'
+end
+
+-- -1 if it is not known.
+function Facts.leased_for_ms(item)
+    local started = item.lease and item.lease.started or 0
+    return started > 0 and math.floor(Queue.now / 1000) - math.floor(started / 1000) or -1
+end
+
+-- Differs after anything that happens to the item, but for the extension of its lease. An item may
+-- bring its own tag, which holds while it has the lease that is named after that.
+function Facts.tag(item)
+    local secret, own = item.lease and item.lease.secret or '', item.extra.tag
+    if own and string.sub(own, 17) == secret then
+        return string.sub(own, 1, 16)
+    end
+    local facts =
+        struct.pack('>BI3I5I7I6', item.state, item.attempts, item.writes, item.due, item.order)
+    return string.sub(redis.sha1hex(facts .. secret), 1, 16)
+end
+
+-- 'absent' or 'changed' if the item does not have the tag. Any item has the tag '*'.
+function Facts.refusal(item, tag)
+    if tag == '' then
+        return nil
+    end
+    return item.state == Record.ABSENT and 'absent'
+        or tag ~= '*' and Facts.tag(item) ~= tag and 'changed' or nil
+end
+
+-- A moment is the queue's time and its number of puts. Without one, it is now.
+function Facts.moment(time, puts)
+    return time == '0' and { Queue.now, State.puts } or { tonumber(time), tonumber(puts) }
+end
+
+-- As app/queue/browse.c reads it.
+function Facts.describe(item)
+    local lease = item.lease
+    local ms_left = math.max(math.ceil(((lease and lease.ends or item.due) - Queue.now) / 1000), 0)
+    local facts = struct.pack('>BBBI4I6i7i7i7i7I7I7c16c0', item.is_bytes,
+        item.state == Record.PARKED and 1 or 0, item.priority, item.attempts, item.writes, ms_left,
+        Facts.leased_for_ms(item), item.extra.version or -1, item.due - Queue.skew, item.due,
+        item.order, Facts.tag(item), Facts.state(item))
+    return {
+        item.key, Record.value(item), facts, item.group, item.extra.error or '',
+        lease and lease.holder or '',
+    }
+end

@@ -1,0 +1,32 @@
+-- --forget: a drained queue's keys expire, until it has an item again. One with settings stays,
+-- lest a pause or a rate vanish and items flow.
+-- include redis/lua/lib/right.lua
+
+-- This module is loaded before the script writes.
+if Queue.forget.is_running then
+    require_right('PERSIST', KEYS[1])
+end
+
+local function expire_the_rest(most_ms)
+    for _, store in ipairs({ Expiring.VERSIONS, Expiring.OUTPUTS, Expiring.REPLIES }) do
+        for _, suffix in ipairs(store) do
+            redis.call('PEXPIRE', Keys.stem .. suffix, Keys.text(math.min(store.ms, most_ms)))
+        end
+    end
+end
+
+-- Runs after the writes. Upkeep is no use of the queue, and so leaves a running expiry alone.
+function Forget.update()
+    local is_empty = State.entries == 0 and not next(Queue.settings)
+    if is_empty and Queue.forget.is_running and Queue.is_in_upkeep then
+        return
+    elseif is_empty and Queue.forget.ms > 0 and not Queue.chore then
+        redis.call('HSET', KEYS[1], 'forgetting', '1')
+        redis.call('PEXPIRE', KEYS[1], Keys.text(Queue.forget.ms))
+        expire_the_rest(Queue.forget.ms)
+    elseif Queue.forget.is_running then
+        redis.call('HDEL', KEYS[1], 'forgetting')
+        redis.call('PERSIST', KEYS[1])
+        expire_the_rest(math.huge)
+    end
+end

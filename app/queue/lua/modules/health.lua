@@ -1,0 +1,69 @@
+-- Whether a script can run, or upkeep.lua must come first. Scripts ask only when State.alarm has
+-- passed. That is when the first lease ends, and otherwise a few seconds after the last time.
+--
+-- State.entries is how many fields and members the queue's keys should have together. If they have
+-- fewer, Redis has lost something.
+
+local ALARM_EVERY = 5e6
+
+-- Leases may expire faster than calls can alternate with upkeep. So one that has just had it goes
+-- ahead, and finds the leases of the last moment still live.
+local GRACE, has_had_upkeep = 1e6, string.byte(ARGV[1], -1) == 1
+
+-- Stops the script. app/queue/upkeep.c then runs upkeep.lua, and sends this one again.
+function Health.demand_upkeep()
+    error({ err = 'UPKEEP first' })
+end
+
+-- A chore is upkeep that takes many steps: its name, a space, and where the next step begins.
+function Health.set_chore(chore)
+    Queue.chore, State.alarm = chore, 0
+    Writes.call(chore and 'HSET' or 'HDEL', 'meta', 'chore', chore)
+end
+
+function Health.first_lease_end()
+    return tonumber(Keys.read('ZRANGE', 'leased', '0', '0', 'WITHSCORES')[2]) or math.huge
+end
+
+-- A queue without its `state` is sound only if there is nothing else of it.
+function Health.is_sound()
+    local count = Keys.read('HLEN', 'items')
+    for _, suffix in ipairs({ 'index', 'leased', 'lines', 'delays', 'dead', 'heads' }) do
+        count = count + Keys.read('ZCARD', suffix)
+    end
+    for _, priority in ipairs(State.turn > 0 and Lines.priorities() or {}) do
+        count = count + Keys.read('ZCARD', 'turns' .. priority)
+    end
+    return count == State.entries and Keys.read('LLEN', 'backlog') == State.listed
+        and (State.clock > 0 or redis.call('EXISTS', KEYS[1]) == 0)
+end
+
+function Health.check()
+    if Health.is_checked then
+        return
+    elseif Queue.chore or not Health.is_sound() or State.stale > 0 and Tidy.is_overdue() then
+        Health.demand_upkeep()
+    end
+    State.alarm = math.min(Health.first_lease_end(), Queue.now + ALARM_EVERY)
+    if State.alarm <= Queue.now - (has_had_upkeep and GRACE or 0) then
+        Health.demand_upkeep()
+    end
+    Health.is_checked = true
+end
+
+-- For a script that is about to say that there are no items, or how many. Upkeep cannot bring back
+-- a lost record. Its key stays in the index, and the queue says so until that is put or deleted.
+function Health.check_nothing_is_lost()
+    if State.entries > 0 then
+        Health.check()
+        if Keys.read('ZCARD', 'index') + State.deleted > Keys.read('HLEN', 'items') then
+            Damage.report('items')
+        end
+    end
+end
+
+-- Stops a script that has found an entry and a record that disagree.
+function Health.blame(suffix, record)
+    Health.check()
+    Damage.report(suffix, record)
+end

@@ -1,0 +1,100 @@
+-- The sorted set `lines`, which keeps each group's items apart and in order. All its scores are 0.
+-- A member is the group, a zero byte, the line's number, the item's `due` and `order`, and its key.
+--
+-- A group has a line for each priority, with its ready items and then its delayed ones. So nothing
+-- has to move when a delay ends. A further line has its dead items. Items without a group are the
+-- group '', though most of those are in the backlog instead.
+--
+-- State.lined is the number of members, and State.priorities has a bit for each priority in use.
+
+local pack, DEAD = struct.pack, 13
+Lines.DEAD = DEAD
+
+local function member_of(group, line, due, item)
+    return pack('>sBI7I6c0', group, line, due, item.order, item.key)
+end
+
+function Lines.enter(change, group, line, due, item)
+    Writes.update(change, 'lines', '0', member_of(group, line, due, item))
+    State.lined, State.named = State.lined + change, State.named + (group == '' and 0 or change)
+end
+
+-- For an item without a lease; `change` is 1 to enter it, and -1 to take it out.
+function Lines.file(item, change)
+    local is_dead = item.state == Record.DEAD
+    Lines.enter(change, item.group, is_dead and DEAD or item.priority, item.due, item)
+    if not is_dead then
+        State.priorities = bit.bor(State.priorities, 2 ^ item.priority)
+        Writes.touched[item.group] = true
+    end
+    if item.group ~= '' then
+        Groups.file_by_time(item, change)
+    end
+end
+
+-- The priorities that may have items, highest first.
+function Lines.priorities()
+    local used = {}
+    for priority = 9, 0, -1 do
+        if priority == 0 or State.priorities >= 2 ^ priority and bit.band(State.priorities, 2 ^ priority) > 0 then
+            used[#used + 1] = priority
+        end
+    end
+    return used
+end
+
+-- The bounds, for BYLEX, of a group's lines from `first` to `last`.
+function Lines.range(group, first, last)
+    return pack('>c1sB', '[', group, first), pack('>c1sB', '(', group, last + 1)
+end
+
+-- The same for the items of one line whose `due` is not after `time`.
+function Lines.range_until(group, line, time)
+    return pack('>c1sB', '[', group, line), pack('>c1sBI7', '(', group, line, time + 1)
+end
+
+function Lines.count(low, high)
+    return Keys.read('ZLEXCOUNT', 'lines', low, high)
+end
+
+function Lines.members(most, low, high)
+    return Keys.read('ZRANGE', 'lines', low, high, 'BYLEX', 'LIMIT', '0', Keys.text(most))
+end
+
+function Lines.keys_of(group, members)
+    local keys, key_start = {}, #group + 16
+    for i = 1, #members do
+        keys[i] = string.sub(members[i], key_start)
+    end
+    return keys
+end
+
+-- Gives a function that reads the next `count` ready items of one line.
+function Lines.reader(group, priority)
+    local low, high = Lines.range_until(group, priority, Queue.now)
+    return function(count)
+        local members = Lines.members(count, low, high)
+        local items = Record.fetch(Lines.keys_of(group, members))
+        for _, item in ipairs(items) do
+            if item.lease or item.state ~= Record.WAITING or item.group ~= group then
+                Health.blame('items')
+            end
+        end
+        low = #members > 0 and '(' .. members[#members] or low
+        return items
+    end
+end
+
+-- The earliest `due` of a group's waiting items, or math.huge; and the same for each priority.
+function Lines.first_due(group)
+    local earliest, by_priority, priority = math.huge, {}, 0
+    while priority == 0 or State.priorities >= 2 ^ priority do
+        local member = Lines.members(1, Lines.range(group, priority, 9))[1]
+        if not member then
+            break
+        end
+        local line, due = struct.unpack('>BI7', member, #group + 2)
+        earliest, by_priority[line], priority = math.min(earliest, due), due, line + 1
+    end
+    return earliest, by_priority
+end

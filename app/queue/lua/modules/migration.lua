@@ -1,0 +1,117 @@
+-- All that is known of what releases 1.0 and 1.1 stored. rebuild.lua does the work with it.
+-- app/docs/queue-storage.md has their layout. Versions, outputs, replies and settings are unchanged.
+
+local SCHEDULE = 'due0 due1 due2 due3 due4 due5 due6 due7 due8 due9 gone'
+local STEP_DELIVERIES, DAY_MS = 1000, 24 * 3600 * 1000
+
+Migration = {
+    SUFFIXES = SCHEDULE .. ' holders deliveries',
+    -- For `meta`. Their scripts all read this field first, and stop unless it is a number.
+    FENCE = { 'clock', 'in state' },
+}
+
+-- Takes over the counters and the clock. Returns false if `meta` has none.
+function Migration.read_meta()
+    local names = { 'clock', 'lead', 'puts', 'coalesced', 'acked' }
+    local fields = Keys.read('HMGET', 'meta', unpack(names))
+    if not fields[1] or fields[1] == Migration.FENCE[2] then
+        return false
+    end
+    for i, name in ipairs(names) do
+        local number = tonumber(fields[i] or 0)
+        State[name] = number and number % 1 == 0 and number <= 2 ^ 53 and number
+            or Damage.report('meta')
+    end
+    return true
+end
+
+-- The records tell all that the schedule did, and its memory makes room for the new one.
+function Migration.begin()
+    Suffixes.unlink(SCHEDULE)
+    redis.call('HDEL', KEYS[1], 'lead', 'puts', 'coalesced', 'acked', 'outputsuntil', 'outputbytes')
+end
+
+function Migration.is_old(record)
+    return string.byte(record) == 1 or string.byte(record) == 2
+end
+
+-- Format 2 is format 1 with `claimed_ms` and `burst_start`.
+local function read_record(record)
+    local old = {}
+    local at
+    old.format, old.fate, old.priority, old.is_bytes, old.mark, old.count, old.writes, old.due,
+        old.deadline, old.lease_end, old.version, old.size, old.error_size, old.stamp, at =
+        struct.unpack('>BBBBBI4I6I7I7I7i7I3I2c7', record)
+    if old.format == 2 then
+        old.claimed_ms, old.burst_start, at = struct.unpack('>I4I7', record, at)
+    end
+    old.random, old.order, at = struct.unpack('>c9I7', record, at)
+    old.error, old.value_start = string.sub(record, at, at + old.error_size - 1), at + old.error_size
+    assert(old.fate <= 3 and old.priority <= 9 and old.value_start <= #record + 1)
+    assert(old.lease_end > 0 or old.fate == 0 or old.fate == 2)
+    return old
+end
+
+-- In 1.1 a secret starts with a stamp: whether `holders` has the key, and the millisecond. In 1.0
+-- it is all random, and almost never passes for that.
+local function lease_of(key, old)
+    local now_ms, ends_ms = math.floor(Queue.now / 1000), old.lease_end / 1000
+    local mark, given_ms = struct.unpack('>BI6', old.stamp)
+    local is_stamped = (mark == 0xa0 or mark == 0xa1) and given_ms <= now_ms
+        and given_ms > now_ms - 365 * DAY_MS
+    local estimate = is_stamped and ends_ms - given_ms or math.max(ends_ms - now_ms, 30000)
+    return Record.pack_lease({
+        secret = old.stamp .. old.random, started = is_stamped and given_ms * 1000 or 0,
+        ends = old.lease_end,
+        claimed_ms = (old.claimed_ms or 0) > 0 and old.claimed_ms or math.min(estimate, DAY_MS),
+        -- The fate of a leased item was DEAD on its last attempt.
+        max_attempts = old.fate == 2 and 0 or 2 ^ 24 - 1,
+        holder = mark == 0xa1 and Keys.read('HGET', 'holders', key) or '',
+    })
+end
+
+local function positive(number)
+    return number and number > 0 and number or nil
+end
+
+-- Raises a plain Lua error if the bytes are no record.
+function Migration.decode(key, record)
+    local old = read_record(record)
+    local item, is_parked = Record.absent(key), old.fate == Record.PARKED
+    item.lease = old.lease_end > 0 and lease_of(key, old)
+    item.state = item.lease and old.fate == Record.DEAD and Record.WAITING or old.fate
+    item.record, item.value_start = record, old.value_start
+    item.priority, item.is_bytes, item.writes = old.priority, old.is_bytes, old.writes
+    item.due, item.order, item.attempts = old.due, old.order, is_parked and old.mark or old.count
+    local tag = redis.sha1hex(struct.pack('>BI4I6I7c7c9I7', old.fate, item.attempts, old.writes,
+        old.due, old.stamp, old.random, old.order))
+    item.extra = {
+        version = old.version >= 0 and old.version or nil, size = positive(old.size),
+        error = old.error ~= '' and old.error or nil,
+        has_expired = not is_parked and old.mark == 1 or nil,
+        held_writes = is_parked and positive(old.count) or nil,
+        burst_start = positive(old.burst_start), deadline = positive(old.deadline),
+        tag = string.sub(tag, 1, 16) .. (item.lease and item.lease.secret or ''),
+    }
+    return item
+end
+
+-- For when all records are converted: one step over what the rate has counted. Returns whether
+-- there is more.
+function Migration.finish()
+    local span_ms = Queue.settings.ratePerMs
+    local found = Keys.read('ZRANGE', 'deliveries', 0, STEP_DELIVERIES - 1, 'WITHSCORES')
+    if not span_ms or #found == 0 then
+        Suffixes.unlink(Migration.SUFFIXES)
+        return false
+    end
+    for i = 1, #found, 2 do
+        if #found[i] == 14 then
+            local before, after = struct.unpack('>I7I7', found[i])
+            Rate.add('rate', '', tonumber(found[i + 1]), before, after)
+        end
+        Writes.remove('deliveries', found[i])
+    end
+    Rate.expire('rate', span_ms, 0)
+    return true
+end

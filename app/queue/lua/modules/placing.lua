@@ -1,0 +1,125 @@
+-- What a put does to an item.
+
+local WAITING, PARKED, DEAD, ABSENT = Record.WAITING, Record.PARKED, Record.DEAD, Record.ABSENT
+local now, max, min = Queue.now, math.max, math.min
+
+-- When a put wants its item to be ready. A burst is the puts of a key until its next delivery, and
+-- is noted only while a later put could prolong it.
+local function ready_time(item, options)
+    local extra = item.extra
+    if options.run_at then
+        extra.burst_start, extra.deadline = nil, nil
+        return max(options.run_at + Queue.skew, now)
+    elseif options.delay == 0 and not item.lease then
+        return now
+    end
+    -- A burst whose start is not known keeps its deadline.
+    extra.burst_start = extra.burst_start or not extra.deadline and now or nil
+    if options.max_delay and extra.burst_start then
+        extra.deadline = extra.burst_start + options.max_delay
+    end
+    return max(min(now + options.delay, extra.deadline or math.huge), now)
+end
+
+-- Among the keys that become ready together, a key stands where the put that chose the moment does.
+local function reschedule(item, options)
+    local due = ready_time(item, options)
+    if due ~= max(item.due, now) then
+        item.due, item.order = due, State.puts
+    end
+end
+
+local function line_up(item, options, state)
+    item.extra.burst_start, item.extra.deadline = nil, nil
+    item.state, item.due, item.order = state, ready_time(item, options), State.puts
+end
+
+local function park(item, options)
+    item.extra.claimed_in = item.extra.claimed_in or item.group
+    if item.state == PARKED then
+        State.coalesced = State.coalesced + 1
+        reschedule(item, options)
+    else
+        item.extra.held_writes, item.writes = item.state == WAITING and item.writes or nil, 0
+        line_up(item, options, PARKED)
+    end
+end
+
+local function replace(item, options, keeps_backoff)
+    State.coalesced = State.coalesced + 1
+    if item.state == DEAD then
+        line_up(item, options, WAITING)
+    elseif options.run_at or (item.due > now and not keeps_backoff) then
+        reschedule(item, options)
+    end
+end
+
+local function is_backing_off(item)
+    return item.state <= PARKED and item.attempts > 0
+        and not (item.lease and Leases.is_last_attempt(item))
+end
+
+local options_by_bytes = {
+    [''] = { is_bytes = 0, priority = 0, attempts = 0, group = '', delay = 0 },
+}
+
+-- As pack_options in app/queue/put.c gives them.
+function Placing.options(bytes)
+    if not options_by_bytes[bytes] then
+        local is_bytes, if_absent, is_dead, priority, attempts, delay_ms, max_delay_ms, run_at, size,
+            group, error_start = struct.unpack('>BBBBI4I6i6i7I3Bc0', bytes)
+        options_by_bytes[bytes] = {
+            is_bytes = is_bytes, if_absent = if_absent == 1, is_dead = is_dead == 1,
+            priority = priority, attempts = attempts, group = group, delay = delay_ms * 1000,
+            max_delay = max_delay_ms >= 0 and max_delay_ms * 1000, run_at = run_at >= 0 and run_at,
+            size = size > 0 and size or nil,
+            error = error_start <= #bytes and string.sub(bytes, error_start) or nil,
+        }
+    end
+    return options_by_bytes[bytes]
+end
+
+local function apply(item, options, value)
+    local keeps_backoff = Queue.settings.keepBackoff and is_backing_off(item)
+    local result, extra = Reply.ADDED, item.extra
+    if item.lease then
+        result = Reply.PARKED
+        park(item, options)
+    elseif item.state == ABSENT then
+        line_up(item, options, WAITING)
+    else
+        result = Reply.REPLACED
+        replace(item, options, keeps_backoff)
+    end
+    item.value, item.is_bytes, item.group = value, options.is_bytes, options.group
+    item.priority, item.writes = max(item.priority, options.priority), item.writes + 1
+    extra.size, extra.has_expired = options.size, nil
+    if not keeps_backoff then
+        item.attempts, extra.error = item.lease and 0 or options.attempts, options.error
+    end
+    if options.is_dead and not item.lease then
+        item.state, item.due = DEAD, now
+    end
+    return result
+end
+
+local function finished_version(entry)
+    local version = Expiring.content(Expiring.VERSIONS, entry)
+    return version and (#version == 7 and struct.unpack('>I7', version) or Damage.report('versions'))
+end
+
+-- `finished` is a finished key's entry in `versions`, if any. A key that is new to the queue goes
+-- in the list `added`. Returns the put's result.
+function Placing.put(item, options, value, version, finished, added)
+    local is_new = item.state == ABSENT
+    local highest = is_new and finished and finished_version(finished) or item.extra.version
+    if options.if_absent and not is_new then
+        return Reply.SKIPPED
+    elseif version and highest and version < highest then
+        return Reply.STALE
+    end
+    added[#added + 1] = is_new and item.key or nil
+    Store.change(item)
+    item.extra.version, State.puts = version or highest, State.puts + 1
+    return apply(item, options, value)
+end

@@ -1,0 +1,60 @@
+-- Files every item anew from its record. That repairs a queue of which Redis has lost a key, and
+-- converts one that an earlier release stored.
+--
+-- `items` is renamed to `unfiled`, and each step moves some records back. So each is filed exactly
+-- once, wherever the work is cut off and whoever goes on with it. No other script runs meanwhile.
+
+local STEP_RECORDS, HOUR = 500, 3600e6
+
+-- Returns what to call it in the log.
+function Rebuild.begin()
+    local has_items, index_size = Keys.read('HLEN', 'items') > 0, Keys.read('ZCARD', 'index')
+    local is_old = false
+    if State.clock == 0 then
+        is_old = Migration.read_meta()
+        State.outputs_until = Queue.now + HOUR
+    end
+    -- RENAME goes first, since a Redis user that was made for an earlier release may lack it.
+    if has_items then
+        Suffixes.unlink('unfiled')
+        redis.call('RENAME', Keys.stem .. 'items', Keys.stem .. 'unfiled')
+    end
+    Suffixes.unlink(Suffixes.DERIVED .. (has_items and '' or ' unfiled'))
+    if is_old then
+        Migration.begin()
+    end
+    State.entries, State.deleted, State.listed, State.stale = index_size, 0, 0, 0
+    State.lined, State.named, State.named_places, State.named_leased = 0, 0, 0, 0
+    State.turn = 0
+    Health.set_chore('rebuild 0')
+    return is_old and 'converting' or 'repairing'
+end
+
+-- A damaged record is dropped. Its key stays in the index, so that the loss is reported.
+local function refile(key, record)
+    local is_sound, item = pcall(Migration.is_old(record) and Migration.decode or Record.decode,
+        key, record)
+    if is_sound then
+        State.puts = math.max(State.puts, item.order)
+        Store.save(item)
+    elseif Damage.is_newer(record) then
+        Damage.report('unfiled', record)
+    else
+        Writes.add('index', '0', key)
+    end
+    Writes.remove('unfiled', key)
+end
+
+-- A cursor means nothing after Redis has restarted, so the scan goes round until nothing is left.
+function Rebuild.step(cursor)
+    local found, is_seen = Keys.read('HSCAN', 'unfiled', cursor, 'COUNT', STEP_RECORDS), {}
+    local fields = found[2]
+    for i = 1, #fields, 2 do
+        if not is_seen[fields[i]] then
+            is_seen[fields[i]] = true
+            refile(fields[i], fields[i + 1])
+        end
+    end
+    local has_more = Keys.read('HLEN', 'unfiled') > 0 or Migration.finish()
+    Health.set_chore(has_more and 'rebuild ' .. found[1] or nil)
+end

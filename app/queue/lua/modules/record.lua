@@ -1,0 +1,115 @@
+-- An item as a table, and its record in `items`. app/docs/queue-storage.md has the bytes.
+--
+-- An item has its `key`, and the fields of Record.HEAD. What few items have is in the table `extra`,
+-- where a new field needs no change here. `lease` is a table that all the items of one claim share,
+-- or false. `value` is set only when a put brings a new one.
+--
+-- Putting a new key, claiming and acknowledging work on the bytes, since a table for each item would
+-- double their cost.
+
+-- An item's `state`. PARKED is WAITING with a value newer than the one leased. ABSENT is a key that
+-- the queue does not have; it has a record only while a lease outlives it.
+Record.WAITING = 0
+Record.PARKED = 1
+Record.DEAD = 2
+Record.ABSENT = 3
+
+-- FORMAT, state, flags, due, order, slot, priority, attempts, writes, group, extra; then the value.
+-- The flags are 1 for a value of bytes, and HAS_EXTRA.
+Record.HEAD = '>BBBI7I6I6BI3I5Bc0I2c0'
+Record.WHOLE = '>BBBI7I6I6BI3I5Bc0I2c0c0'
+Record.HEAD_BYTES = 34
+Record.FORMAT = 3
+Record.HAS_EXTRA = 2
+
+-- A lease stands before the head: LEASED, the lease's size, secret, started, ends, claimed_ms,
+-- max_attempts, holder.
+Record.LEASE = '>BBc16I7I7I4I3Bc0'
+Record.LEASE_BYTES = 40
+Record.LEASED = 128
+
+local leases = {}
+
+-- Gives a table with the fields of a lease its `prefix` for the record.
+function Record.pack_lease(lease)
+    lease.prefix = struct.pack(Record.LEASE, Record.LEASED, Record.LEASE_BYTES + #lease.holder,
+        lease.secret, lease.started, lease.ends, lease.claimed_ms, lease.max_attempts, #lease.holder,
+        lease.holder)
+    return lease
+end
+
+local function decode_lease(record)
+    local prefix = string.sub(record, 1, string.byte(record, 2))
+    if not leases[prefix] then
+        local _, _, secret, started, ends, claimed_ms, max_attempts, holder =
+            struct.unpack(Record.LEASE, record)
+        leases[prefix] = {
+            prefix = prefix, secret = secret, started = started, ends = ends, holder = holder,
+            claimed_ms = claimed_ms, max_attempts = max_attempts,
+        }
+    end
+    return leases[prefix]
+end
+
+-- Raises a plain Lua error if the bytes are no record.
+function Record.decode(key, record)
+    local lease = string.byte(record) == Record.LEASED and decode_lease(record)
+    local format, state, flags, due, order, slot, priority, attempts, writes, group, extra, at =
+        struct.unpack(Record.HEAD, record, lease and #lease.prefix + 1 or 1)
+    assert(format == Record.FORMAT and state <= Record.ABSENT and priority <= 9)
+    return {
+        key = key, record = record, value_start = at, lease = lease, state = state,
+        priority = priority, is_bytes = flags % 2, writes = writes, due = due, order = order,
+        slot = slot, group = group, extra = extra == '' and {} or cmsgpack.unpack(extra),
+        -- A claim only puts its lease before the record, so its attempt is counted here.
+        attempts = lease and state == Record.WAITING and attempts + 1 or attempts,
+    }
+end
+
+function Record.encode(item)
+    local lease, extra = item.lease, next(item.extra) and cmsgpack.pack(item.extra) or ''
+    local attempts = lease and item.state == Record.WAITING and item.attempts - 1 or item.attempts
+    local value = item.extra.size and '' or item.value or string.sub(item.record, item.value_start)
+    local flags = item.is_bytes + (extra == '' and 0 or Record.HAS_EXTRA)
+    local record = struct.pack(Record.WHOLE, Record.FORMAT, item.state, flags, item.due, item.order,
+        item.slot, item.priority, attempts, item.writes, #item.group, item.group, #extra, extra, value)
+    return lease and lease.prefix .. record or record
+end
+
+function Record.absent(key)
+    return {
+        key = key, record = false, lease = false, state = Record.ABSENT, priority = 0, is_bytes = 0,
+        attempts = 0, writes = 0, due = 0, order = 0, slot = 0, group = '', extra = {},
+    }
+end
+
+-- The item of a record from Redis, which is false if there is none. Damage stops the script; with
+-- `is_tolerant` it gives an ABSENT item that `is_damaged`.
+function Record.open(key, record, is_tolerant)
+    local is_sound, item = pcall(record and Record.decode or Record.absent, key, record)
+    if not is_sound then
+        item = is_tolerant and not Damage.is_newer(record) and Record.absent(key)
+            or Damage.report('items', record)
+        item.is_damaged = true
+    end
+    return item
+end
+
+-- The items of `keys`. A key that is named twice has one item.
+function Record.fetch(keys, is_tolerant)
+    local items, by_key = #keys > 0 and Keys.read('HMGET', 'items', unpack(keys)) or {}, {}
+    for i, key in ipairs(keys) do
+        by_key[key] = by_key[key] or Record.open(key, items[i], is_tolerant)
+        items[i] = by_key[key]
+    end
+    return items
+end
+
+-- A value of over 512 bytes is kept in `values`, so that records are quick to read and rewrite.
+function Record.value(item)
+    if not item.extra.size then
+        return string.sub(item.record, item.value_start)
+    end
+    local value = Keys.read('HGET', 'values', item.key)
+    return value and #value == item.extra.size and value or Damage.report('values')
+end

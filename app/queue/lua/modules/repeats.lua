@@ -1,0 +1,20 @@
+-- The answers to puts that had an idempotency key. An entry is the batch's digest and its answer.
+
+-- What became of a request, as app/queue/put.c reads it. Its answer follows this letter.
+local REPLAYED, MISMATCH = 'R', 'M'
+
+local of_this_call = {}
+
+-- What to answer to a request whose key has been used, or nil.
+function Repeats.earlier_answer(key_digest, batch_digest)
+    local earlier = of_this_call[key_digest] or Expiring.recall(Expiring.REPLIES, key_digest)
+    if earlier then
+        local is_same = string.sub(earlier, 1, #batch_digest) == batch_digest
+        return is_same and REPLAYED .. string.sub(earlier, #batch_digest + 1) or MISMATCH
+    end
+end
+
+function Repeats.note(key_digest, batch_digest, answer)
+    of_this_call[key_digest] = batch_digest .. answer
+    Expiring.remember(Expiring.REPLIES, key_digest, of_this_call[key_digest])
+end

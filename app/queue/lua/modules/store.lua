@@ -1,0 +1,103 @@
+-- Saving items. An item's record is the truth, and `file` says where else it is entered.
+-- To change an item, call Store.change and then set its fields. Writes.commit saves it.
+
+local WAITING, DEAD, ABSENT = Record.WAITING, Record.DEAD, Record.ABSENT
+
+-- Enters an item where its fields say that it belongs, or with a `change` of -1 takes it out.
+local function file(item, change)
+    if item.lease then
+        Writes.update(change, 'leased', change > 0 and Keys.text(item.lease.ends), item.key)
+        State.deleted = State.deleted + (item.state == ABSENT and change or 0)
+        Groups.file_lease(item, change)
+    elseif item.slot > 0 then
+        State.stale, Writes.touched[''] = State.stale + 1, true
+    else
+        Lines.file(item, change)
+    end
+end
+
+-- The backlog takes only plain items that a put has just placed, behind Writes.last_listed.
+local function file_anew(item)
+    item.slot = 0
+    if item.due == Queue.now and item.order > (Writes.last_listed or math.huge) and item.state == WAITING
+        and item.group == '' and item.priority == 0 and not item.lease then
+        State.listed, Writes.last_listed, Writes.touched[''] = State.listed + 1, item.order, true
+        item.slot = State.front + State.listed
+        Writes.add('backlog', item.key)
+    else
+        file(item, 1)
+    end
+end
+
+function Store.change(item)
+    if item.stored == nil then
+        item.stored = item.record and Record.decode(item.key, item.record)
+        item.extra.tag = nil
+        Writes.changed[#Writes.changed + 1] = item
+    end
+end
+
+local function has_moved(old, item)
+    return old.lease ~= item.lease or old.state ~= item.state or old.due ~= item.due
+        or old.order ~= item.order or old.group ~= item.group or old.priority ~= item.priority
+end
+
+-- Waiting claims sleep until the first delay or lease ends, so they need news only of what is new
+-- or sooner.
+local function is_news_for_claims(old, item)
+    if item.lease then
+        return old and item.lease.ends < old.lease.ends
+    elseif item.state ~= WAITING then
+        return old and old.lease and (Queue.settings.maxLeased or Queue.settings.groupMaxLeased)
+    end
+    return not old or old.lease or old.state == DEAD or item.due < old.due or item.group ~= old.group
+end
+
+local function move(old, item)
+    if old then
+        file(old, -1)
+    end
+    if item.lease or item.state ~= ABSENT then
+        file_anew(item)
+    end
+    State.alarm = math.min(State.alarm, item.lease and item.lease.ends or math.huge)
+    Writes.wakes_claims = Writes.wakes_claims or is_news_for_claims(old, item)
+    Writes.wakes_outputs = Writes.wakes_outputs or item.state >= DEAD
+end
+
+-- `item.stored` is the item as Redis has it, and nothing for one that is filed nowhere.
+function Store.save(item)
+    local old, key = item.stored, item.key
+    if not old or has_moved(old, item) then
+        move(old, item)
+    end
+    if item.lease or item.state ~= ABSENT then
+        Writes.add('items', key, Record.encode(item))
+    else
+        Writes.remove('items', key)
+    end
+    if item.state == ABSENT then
+        Writes.remove('index', key)
+    elseif not old or old.state == ABSENT then
+        Writes.add('index', '0', key)
+    end
+    if item.extra.size and item.value then
+        Writes.add('values', key, item.value)
+    elseif old and old.extra.size and not item.extra.size then
+        Writes.remove('values', key)
+    end
+end
+
+-- What few of the items that Ack finishes have.
+function Store.finish_rest(item)
+    if item.lease then
+        State.deleted = State.deleted - (item.state == ABSENT and 1 or 0)
+        Groups.file_lease(item, -1)
+    end
+    if item.extra.size then
+        Writes.remove('values', item.key)
+    end
+    if item.extra.version then
+        Expiring.remember(Expiring.VERSIONS, item.key, struct.pack('>I7', item.extra.version))
+    end
+end

@@ -1,0 +1,128 @@
+-- Whose turn it is. For each priority, the sorted set `turns0` … `turns9` has the groups with items
+-- there, scored by the moment of their turn. A claim serves the lowest scores that are not in the
+-- future, so its cost depends neither on the number of groups nor on their backlogs.
+--
+--  - A group that is served, or that gets work, goes to the back: its turn is now.
+--  - If its first item is delayed or its rate is used up, its turn is when that ends.
+--  - If it is at its limit of leases, FULL is taken off its score. Only takes look below zero.
+--
+-- `heads` has the `due` of each named group's first item, for the age of the oldest. A queue with
+-- no named groups, and no limits for groups, does without all this.
+-- State.turn, the last turn given, is then 0.
+
+local FULL = 2 ^ 53
+
+-- Turns are a microsecond apart even if the clock is not, so the last may be a little ahead of it.
+local function horizon()
+    return math.max(Queue.now, State.turn)
+end
+
+local function next_turn()
+    State.turn = math.max(State.turn + 1, Queue.now)
+    return State.turn
+end
+
+-- For each priority, the new turns of the groups that this script has served.
+local served = {}
+
+function Turns.note_served(priority, group)
+    served[priority] = served[priority] or {}
+    served[priority][group], Writes.touched[group] = next_turn(), true
+end
+
+local function first_scored(priority, low, high, most, ...)
+    return Keys.read('ZRANGE', 'turns' .. priority, Keys.text(low), Keys.text(high), 'BYSCORE',
+        'LIMIT', '0', Keys.text(most), ...)
+end
+
+-- The first groups whose turn has come, in order.
+function Turns.groups(priority, most, is_take)
+    if not (is_take and Queue.settings.groupMaxLeased) then
+        return first_scored(priority, 0, horizon(), most)
+    end
+    local groups, turns = {}, {}
+    for _, offset in ipairs({ 0, FULL }) do
+        local found = first_scored(priority, -offset, horizon() - offset, most, 'WITHSCORES')
+        for i = 1, #found, 2 do
+            groups[#groups + 1], turns[found[i]] = found[i], found[i + 1] + offset
+        end
+    end
+    table.sort(groups, function(a, b)
+        return turns[a] < turns[b]
+    end)
+    return groups
+end
+
+-- When a claim could first be served, or math.huge.
+function Turns.soonest()
+    local soonest = math.huge
+    for _, priority in ipairs(Lines.priorities()) do
+        local turn = tonumber(first_scored(priority, 0, FULL, 1, 'WITHSCORES')[2])
+        soonest = math.min(soonest, turn or math.huge)
+    end
+    return soonest
+end
+
+-- What decides a group's turns: its first items and its limits.
+local function look_at(group)
+    local oldest, heads = Lines.first_due(group)
+    if group == '' then
+        heads[0] = State.listed > State.stale and Queue.now or heads[0]
+        heads = State.turn > 0 and heads or {}
+    else
+        Writes.update(next(heads) and 1 or -1, 'heads', Keys.text(math.min(oldest, FULL)), group)
+    end
+    return { heads = heads, room = next(heads) and Limits.of_group(group) }
+end
+
+-- `turn` is the one that the group has, if any. It keeps that if it was waiting for it and still is.
+local function new_score(turn, due, room)
+    local earliest = math.max(due, room.opens_at)
+    if earliest > Queue.now then
+        turn = earliest
+    elseif not turn or turn > horizon() then
+        turn = next_turn()
+    end
+    return room.leases > 0 and turn or turn - FULL
+end
+
+local function review_priority(priority, groups, facts)
+    local set, just_served = 'turns' .. priority, served[priority] or {}
+    for i, score in ipairs(Keys.read('ZMSCORE', set, unpack(groups))) do
+        local group, due, old = groups[i], facts[i].heads[priority], tonumber(score)
+        local new = due and new_score(just_served[group] or old and old % FULL, due, facts[i].room)
+        if new and new ~= old then
+            Writes.add(set, Keys.text(new), group)
+        elseif old and not new then
+            Writes.remove(set, group)
+        end
+    end
+end
+
+-- Plans the turns of the groups that were touched, from what Redis has after `flush(write)`. Returns
+-- what that does. Damage must be found before it.
+function Turns.review_after(flush, write)
+    local settings, priorities, groups, facts = Queue.settings, Lines.priorities(), {}, {}
+    local has_turns = State.named > 0 or (settings.groupMaxLeased or settings.groupRateMax) ~= nil
+    if has_turns ~= (State.turn > 0) then
+        State.turn, Writes.touched[''] = has_turns and 1 or 0, true
+    end
+    if not next(Writes.touched) then
+        return flush(write)
+    end
+    for _, priority in ipairs(priorities) do
+        Keys.read('ZCARD', 'turns' .. priority)
+    end
+    for _, suffix in ipairs({ 'lines', 'heads', settings.groupRateMax and 'grouprate' }) do
+        Keys.read('ZCARD', suffix)
+    end
+    local has_written = flush(write)
+    for group in pairs(Writes.touched) do
+        groups[#groups + 1], facts[#groups + 1] = group, look_at(group)
+    end
+    for _, priority in ipairs(priorities) do
+        review_priority(priority, groups, facts)
+    end
+    served, Writes.touched = {}, {}
+    return has_written
+end

@@ -1,0 +1,100 @@
+-- Writes are planned in lists and made at the end, for two reasons. Redis does not roll back, so
+-- every check must come before the first write; and one command with a hundred members costs far
+-- less than a hundred commands. Removals are made first, then additions, then other commands.
+
+-- The commands that measure a key, remove from it and add to it.
+local SET, HASH = { 'ZCARD', 'ZREM', 'ZADD' }, { 'HLEN', 'HDEL', 'HSET' }
+local TYPES = {
+    items = HASH, values = HASH, versions = HASH, outputs = HASH, replies = HASH, unfiled = HASH,
+    backlog = { 'LLEN', false, 'RPUSH' },
+}
+
+-- The keys whose entries Health counts, besides the turns.
+local COUNTED = ' items index leased lines delays dead heads '
+
+local removals, additions, commands = {}, {}, {}
+
+Queue.has_plans = true
+Writes.changed = {} -- the items that Store is to save
+Writes.touched = {} -- the groups whose turns must be worked out again
+
+function Writes.remove(suffix, member)
+    local list = removals[suffix] or {}
+    removals[suffix], list[#list + 1] = list, member
+end
+
+-- A field and its value, or a score and its member.
+function Writes.add(suffix, first, second)
+    local list = additions[suffix] or {}
+    local length = #list
+    additions[suffix], list[length + 1], list[length + 2] = list, first, second
+end
+
+-- Adds a member to a sorted set, or with a `change` of -1 removes it.
+function Writes.update(change, suffix, score, member)
+    if change > 0 then
+        Writes.add(suffix, score, member)
+    else
+        Writes.remove(suffix, member)
+    end
+end
+
+-- Any other command, which must not be able to fail.
+function Writes.call(command, suffix, ...)
+    commands[#commands + 1] = { command, Keys.stem .. suffix, ... }
+end
+
+local function run(lists, command, sign)
+    for suffix, list in pairs(lists) do
+        local is_counted = string.find(COUNTED, ' ' .. suffix .. ' ', 1, true) or string.find(suffix, '^turns')
+        Keys.write(is_counted and sign or 0, (TYPES[suffix] or SET)[command], suffix, list)
+    end
+end
+
+-- Makes the script's own writes, if it has any, and then those that are planned. Returns whether
+-- there were any.
+local function flush(write)
+    local has_any = write or next(removals) or next(additions) or commands[1]
+    for _, lists in ipairs({ removals, additions }) do
+        for suffix in pairs(lists) do
+            Keys.read((TYPES[suffix] or SET)[1], suffix)
+        end
+    end
+    if write then
+        write()
+    end
+    run(removals, 2, -1)
+    run(additions, 3, 1)
+    for _, command in ipairs(commands) do
+        redis.call(unpack(command))
+    end
+    removals, additions, commands = {}, {}, {}
+    return has_any
+end
+
+function Writes.commit(write, wakes_claims)
+    for _, item in ipairs(Writes.changed) do
+        Store.save(item)
+    end
+    if State.stale > 0 then
+        Tidy.shed()
+    end
+    local forget = Queue.forget and Forget.update
+    local has_groups = State.turn > 0 or State.named > 0 or Queue.settings.groupMaxLeased
+        or Queue.settings.groupRateMax
+    local has_changed = has_groups and Turns.review_after(flush, write)
+    has_changed = flush(not has_groups and write) or has_changed or Queue.has_stepped_back
+    State.priorities = State.lined > 0 and State.priorities or 0
+    for name, number in pairs(State) do
+        State[name] = number ~= 0 and number or nil
+    end
+
+    -- Only a put or a setting brings a queue into being.
+    if has_changed and (State.clock > 0 or State.puts > 0 or next(Queue.settings) or Queue.chore) then
+        Queue.save(wakes_claims or Writes.wakes_claims, Writes.wakes_outputs)
+        if forget then
+            forget()
+        end
+    end
+    Writes.changed, Writes.wakes_claims, Writes.wakes_outputs = {}, nil, nil
+end
