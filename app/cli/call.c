@@ -250,8 +250,9 @@ static void describe_reply(call *self)
 static call_outcome judge_reply(call *self)
 {
     fault ignored;
-    bool is_json = json_reply_read(&self->reply, buffer_slice(&self->received), &ignored) &&
-                   *self->reply.data == '{';
+    bool is_json =
+        json_envelope_read(&self->reply, buffer_slice(&self->received), REPLY_LEVELS, &ignored) &&
+        *self->reply.data == '{';
     if (!is_json)
         self->reply.length = 0;
     curl_easy_getinfo(self->curl, CURLINFO_RESPONSE_CODE, &self->status);

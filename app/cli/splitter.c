@@ -94,7 +94,7 @@ static bool end_object(splitter *self)
 {
     self->depth = 0;
     self->last = '}';
-    if (!json_value_read(&self->item, buffer_slice(&self->text), &self->why))
+    if (!json_envelope_read(&self->item, buffer_slice(&self->text), ITEM_LEVELS, &self->why))
         return move_fault_to_input(self);
     return hand_over(self);
 }

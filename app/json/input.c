@@ -18,7 +18,7 @@ typedef struct {
     bool is_batch;
     bool wrapped; /* the batch is an array, which does not count as nesting */
     int depth;
-    int spare_depth;
+    int spare_depth; /* the levels round a value, which do not count either */
     size_t objects;
     fault *why;
 } reading;
@@ -234,14 +234,14 @@ bool json_value_read(buffer *out, slice body, fault *why)
     return read_body(&(reading){.why = why}, body, out);
 }
 
-bool json_reply_read(buffer *out, slice body, fault *why)
+bool json_envelope_read(buffer *out, slice body, int levels, fault *why)
 {
-    return read_body(&(reading){.spare_depth = 8, .why = why}, body, out);
+    return read_body(&(reading){.spare_depth = levels, .why = why}, body, out);
 }
 
-bool json_batch_read(json_batch *batch, slice body, fault *why)
+static bool read_batch(json_batch *batch, slice body, int spare_depth, fault *why)
 {
-    reading self = {.is_batch = true, .why = why};
+    reading self = {.is_batch = true, .spare_depth = spare_depth, .why = why};
     *batch = (json_batch){0};
     if (!read_body(&self, body, &batch->text))
         return false;
@@ -255,6 +255,16 @@ bool json_batch_read(json_batch *batch, slice body, fault *why)
     while (batch->count < self.objects && json_next_element(&rest, &batch->objects[batch->count]))
         batch->count++;
     return true;
+}
+
+bool json_batch_read(json_batch *batch, slice body, fault *why)
+{
+    return read_batch(batch, body, 0, why);
+}
+
+bool json_items_read(json_batch *batch, slice body, fault *why)
+{
+    return read_batch(batch, body, ITEM_LEVELS, why);
 }
 
 void json_batch_free(json_batch *batch)

@@ -17,11 +17,17 @@ typedef struct {
 bool json_batch_read(json_batch *, slice body, fault *why);
 void json_batch_free(json_batch *);
 
+/* The same for a queue's items, where nesting is counted from each one's value. */
+bool json_items_read(json_batch *, slice body, fault *why);
+
 /* Reads exactly one value of any type, with the same checks, and appends it to `out`. */
 bool json_value_read(buffer *out, slice body, fault *why);
 
-/* The same for a reply of Tidings, which wraps values that may be nested to the limit already. */
-bool json_reply_read(buffer *out, slice body, fault *why);
+/* The same for JSON that carries values `levels` down. Nesting is counted from those. */
+bool json_envelope_read(buffer *out, slice body, int levels, fault *why);
+
+/* How far down a value lies: in an item, among an ack's outputs, and at most in a reply. */
+enum { ITEM_LEVELS = 1, OUTPUT_LEVELS = 2, REPLY_LEVELS = 8 };
 
 /* Whether the body is only white space, once it is unwrapped. */
 bool json_is_blank(slice body);

@@ -18,7 +18,8 @@ static bool on_item(void *context, slice item, size_t line)
     outcome *self = context;
     buffer again = {0};
     fault why;
-    REQUIRE(item.length && *item.data == '{' && json_value_read(&again, item, &why));
+    REQUIRE(item.length && *item.data == '{' &&
+            json_envelope_read(&again, item, ITEM_LEVELS, &why));
     REQUIRE(slice_equal(buffer_slice(&again), item));
     buffer_free(&again);
     buffer_add(&self->items, item);
@@ -48,7 +49,7 @@ static void check_against_batch(slice input, const outcome *result)
     /* UTF-16 has been converted before it reaches the splitter, and only a request can be a form.
      */
     bool is_form = input.length && (isalpha((unsigned char)*input.data) || *input.data == '_');
-    if (slice_is_utf8(input) && !is_form && json_batch_read(&batch, input, &why)) {
+    if (slice_is_utf8(input) && !is_form && json_items_read(&batch, input, &why)) {
         slice rest = buffer_slice(&result->items);
         for (size_t i = 0; i < batch.count; i++)
             REQUIRE(slice_eat(&rest, batch.objects[i]));
