@@ -7,7 +7,7 @@ Health.check_nothing_is_lost()
 
 local count, last_key = 0, false
 if not (Walk.state or Walk.group or Walk.has_moment) then
-    count = Keys.read('ZLEXCOUNT', 'index', Walk.low, Walk.high)
+    count = Keys.call('ZLEXCOUNT', 'index', Walk.low, Walk.high)
 elseif Walk.group and Walk.low == '[' and not Walk.has_moment then
     count = Groups.counts(Walk.group)[Walk.state or 'all']
 else

@@ -6,7 +6,7 @@ Queue.open()
 local function oldest_age_ms()
     local listed = Tidy.read(1)[1]
     local oldest = math.min(listed and listed.due or Queue.now, Queue.now,
-        tonumber(Keys.read('ZRANGE', 'heads', '0', '0', 'WITHSCORES')[2]) or Queue.now,
+        tonumber(Keys.call('ZRANGE', 'heads', '0', '0', 'WITHSCORES')[2]) or Queue.now,
         (Lines.first_due('')))
     return math.floor((Queue.now - oldest) / 1000)
 end
@@ -23,12 +23,12 @@ end
 
 Health.check_nothing_is_lost()
 local ungrouped = Groups.counts('')
-local leased = Keys.read('ZCARD', 'leased') - State.deleted
-local dead = ungrouped.dead + Keys.read('ZCARD', 'dead')
-local delayed = ungrouped.delayed + Keys.read('ZCOUNT', 'delays', Keys.text(Queue.now + 1), '+inf')
+local leased = Keys.call('ZCARD', 'leased') - State.deleted
+local dead = ungrouped.dead + Keys.call('ZCARD', 'dead')
+local delayed = ungrouped.delayed + Keys.call('ZCOUNT', 'delays', Keys.text(Queue.now + 1), '+inf')
 Reply.afford(leased * 256) -- not for the reply, but for the records that are read
 return {
-    Keys.read('ZCARD', 'index') - delayed - leased - dead, delayed, leased, dead, oldest_age_ms(),
+    Keys.call('ZCARD', 'index') - delayed - leased - dead, delayed, leased, dead, oldest_age_ms(),
     leased > 0 and oldest_lease_ms() or 0, State.puts, State.coalesced, State.acked,
     Queue.settings.paused or 0,
 }

@@ -12,9 +12,9 @@ local REQUEST_LAYOUT, RUN_LAYOUT, STORED = '>Bc0Bc0Bc0I2', '>I2I2c0I2c0', 'S'
 
 -- Load.
 local words, state, now, COUNT = ARGV, State, Queue.now, (#ARGV - 4) / 2
-local records = Keys.read('HMGET', 'items', unpack(words, 5, 4 + COUNT))
-local finished = Keys.read('HLEN', 'versions') > 0
-    and Keys.read('HMGET', 'versions', unpack(words, 5, 4 + COUNT))
+local records = Keys.call('HMGET', 'items', unpack(words, 5, 4 + COUNT))
+local finished = state.versions_until > now
+    and Keys.call('HMGET', 'versions', unpack(words, 5, 4 + COUNT))
 
 -- Most puts bring a new key with no options. Its record is made at once, and it joins the backlog.
 -- `known` has what this call has made of each key: such a record, or else an item.
@@ -35,10 +35,9 @@ local function write()
     for i = 1, #listed do
         index[2 * i - 1], index[2 * i] = '0', listed[i]
     end
-    Keys.read('LLEN', 'backlog')
-    Keys.write(0, 'RPUSH', 'backlog', listed)
-    Keys.write(1, 'HSET', 'items', fields)
-    Keys.write(1, 'ZADD', 'index', index)
+    Keys.call('RPUSH', 'backlog', unpack(listed))
+    state.entries = state.entries + Keys.call('HSET', 'items', unpack(fields))
+        + Keys.call('ZADD', 'index', unpack(index))
 end
 
 -- Change. A repeat is read too, so that the next request finds its own items.
@@ -72,7 +71,7 @@ while number < COUNT do
 end
 
 -- Check, and write. A key that comes back has no finished version or output any more.
-if #added > 0 and Keys.read('ZCARD', 'index') + #added > tonumber(words[3]) then
+if #added > 0 and Keys.call('ZCARD', 'index') + #added > tonumber(words[3]) then
     return {}
 end
 if finished then

@@ -16,11 +16,9 @@ local function finish(key, record, lease_size)
 end
 
 local function write()
-    Keys.read('ZCARD', 'index')
-    Keys.read('ZCARD', 'leased')
-    Keys.write(-1, 'ZREM', 'leased', done)
-    Keys.write(-1, 'ZREM', 'index', done)
-    Keys.write(-1, 'HDEL', 'items', done)
+    Keys.call('ZCARD', 'index')
+    State.entries = State.entries - Keys.call('ZREM', 'leased', unpack(done))
+        - Keys.call('ZREM', 'index', unpack(done)) - Keys.call('HDEL', 'items', unpack(done))
     State.acked = State.acked + #done
 end
 
@@ -35,7 +33,7 @@ end
 -- for each lease that has an output, its number and the output. Returns a result for each lease.
 function Ack.leases(at)
     local words, secrets, count = ARGV, ARGV[at], #ARGV[at] / Leases.SECRET_BYTES
-    local records = Keys.read('HMGET', 'items', unpack(words, at + 1, at + count))
+    local records = Keys.call('HMGET', 'items', unpack(words, at + 1, at + count))
     local results, ended, byte, sub = {}, {}, string.byte, string.sub
     for i = 1, count do
         local key, record, result = words[at + i], records[i], Reply.LOST

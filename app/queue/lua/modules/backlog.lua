@@ -17,9 +17,9 @@ function Backlog.read_entries(count)
         return {}, {}
     end
     local keys =
-        Keys.read('LRANGE', 'backlog', Keys.text(entries_read), Keys.text(entries_read + count - 1))
+        Keys.call('LRANGE', 'backlog', Keys.text(entries_read), Keys.text(entries_read + count - 1))
     entries_read = entries_read + (#keys == count and count or Health.blame('backlog'))
-    return keys, Keys.read('HMGET', 'items', unpack(keys))
+    return keys, Keys.call('HMGET', 'items', unpack(keys))
 end
 
 -- The first `count` items, or fewer if they are large. None of the entries may be stale.

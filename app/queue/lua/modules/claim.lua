@@ -33,16 +33,15 @@ end
 -- Redis keeps a sorted set of up to 128 short members as a list, which a batch would search once
 -- for each. A long member, there only for this moment, has it use a skip list instead.
 local function write_leases(items, leased)
-    Keys.read('ZCARD', 'leased')
-    local padding = #leased > 64 and { '0', string.rep(redis.sha1hex(items[2]), 2) }
+    local padding = #leased > 64 and string.rep(redis.sha1hex(items[2]), 2)
     if padding then
-        Keys.write(1, 'ZADD', 'leased', padding)
+        Keys.call('ZADD', 'leased', '0', padding)
     end
-    Keys.write(1, 'ZADD', 'leased', leased)
+    State.entries = State.entries + Keys.call('ZADD', 'leased', unpack(leased))
     if padding then
-        Keys.write(-1, 'ZREM', 'leased', { padding[2] })
+        Keys.call('ZREM', 'leased', padding)
     end
-    Keys.write(1, 'HSET', 'items', items)
+    Keys.call('HSET', 'items', unpack(items))
 end
 
 -- Returns the ms until a claim that got nothing should try again, or -1; how many items each claim

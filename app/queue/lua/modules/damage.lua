@@ -14,3 +14,9 @@ end
 function Damage.explain(failure, suffix)
     error(string.find(failure.err, 'WRONGTYPE', 1, true) and Damage.report(suffix) or failure)
 end
+
+-- The table in a field of `meta`.
+function Damage.decode(decode, bytes)
+    local is_sound, decoded = pcall(decode, bytes)
+    return is_sound and type(decoded) == 'table' and decoded or Damage.report('meta')
+end

@@ -24,7 +24,7 @@ function Expiring.content(store, entry)
 end
 
 function Expiring.recall(store, field)
-    return Expiring.content(store, Keys.read('HGET', store[1], field))
+    return Expiring.content(store, Keys.call('HGET', store[1], field))
 end
 
 -- The first time in a script, it sheds some entries whose time is up: as many as a call can add.
@@ -56,5 +56,5 @@ function Expiring.forget(store, fields)
 end
 
 function Expiring.overdue(store)
-    return Keys.read('ZRANGE', store[2], '-inf', Keys.text(Queue.now), 'BYSCORE', 'LIMIT', '0', '1000')
+    return Keys.call('ZRANGE', store[2], '-inf', Keys.text(Queue.now), 'BYSCORE', 'LIMIT', '0', '1000')
 end

@@ -38,7 +38,7 @@ end
 
 -- The leases that count toward a group's limit.
 function Groups.places_taken(group)
-    return group == '' and Keys.read('ZCARD', 'leased') - State.named_places
+    return group == '' and Keys.call('ZCARD', 'leased') - State.named_places
         or Lines.count(Lines.range(group, HOLDS_PLACE, LEASED))
 end
 
@@ -50,7 +50,7 @@ function Groups.counts(group)
     local counts = {
         ready = group == '' and ready + State.listed - State.stale or ready,
         delayed = waiting - ready,
-        leased = group == '' and Keys.read('ZCARD', 'leased') - State.deleted - State.named_leased
+        leased = group == '' and Keys.call('ZCARD', 'leased') - State.deleted - State.named_leased
             or Lines.count(Lines.range(group, LEASED, MOVED_IN)),
         dead = Lines.count(Lines.range(group, Lines.DEAD, Lines.DEAD)),
     }

@@ -22,19 +22,19 @@ function Health.set_chore(chore)
 end
 
 function Health.first_lease_end()
-    return tonumber(Keys.read('ZRANGE', 'leased', '0', '0', 'WITHSCORES')[2]) or math.huge
+    return tonumber(Keys.call('ZRANGE', 'leased', '0', '0', 'WITHSCORES')[2]) or math.huge
 end
 
 -- A queue without its `state` is sound only if there is nothing else of it.
 function Health.is_sound()
-    local count = Keys.read('HLEN', 'items')
+    local count = Keys.call('HLEN', 'items')
     for _, suffix in ipairs({ 'index', 'leased', 'lines', 'delays', 'dead', 'heads' }) do
-        count = count + Keys.read('ZCARD', suffix)
+        count = count + Keys.call('ZCARD', suffix)
     end
     for _, priority in ipairs(State.turn > 0 and Lines.priorities() or {}) do
-        count = count + Keys.read('ZCARD', 'turns' .. priority)
+        count = count + Keys.call('ZCARD', 'turns' .. priority)
     end
-    return count == State.entries and Keys.read('LLEN', 'backlog') == State.listed
+    return count == State.entries and Keys.call('LLEN', 'backlog') == State.listed
         and (State.clock > 0 or redis.call('EXISTS', KEYS[1]) == 0)
 end
 
@@ -56,7 +56,7 @@ end
 function Health.check_nothing_is_lost()
     if State.entries > 0 then
         Health.check()
-        if Keys.read('ZCARD', 'index') + State.deleted > Keys.read('HLEN', 'items') then
+        if Keys.call('ZCARD', 'index') + State.deleted > Keys.call('HLEN', 'items') then
             Damage.report('items')
         end
     end

@@ -17,7 +17,7 @@ function Limits.of_queue()
     if settings.paused then
         room.deliveries, room.opens_at = 0, math.huge
     elseif settings.maxLeased then
-        room.leases = settings.maxLeased - Keys.read('ZCARD', 'leased')
+        room.leases = settings.maxLeased - Keys.call('ZCARD', 'leased')
     end
     return room
 end

@@ -54,11 +54,11 @@ function Lines.range_until(group, line, time)
 end
 
 function Lines.count(low, high)
-    return Keys.read('ZLEXCOUNT', 'lines', low, high)
+    return Keys.call('ZLEXCOUNT', 'lines', low, high)
 end
 
 function Lines.members(most, low, high)
-    return Keys.read('ZRANGE', 'lines', low, high, 'BYLEX', 'LIMIT', '0', Keys.text(most))
+    return Keys.call('ZRANGE', 'lines', low, high, 'BYLEX', 'LIMIT', '0', Keys.text(most))
 end
 
 function Lines.keys_of(group, members)

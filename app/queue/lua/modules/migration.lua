@@ -13,7 +13,7 @@ Migration = {
 -- Takes over the counters and the clock. Returns false if `meta` has none.
 function Migration.read_meta()
     local names = { 'clock', 'lead', 'puts', 'coalesced', 'acked' }
-    local fields = Keys.read('HMGET', 'meta', unpack(names))
+    local fields = Keys.call('HMGET', 'meta', unpack(names))
     if not fields[1] or fields[1] == Migration.FENCE[2] then
         return false
     end
@@ -66,7 +66,7 @@ local function lease_of(key, old)
         claimed_ms = (old.claimed_ms or 0) > 0 and old.claimed_ms or math.min(estimate, DAY_MS),
         -- The fate of a leased item was DEAD on its last attempt.
         max_attempts = old.fate == 2 and 0 or 2 ^ 24 - 1,
-        holder = mark == 0xa1 and Keys.read('HGET', 'holders', key) or '',
+        holder = mark == 0xa1 and Keys.call('HGET', 'holders', key) or '',
     })
 end
 
@@ -100,7 +100,7 @@ end
 -- there is more.
 function Migration.finish()
     local span_ms = Queue.settings.ratePerMs
-    local found = Keys.read('ZRANGE', 'deliveries', 0, STEP_DELIVERIES - 1, 'WITHSCORES')
+    local found = Keys.call('ZRANGE', 'deliveries', 0, STEP_DELIVERIES - 1, 'WITHSCORES')
     if not span_ms or #found == 0 then
         Suffixes.unlink(Migration.SUFFIXES)
         return false

@@ -17,10 +17,10 @@ local is_deducted = {}
 
 -- Takes outputs out of `outputsizes` and off the queue's sum, each only once.
 local function deduct(keys)
-    local scores = #keys > 0 and Keys.read('ZMSCORE', 'outputsizes', unpack(keys)) or {}
+    local scores = #keys > 0 and Keys.call('ZMSCORE', 'outputsizes', unpack(keys)) or {}
     for i, is_counted in ipairs(scores) do
         if is_counted and not is_deducted[keys[i]] then
-            local size = Keys.read('HSTRLEN', 'outputs', keys[i]) - 7
+            local size = Keys.call('HSTRLEN', 'outputs', keys[i]) - 7
             State.output_bytes, is_deducted[keys[i]] = math.max(State.output_bytes - size, 0), true
             Writes.remove('outputsizes', keys[i])
         end
@@ -34,10 +34,10 @@ end
 
 -- Entries take room whatever they hold, so past a number the oldest are forgotten.
 local function forget_oldest(added, bound, has_room)
-    local count = Keys.read('ZCARD', 'outputtimes')
+    local count = Keys.call('ZCARD', 'outputtimes')
     local most = math.max(has_room and math.floor(bound / ENTRY_BYTES) or count, FEWEST_ENTRIES)
     local excess, overdue = math.min(count + added - most, added + 100), Expiring.overdue(STORE)
-    Outputs.forget(excess > #overdue and Keys.read('ZRANGE', 'outputtimes', 0, excess - 1) or overdue)
+    Outputs.forget(excess > #overdue and Keys.call('ZRANGE', 'outputtimes', 0, excess - 1) or overdue)
 end
 
 local rank = 0
@@ -45,7 +45,7 @@ local rank = 0
 -- Drops the oldest outputs while their sum is over `bound`, but only so many in one script.
 local function trim(bound)
     while State.output_bytes > bound and rank < MOST_DROPPED do
-        local key = Keys.read('ZRANGE', 'outputsizes', rank, rank)[1]
+        local key = Keys.call('ZRANGE', 'outputsizes', rank, rank)[1]
         rank = key and rank + 1 or math.huge
         if key and not is_deducted[key] then
             deduct({ key })
@@ -63,7 +63,7 @@ function Outputs.store(keys, texts)
     local bound = maxmemory < math.huge and math.floor(maxmemory / 4) or DEFAULT_BOUND
 
     -- The set expires without a script, so the sum may be a stale one.
-    local place = tonumber(Keys.read('ZRANGE', 'outputsizes', '-1', '-1', 'WITHSCORES')[2])
+    local place = tonumber(Keys.call('ZRANGE', 'outputsizes', '-1', '-1', 'WITHSCORES')[2])
     if not place then
         place, State.output_bytes = 0, 0
     end

@@ -1,23 +1,39 @@
 -- One queue's clock and settings, and the start and the end of its scripts.
+--
+-- State has the queue's numbers, and any that is not there is 0. Users see `puts`, `coalesced` and
+-- `acked`. `deleted` counts the keys that were deleted while leased. The modules that use the others
+-- explain them. All are stored in the field `state` of `meta`: eight that every queue has, by
+-- struct, and the rest by cmsgpack, which is slower.
+--
 -- ARGV[1] starts with the numbers below, from app/queue/script.c.
--- include redis/lua/lib/notify.lua
+
+Queue.LAYOUT = '>Bi7i7i7i7i7i7i7i7'
+Queue.FORMAT = 3
 
 local host_now, allowance, forget_ms, max_attempts = struct.unpack('>I7I4I6I4', ARGV[1])
-local state, skew, settings, chore, is_forgetting =
-    State, unpack(Keys.read('HMGET', 'meta', 'skew', 'settings', 'chore', 'forgetting'))
-if settings then
-    local is_json, decoded = pcall(cjson.decode, settings)
-    settings = is_json and type(decoded) == 'table' and decoded or Damage.report('meta')
+local packed, skew, settings, chore, is_forgetting =
+    unpack(Keys.call('HMGET', 'meta', 'state', 'skew', 'settings', 'chore', 'forgetting'))
+if packed and (#packed < 57 or string.byte(packed) ~= Queue.FORMAT) then
+    Damage.report('meta', packed)
 end
+
+local _, clock, puts, coalesced, acked, alarm, entries, front, listed, at =
+    struct.unpack(Queue.LAYOUT, packed or string.rep('\0', 57))
+local rest = packed and at <= #packed and Damage.decode(cmsgpack.unpack, string.sub(packed, at)) or {}
+local state = setmetatable({
+    clock = clock, puts = puts, coalesced = coalesced, acked = acked, alarm = alarm,
+    entries = entries, front = front, listed = listed,
+}, { __newindex = rest, __index = function(_, name) return rest[name] or 0 end })
+State = state
+settings = settings and Damage.decode(cjson.decode, settings)
 
 -- Microseconds on Redis's clock. When that steps back, as it can at a failover, the skew takes up
 -- the step: otherwise ready keys would turn delayed, and new keys would overtake them. How long ago
 -- the last write was is then known only from the host's clock.
 local time = redis.call('TIME')
 skew = tonumber(skew or 0) or Damage.report('meta')
-local now, front = time[1] * 1000000 + time[2] + skew, state.front
-local is_new = state.clock == 0
-local step_back = now < state.clock and math.max(state.clock, host_now + state.lead) - now
+local now = time[1] * 1000000 + time[2] + skew
+local step_back = now < clock and math.max(clock, host_now + state.lead) - now
 
 Queue = {
     now = now + (step_back or 0), skew = skew + (step_back or 0), allowance = allowance,
@@ -46,23 +62,29 @@ Queue = {
         if Queue.now >= state.clock then
             local lead = Queue.now - host_now
             if state.lead ~= 0 or lead > 5e6 or lead < -5e6 then
-                state.lead = state.entries > 0 and lead or nil
+                state.lead = state.entries > 0 and lead or 0
             end
             state.clock = Queue.now
         end
-        redis.call('HSET', KEYS[1], 'state', cmsgpack.pack(State.FORMAT, state))
-        if step_back or is_new then
+        for name, number in pairs(rest) do
+            rest[name] = number ~= 0 and number or nil
+        end
+        redis.call('HSET', KEYS[1], 'state', struct.pack(Queue.LAYOUT, Queue.FORMAT, state.clock,
+            state.puts, state.coalesced, state.acked, state.alarm, state.entries, state.front,
+            state.listed) .. (next(rest) and cmsgpack.pack(rest) or ''))
+        if step_back or not packed then
             redis.call('HSET', KEYS[1], 'skew', Keys.text(Queue.skew), unpack(Migration.FENCE))
         end
         if state.front > front then
             redis.call('LTRIM', Keys.stem .. 'backlog', Keys.text(state.front - front), '-1')
             front = state.front
         end
+        -- A notification is only a hint, so a refusal must not fail a script that has written.
         if wakes_claims and not Queue.settings.paused then
-            notify(string.sub(Keys.stem, 1, -2))
+            redis.pcall('PUBLISH', string.sub(Keys.stem, 1, -2), '')
         end
         if wakes_outputs then
-            notify(ARGV[2])
+            redis.pcall('PUBLISH', ARGV[2], '')
         end
     end,
 }

@@ -7,7 +7,7 @@
 local LAYOUT = '>sI7I7I7'
 
 local function read_member(log, ...)
-    local member = Keys.read('ZRANGE', log, ...)[1]
+    local member = Keys.call('ZRANGE', log, ...)[1]
     if member then
         local is_sound, _, time, before, after = pcall(struct.unpack, LAYOUT, member)
         return is_sound and { time = time, before = before, after = after } or Damage.report(log)
@@ -40,7 +40,7 @@ function Rate.expire(log, span_ms, most)
         return Writes.call('UNLINK', log, Keys.stem .. log .. 'times')
     end
     local span_start = Keys.text(Queue.now - span_ms * 1000)
-    local old = Keys.read('ZRANGE', log .. 'times', '-inf', span_start, 'BYSCORE', 'LIMIT', 0, most)
+    local old = Keys.call('ZRANGE', log .. 'times', '-inf', span_start, 'BYSCORE', 'LIMIT', 0, most)
     for _, suffix in ipairs({ log, log .. 'times' }) do
         for _, member in ipairs(old) do
             Writes.remove(suffix, member)

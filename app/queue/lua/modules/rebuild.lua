@@ -8,11 +8,11 @@ local STEP_RECORDS, HOUR = 500, 3600e6
 
 -- Returns what to call it in the log.
 function Rebuild.begin()
-    local has_items, index_size = Keys.read('HLEN', 'items') > 0, Keys.read('ZCARD', 'index')
+    local has_items, index_size = Keys.call('HLEN', 'items') > 0, Keys.call('ZCARD', 'index')
     local is_old = false
     if State.clock == 0 then
         is_old = Migration.read_meta()
-        State.outputs_until = Queue.now + HOUR
+        State.outputs_until, State.versions_until = Queue.now + HOUR, Queue.now + HOUR
     end
     -- RENAME goes first, since a Redis user that was made for an earlier release may lack it.
     if has_items then
@@ -47,7 +47,7 @@ end
 
 -- A cursor means nothing after Redis has restarted, so the scan goes round until nothing is left.
 function Rebuild.step(cursor)
-    local found, is_seen = Keys.read('HSCAN', 'unfiled', cursor, 'COUNT', STEP_RECORDS), {}
+    local found, is_seen = Keys.call('HSCAN', 'unfiled', cursor, 'COUNT', STEP_RECORDS), {}
     local fields = found[2]
     for i = 1, #fields, 2 do
         if not is_seen[fields[i]] then
@@ -55,6 +55,6 @@ function Rebuild.step(cursor)
             refile(fields[i], fields[i + 1])
         end
     end
-    local has_more = Keys.read('HLEN', 'unfiled') > 0 or Migration.finish()
+    local has_more = Keys.call('HLEN', 'unfiled') > 0 or Migration.finish()
     Health.set_chore(has_more and 'rebuild ' .. found[1] or nil)
 end

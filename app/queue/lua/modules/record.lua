@@ -97,7 +97,7 @@ end
 
 -- The items of `keys`. A key that is named twice has one item.
 function Record.fetch(keys, is_tolerant)
-    local items, by_key = #keys > 0 and Keys.read('HMGET', 'items', unpack(keys)) or {}, {}
+    local items, by_key = #keys > 0 and Keys.call('HMGET', 'items', unpack(keys)) or {}, {}
     for i, key in ipairs(keys) do
         by_key[key] = by_key[key] or Record.open(key, items[i], is_tolerant)
         items[i] = by_key[key]
@@ -110,6 +110,6 @@ function Record.value(item)
     if not item.extra.size then
         return string.sub(item.record, item.value_start)
     end
-    local value = Keys.read('HGET', 'values', item.key)
+    local value = Keys.call('HGET', 'values', item.key)
     return value and #value == item.extra.size and value or Damage.report('values')
 end

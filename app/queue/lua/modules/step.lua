@@ -25,13 +25,13 @@ end
 -- The first members of a set that are scored up to `high`.
 function Step.by_score(set, high, most)
     return gather(most or MOST_KEYS, function(count, _, wanted)
-        return Keys.read('ZRANGE', set, '-inf', high, 'BYSCORE', 'LIMIT', count, wanted)
+        return Keys.call('ZRANGE', set, '-inf', high, 'BYSCORE', 'LIMIT', count, wanted)
     end)
 end
 
 function Step.by_name(set, low, high, most)
     return gather(most or MOST_KEYS, function(_, last, wanted)
-        return Keys.read('ZRANGE', set, last and '(' .. last or low, high, 'BYLEX', 'LIMIT', 0, wanted)
+        return Keys.call('ZRANGE', set, last and '(' .. last or low, high, 'BYLEX', 'LIMIT', 0, wanted)
     end)
 end
 

@@ -99,5 +99,6 @@ function Store.finish_rest(item)
     end
     if item.extra.version then
         Expiring.remember(Expiring.VERSIONS, item.key, struct.pack('>I7', item.extra.version))
+        State.versions_until = Queue.now + Expiring.VERSIONS.ms * 1000
     end
 end

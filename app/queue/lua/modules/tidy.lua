@@ -44,7 +44,7 @@ end
 -- For the end of a script.
 function Tidy.shed()
     if State.stale == State.listed then
-        Keys.read('LLEN', 'backlog')
+        Keys.call('LLEN', 'backlog')
         Tidy.drop_through(State.front + State.listed, 0)
     elseif Tidy.is_overdue() then
         State.alarm = 0
@@ -55,7 +55,7 @@ end
 -- move to `lines`, where they keep their order. Returns whether there may be more to do.
 function Tidy.step()
     local may_move, entries, live = Tidy.is_overdue(), 0, 0
-    Step.for_each_item(Keys.read('LRANGE', 'backlog', 0, STEP_ENTRIES - 1), true, function(item)
+    Step.for_each_item(Keys.call('LRANGE', 'backlog', 0, STEP_ENTRIES - 1), true, function(item)
         if is_live(item) then
             if not may_move then
                 return true

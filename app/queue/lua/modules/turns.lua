@@ -31,7 +31,7 @@ function Turns.note_served(priority, group)
 end
 
 local function first_scored(priority, low, high, most, ...)
-    return Keys.read('ZRANGE', 'turns' .. priority, Keys.text(low), Keys.text(high), 'BYSCORE',
+    return Keys.call('ZRANGE', 'turns' .. priority, Keys.text(low), Keys.text(high), 'BYSCORE',
         'LIMIT', '0', Keys.text(most), ...)
 end
 
@@ -88,7 +88,7 @@ end
 
 local function review_priority(priority, groups, facts)
     local set, just_served = 'turns' .. priority, served[priority] or {}
-    for i, score in ipairs(Keys.read('ZMSCORE', set, unpack(groups))) do
+    for i, score in ipairs(Keys.call('ZMSCORE', set, unpack(groups))) do
         local group, due, old = groups[i], facts[i].heads[priority], tonumber(score)
         local new = due and new_score(just_served[group] or old and old % FULL, due, facts[i].room)
         if new and new ~= old then
@@ -111,10 +111,10 @@ function Turns.review_after(flush, write)
         return flush(write)
     end
     for _, priority in ipairs(priorities) do
-        Keys.read('ZCARD', 'turns' .. priority)
+        Keys.call('ZCARD', 'turns' .. priority)
     end
     for _, suffix in ipairs({ 'lines', 'heads', settings.groupRateMax and 'grouprate' }) do
-        Keys.read('ZCARD', suffix)
+        Keys.call('ZCARD', suffix)
     end
     local has_written = flush(write)
     for group in pairs(Writes.touched) do

@@ -10,14 +10,14 @@ Walk = {
 
 local function few_in_lines(group, first, last)
     local low, high = Lines.range(group, first, last)
-    if Keys.read('ZLEXCOUNT', 'lines', low, high) <= Step.MOST_KEYS then
+    if Keys.call('ZLEXCOUNT', 'lines', low, high) <= Step.MOST_KEYS then
         local keys, more = Step.in_lines(group, low, high)
         return not more and keys
     end
 end
 
 local function few_in_set(set)
-    if Keys.read('ZCARD', set) <= Step.MOST_KEYS then
+    if Keys.call('ZCARD', set) <= Step.MOST_KEYS then
         local keys, more = Step.by_score(set, '+inf')
         return not more and keys
     end
@@ -44,11 +44,11 @@ end
 -- this goes by rank in the index.
 local function sorted_in_range(keys)
     local first_key = Step.by_name('index', Walk.low, Walk.high, 1)[1]
-    local first = first_key and Keys.read('ZRANK', 'index', first_key) or 0
-    local beyond = first + Keys.read('ZLEXCOUNT', 'index', Walk.low, Walk.high)
+    local first = first_key and Keys.call('ZRANK', 'index', first_key) or 0
+    local beyond = first + Keys.call('ZLEXCOUNT', 'index', Walk.low, Walk.high)
     local key_at, found = {}, {}
     for _, key in ipairs(keys) do
-        local rank = Keys.read('ZRANK', 'index', key)
+        local rank = Keys.call('ZRANK', 'index', key)
         if rank and rank >= first and rank < beyond then
             key_at[rank], found[#found + 1] = key, rank
         end

@@ -47,7 +47,8 @@ end
 local function run(lists, command, sign)
     for suffix, list in pairs(lists) do
         local is_counted = string.find(COUNTED, ' ' .. suffix .. ' ', 1, true) or string.find(suffix, '^turns')
-        Keys.write(is_counted and sign or 0, (TYPES[suffix] or SET)[command], suffix, list)
+        local count = Keys.call((TYPES[suffix] or SET)[command], suffix, unpack(list))
+        State.entries = State.entries + (is_counted and sign * count or 0)
     end
 end
 
@@ -57,7 +58,7 @@ local function flush(write)
     local has_any = write or next(removals) or next(additions) or commands[1]
     for _, lists in ipairs({ removals, additions }) do
         for suffix in pairs(lists) do
-            Keys.read((TYPES[suffix] or SET)[1], suffix)
+            Keys.call((TYPES[suffix] or SET)[1], suffix)
         end
     end
     if write then
@@ -85,9 +86,6 @@ function Writes.commit(write, wakes_claims)
     local has_changed = has_groups and Turns.review_after(flush, write)
     has_changed = flush(not has_groups and write) or has_changed or Queue.has_stepped_back
     State.priorities = State.lined > 0 and State.priorities or 0
-    for name, number in pairs(State) do
-        State[name] = number ~= 0 and number or nil
-    end
 
     -- Only a put or a setting brings a queue into being.
     if has_changed and (State.clock > 0 or State.puts > 0 or next(Queue.settings) or Queue.chore) then
