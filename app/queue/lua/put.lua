@@ -40,26 +40,29 @@ local function write()
         + Keys.call('ZADD', 'index', unpack(index))
 end
 
+local function put(number, options, version)
+    local key, value = words[4 + number], words[4 + COUNT + number]
+    local old, last_version = known[key] or records[number], finished and finished[number]
+    if options == '' and not (version or old or last_version) then
+        return add(key, value)
+    end
+    known[key] = type(old) == 'table' and old or Record.open(key, old)
+    return Placing.put(known[key], Placing.options(options), value, version, last_version, added)
+end
+
 -- Change. A repeat is read too, so that the next request finds its own items.
 local answers, number, at = {}, 0, 1
 while number < COUNT do
     local key_digest, batch_digest, seed, size
     key_digest, batch_digest, seed, size, at = struct.unpack(REQUEST_LAYOUT, words[4], at)
     local earlier = key_digest ~= '' and Repeats.earlier_answer(key_digest, batch_digest)
-    local results, batch_start = {}, number
-    while number < batch_start + size do
+    local results, first = {}, number
+    while number < first + size do
         local count, options, versions
         count, options, versions, at = struct.unpack(RUN_LAYOUT, words[4], at)
         for i = 1, earlier and 0 or count do
-            local key, value = words[4 + number + i], words[4 + COUNT + number + i]
-            local old, last_version = known[key] or records[number + i], finished and finished[number + i]
-            if options == '' and versions == '' and not old and not last_version then
-                results[#results + 1] = add(key, value)
-            else
-                known[key] = type(old) == 'table' and old or Record.open(key, old)
-                results[#results + 1] = Placing.put(known[key], Placing.options(options), value,
-                    versions ~= '' and struct.unpack('>I7', versions, 7 * i - 6), last_version, added)
-            end
+            local version = versions ~= '' and struct.unpack('>I7', versions, 7 * i - 6)
+            results[number - first + i] = put(number + i, options, version)
         end
         number = number + count
     end

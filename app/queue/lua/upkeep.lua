@@ -28,10 +28,10 @@ local function expire_leases(keys, has_more)
 end
 
 local function step()
-    local chore, cursor = string.match(Queue.chore or '', '^(%l+) (.*)')
+    local chore, cursor = string.match(Meta.chore or '', '^(%l+) (.*)')
     if chore == 'rebuild' then
         return true, Rebuild.step(cursor)
-    elseif not Health.is_sound() or (Queue.chore and chore ~= 'review') then
+    elseif not Health.is_sound() or (Meta.chore and chore ~= 'review') then
         return true, Rebuild.begin()
     elseif chore then
         return review_groups(cursor)

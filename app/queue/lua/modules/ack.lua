@@ -29,6 +29,18 @@ function Ack.take(keys, records, count)
     Queue.commit(write)
 end
 
+-- An output is dropped unless the value that it came from is still the key's latest.
+local function outputs_to_keep(at, count, ended)
+    local keys, outputs = {}, {}
+    for i = at + count + 1, #ARGV, 2 do
+        local key = ARGV[at + ARGV[i]]
+        if ended[key] == tonumber(ARGV[i]) then
+            keys[#keys + 1], outputs[#keys + 1] = key, ARGV[i + 1]
+        end
+    end
+    return keys, outputs
+end
+
 -- The leases come as one argument with all their secrets, and an argument for each key. Then come,
 -- for each lease that has an output, its number and the output. Returns a result for each lease.
 function Ack.leases(at)
@@ -42,23 +54,15 @@ function Ack.leases(at)
         if mark == Record.LEASED and sub(record, 3, 18) == secret and not ended[key] then
             local state
             result, state = finish(key, record, size)
-            ended[key] = state == Record.WAITING and i or 0
+            ended[key] = state == Record.WAITING and i or 0 -- the lease whose output counts
         elseif record then
             Record.open(key, record) -- only to report damage
         end
         results[i] = result
     end
 
-    -- An output is dropped unless the value that it came from is still the key's latest.
     if #words > at + count then
-        local keys, outputs = {}, {}
-        for i = at + count + 1, #words, 2 do
-            local key = words[at + words[i]]
-            if ended[key] == tonumber(words[i]) then
-                keys[#keys + 1], outputs[#keys + 1] = key, words[i + 1]
-            end
-        end
-        Outputs.store(keys, outputs)
+        Outputs.store(outputs_to_keep(at, count, ended))
     end
     Queue.commit(#done > 0 and write, Queue.settings.maxLeased or Queue.settings.groupMaxLeased)
     return table.concat(results)

@@ -3,9 +3,21 @@
 -- As app/queue/work.c packs them: the most items, the lease in ms or 0 for a take, secret, holder.
 Claim.LAYOUT = '>I2I4c16Bc0'
 
--- How many of the items from `first` to `last` go in one reply, and their size there. A value that
--- is kept apart is added to the record in `replies`.
-local function share_out(keys, records, first, last, replies)
+-- The ready items in the order of delivery; what the reply has of each; and what is to be added to
+-- `items` and `leased`.
+local keys, records, replies, items, leased = nil, nil, {}, {}, {}
+
+-- Returns the module that can remove them from where they wait.
+local function load_ready(wanted, is_take)
+    local is_all_in_backlog = State.turn == 0 and State.stale == 0
+        and (State.priorities == 0 or Lines.first_due('') > Queue.now)
+    local source = is_all_in_backlog and Backlog or Ready
+    keys, records = source.read(wanted, is_take)
+    return source
+end
+
+-- How many of the items from `first` to `last` go in one reply, and their size there.
+local function share_out(first, last)
     local count, bytes, size_of = 0, 0, Reply.size
     for i = first, last do
         local key, record, goes_alone = keys[i], records[i] or '', false
@@ -30,9 +42,21 @@ local function share_out(keys, records, first, last, replies)
     return count, bytes
 end
 
+-- A record stays as it is, behind its lease.
+local function give_leases(lease_ms, secret, holder, first, last)
+    local ends = Queue.now + lease_ms * 1000
+    local score, lease = Keys.text(ends), struct.pack(Record.LEASE, Record.LEASED,
+        Record.LEASE_BYTES + #holder, secret, Queue.now, ends, lease_ms, Queue.max_attempts, #holder, holder)
+    for i = first, last do
+        items[2 * i - 1], items[2 * i] = keys[i], lease .. records[i]
+        leased[2 * i - 1], leased[2 * i] = score, keys[i]
+    end
+    State.alarm = math.min(State.alarm, ends)
+end
+
 -- Redis keeps a sorted set of up to 128 short members as a list, which a batch would search once
 -- for each. A long member, there only for this moment, has it use a skip list instead.
-local function write_leases(items, leased)
+local function write_leases()
     local padding = #leased > 64 and string.rep(redis.sha1hex(items[2]), 2)
     if padding then
         Keys.call('ZADD', 'leased', '0', padding)
@@ -47,36 +71,23 @@ end
 -- Returns the ms until a claim that got nothing should try again, or -1; how many items each claim
 -- got; the keys of those, and perhaps more; and their records.
 function Claim.serve(wanted, is_take, claims)
-    local queue, state = Queue, State
-
     -- Load as many ready items as the settings allow.
-    local room = next(queue.settings) and Limits.of_queue()
+    local room = next(Queue.settings) and Limits.of_queue()
     wanted = room and math.min(wanted, Limits.space(room, is_take)) or wanted
-    local is_all_listed = state.turn == 0 and state.stale == 0
-        and (state.priorities == 0 or Lines.first_due('') > queue.now)
-    local source = is_all_listed and Backlog or Ready
-    local keys, records = source.read(wanted, is_take)
+    local source = load_ready(wanted, is_take)
     if #keys == 0 then
         Health.check_nothing_is_lost()
-        local wait_ms = Limits.ms_until_claimable(room or Limits.of_queue())
-        Queue.commit()
-        return wait_ms, {}, {}, {}
+        Writes.commit()
+        return Limits.ms_until_claimable(room or Limits.of_queue()), {}, {}, {}
     end
 
-    -- Give each claim its share. A record stays as it is, behind its lease.
-    local counts, replies, items, leased, total, bytes, at = {}, {}, {}, {}, 0, 0, 1
+    -- Give each claim its share.
+    local counts, total, bytes, at = {}, 0, 0, 1
     while at <= #claims do
-        local max, ms, secret, holder, next_at = struct.unpack(Claim.LAYOUT, claims, at)
-        local count, size = share_out(keys, records, total + 1, math.min(total + max, #keys), replies)
+        local max, lease_ms, secret, holder, next_at = struct.unpack(Claim.LAYOUT, claims, at)
+        local count, size = share_out(total + 1, math.min(total + max, #keys))
         if count > 0 and not is_take then
-            local ends = queue.now + ms * 1000
-            local score, lease = Keys.text(ends), struct.pack(Record.LEASE, Record.LEASED,
-                Record.LEASE_BYTES + #holder, secret, queue.now, ends, ms, queue.max_attempts, #holder, holder)
-            for i = total + 1, total + count do
-                items[2 * i - 1], items[2 * i] = keys[i], lease .. records[i]
-                leased[2 * i - 1], leased[2 * i] = score, keys[i]
-            end
-            state.alarm = math.min(state.alarm, ends)
+            give_leases(lease_ms, secret, holder, total + 1, total + count)
         end
         counts[#counts + 1], total, bytes, at = count, total + count, bytes + size, next_at
     end
@@ -84,13 +95,13 @@ function Claim.serve(wanted, is_take, claims)
 
     -- Write.
     source.remove(total)
-    if queue.settings.rateMax then
-        Rate.count('rate', queue.settings.ratePerMs, { [''] = total }, { [''] = room })
+    if Queue.settings.rateMax then
+        Rate.count('rate', Queue.settings.ratePerMs, { [''] = total }, { [''] = room })
     end
     if is_take then
         Ack.take(keys, records, total)
     else
-        queue.commit(function() write_leases(items, leased) end)
+        Queue.commit(write_leases)
     end
-    return 0, counts, keys, replies -- what was read is out of date, so a claim with none asks again
+    return 0, counts, keys, replies -- a claim that got none must ask again
 end

@@ -3,7 +3,7 @@
 -- include redis/lua/lib/right.lua
 
 -- This module is loaded before the script writes.
-if Queue.forget.is_running then
+if Meta.is_forgetting then
     require_right('PERSIST', KEYS[1])
 end
 
@@ -18,13 +18,13 @@ end
 -- Runs after the writes. Upkeep is no use of the queue, and so leaves a running expiry alone.
 function Forget.update()
     local is_empty = State.entries == 0 and not next(Queue.settings)
-    if is_empty and Queue.forget.is_running and Queue.is_in_upkeep then
+    if is_empty and Meta.is_forgetting and Queue.is_in_upkeep then
         return
-    elseif is_empty and Queue.forget.ms > 0 and not Queue.chore then
+    elseif is_empty and Queue.forget_ms > 0 and not Meta.chore then
         redis.call('HSET', KEYS[1], 'forgetting', '1')
-        redis.call('PEXPIRE', KEYS[1], Keys.text(Queue.forget.ms))
-        expire_the_rest(Queue.forget.ms)
-    elseif Queue.forget.is_running then
+        redis.call('PEXPIRE', KEYS[1], Keys.text(Queue.forget_ms))
+        expire_the_rest(Queue.forget_ms)
+    elseif Meta.is_forgetting then
         redis.call('HDEL', KEYS[1], 'forgetting')
         redis.call('PERSIST', KEYS[1])
         expire_the_rest(math.huge)

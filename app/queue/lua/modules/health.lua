@@ -17,7 +17,7 @@ end
 
 -- A chore is upkeep that takes many steps: its name, a space, and where the next step begins.
 function Health.set_chore(chore)
-    Queue.chore, State.alarm = chore, 0
+    Meta.chore, State.alarm = chore, 0
     Writes.call(chore and 'HSET' or 'HDEL', 'meta', 'chore', chore)
 end
 
@@ -35,13 +35,13 @@ function Health.is_sound()
         count = count + Keys.call('ZCARD', 'turns' .. priority)
     end
     return count == State.entries and Keys.call('LLEN', 'backlog') == State.listed
-        and (State.clock > 0 or redis.call('EXISTS', KEYS[1]) == 0)
+        and (Meta.state or redis.call('EXISTS', KEYS[1]) == 0)
 end
 
 function Health.check()
     if Health.is_checked then
         return
-    elseif Queue.chore or not Health.is_sound() or State.stale > 0 and Tidy.is_overdue() then
+    elseif Meta.chore or not Health.is_sound() or State.stale > 0 and Tidy.is_overdue() then
         Health.demand_upkeep()
     end
     State.alarm = math.min(Health.first_lease_end(), Queue.now + ALARM_EVERY)
@@ -49,6 +49,9 @@ function Health.check()
         Health.demand_upkeep()
     end
     Health.is_checked = true
+    for _, name in ipairs({ 'versions_until', 'outputs_until' }) do
+        State[name] = State[name] > Queue.now and State[name] or 0
+    end
 end
 
 -- For a script that is about to say that there are no items, or how many. Upkeep cannot bring back

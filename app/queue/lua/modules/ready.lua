@@ -51,6 +51,8 @@ local function choose_from(group, priority, lines, share)
     if item then
         room.deliveries, room.leases = room.deliveries - 1, room.leases - 1
         chosen[#chosen + 1], bytes = item, bytes + #item.key + #item.record
+    elseif State.turn > 0 then
+        Writes.touched[group] = true -- its turn can be too early, after its rate was lowered
     end
     return item
 end

@@ -10,7 +10,7 @@ local STEP_RECORDS, HOUR = 500, 3600e6
 function Rebuild.begin()
     local has_items, index_size = Keys.call('HLEN', 'items') > 0, Keys.call('ZCARD', 'index')
     local is_old = false
-    if State.clock == 0 then
+    if not Meta.state then
         is_old = Migration.read_meta()
         State.outputs_until, State.versions_until = Queue.now + HOUR, Queue.now + HOUR
     end

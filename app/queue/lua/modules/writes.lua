@@ -80,7 +80,7 @@ function Writes.commit(write, wakes_claims)
     if State.stale > 0 then
         Tidy.shed()
     end
-    local forget = Queue.forget and Forget.update
+    local forget = Queue.may_forget and Forget.update
     local has_groups = State.turn > 0 or State.named > 0 or Queue.settings.groupMaxLeased
         or Queue.settings.groupRateMax
     local has_changed = has_groups and Turns.review_after(flush, write)
@@ -88,7 +88,7 @@ function Writes.commit(write, wakes_claims)
     State.priorities = State.lined > 0 and State.priorities or 0
 
     -- Only a put or a setting brings a queue into being.
-    if has_changed and (State.clock > 0 or State.puts > 0 or next(Queue.settings) or Queue.chore) then
+    if has_changed and (Meta.state or State.puts > 0 or next(Queue.settings) or Meta.chore) then
         Queue.save(wakes_claims or Writes.wakes_claims, Writes.wakes_outputs)
         if forget then
             forget()

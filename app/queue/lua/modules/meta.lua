@@ -1,0 +1,5 @@
+-- The fields of `meta`, each false if it is absent.
+
+local state, skew, settings, chore, is_forgetting =
+    unpack(Keys.call('HMGET', 'meta', 'state', 'skew', 'settings', 'chore', 'forgetting'))
+Meta = { state = state, skew = skew, settings = settings, chore = chore, is_forgetting = is_forgetting }
