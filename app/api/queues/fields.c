@@ -27,7 +27,8 @@ bool fields_read_body(fields *self, request *req, const char *const *names, size
                       fault *why)
 {
     buffer *text = &req->kept_body;
-    return json_value_read(text, json_is_blank(req->body) ? SLICE("{}") : req->body, why) &&
+    return json_envelope_read(text, json_is_blank(req->body) ? SLICE("{}") : req->body,
+                              OUTPUT_LEVELS, why) &&
            fields_read(self, req, buffer_slice(text), names, count, "the body", why);
 }
 

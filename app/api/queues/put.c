@@ -146,7 +146,7 @@ void queues_put_batch(request *req)
     json_batch *batch = request_allocate(req, sizeof *batch);
     fault why;
     request_on_end(req, free_batch, batch);
-    if (!json_batch_read(batch, req->body, &why) || !put_batch(req, batch, &why))
+    if (!json_items_read(batch, req->body, &why) || !put_batch(req, batch, &why))
         reply_fault(req, &why);
 }
 
