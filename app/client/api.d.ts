@@ -121,10 +121,13 @@ export interface StateChange {
 }
 
 export interface NewItem {
+  /** Without one, an item that has a value gets a new key, so it replaces no other. */
   key?: string;
   keyBase64?: string;
   value?: unknown;
   valueBase64?: string;
+  /** Such as a tenant: up to 128 bytes. Within a priority, groups take turns. */
+  group?: string | number | null;
   priority?: number;
   /** Each put starts the wait again. One that is negative is 0. */
   delayMs?: number;
@@ -136,12 +139,19 @@ export interface NewItem {
   ifAbsent?: boolean;
 }
 
+export interface PutResult {
+  results: string[];
+  /** Only if an item came without a key: the key of each item, or null if that is not UTF-8. */
+  keys?: (string | null)[];
+}
+
 export interface Item<Value = any> {
   /** Absent, with `keyBase64` in its place, if the key is not UTF-8. */
   key: string;
   keyBase64?: string;
   value: Value;
   valueBase64?: string;
+  group?: string;
   lease: string;
   attempt: number;
   writes: number;
@@ -170,6 +180,27 @@ export interface WorkOptions {
 export type Output<Value = any> =
   { state: "done"; output: Value } | { state: "dead"; error: string } | { state: "pending" };
 
+/** In a change, `null` lifts a limit, and one that is left out stays. */
+export interface Limits {
+  maxLeased?: number | null;
+  rate?: { max: number; perMs: number } | null;
+}
+
+/** What `request` gets from a queue's /settings, and sends there with PATCH. */
+export interface QueueSettings extends Limits {
+  paused?: boolean | null;
+  maxAttempts?: number | null;
+  keepBackoff?: boolean | null;
+  /** The limits of each group. */
+  perGroup?: Limits | null;
+}
+
+/** What `request` gets from a queue's /groups. The group `null` has the items without one. */
+export interface GroupsPage {
+  groups: { group: string | null; ready: number; delayed: number; leased: number; dead: number }[];
+  next: string | null;
+}
+
 /** The writes to one board or queue are stored in the order of the calls. */
 export interface Connection {
   subscribe<Data = any>(board: string, options?: SubscribeOptions<Data>): Subscription;
@@ -197,11 +228,7 @@ export interface Connection {
   ): Promise<{ board: string; finite: true; closed: boolean }>;
   /** Drops the events. `purge` also removes the state, and numbers from 0 again. */
   deleteBoard(board: string, options?: Options & { purge?: boolean }): Promise<void>;
-  put(
-    queue: string,
-    items: NewItem | NewItem[],
-    options?: WriteOptions,
-  ): Promise<{ results: string[] }>;
+  put(queue: string, items: NewItem | NewItem[], options?: WriteOptions): Promise<PutResult>;
   deleteItem(queue: string, key: string, options?: Options): Promise<void>;
   /** Waits up to `waitMs` for the key to be finished. Rejects with `not_found` if it is unknown. */
   output<Value = any>(

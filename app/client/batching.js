@@ -240,6 +240,9 @@ function mayBeOneCallsFault(error, call, isInDoubt) {
   return [400, 409, 413, 500, 507].includes(error?.status) && error.final;
 }
 
+/** @param {api.NewItem} item */
+const lacksKey = ({ key, keyBase64 }) => (key ?? keyBase64 ?? null) === null;
+
 /**
  * Gives each call the answer that it would have got alone.
  * @param {any} reply @param {Call[]} calls
@@ -248,8 +251,12 @@ function shareOut(reply, calls) {
   const renewals = new Set(reply.renewed?.map(Number));
   let [start, seq] = [0, Number(reply.seq)];
   for (const call of calls) {
-    if (reply.results) call.resolve({ results: reply.results.slice(start, start + call.count) });
-    else {
+    if (reply.results) {
+      /** @param {unknown[]} all */
+      const own = (all) => all.slice(start, start + call.count);
+      const hasNewKeys = reply.keys && call.read().some(lacksKey);
+      call.resolve({ results: own(reply.results), ...(hasNewKeys && { keys: own(reply.keys) }) });
+    } else {
       const renewed = [...Array(call.count).keys()].filter((at) => renewals.has(start + at));
       const count = reply.count > 0 ? call.count - renewed.length : 0;
       call.resolve({

@@ -25,6 +25,9 @@ import { connect } from "tidings-client";
 const live = connect({ url: 7 });
 live.subscribe<{ n: number }>("a", { onEvent: ({ data }) => data.text });
 live.work("a", () => {}, { jobs: "8" });
+live.put("a", { value: 1, group: "g" }).then(({ keys }) => keys?.[0]?.length);
+live.work("a", ({ group }) => group?.length);
+const settings: import("tidings-client").QueueSettings = { perGroup: { maxLeased: 1 } };
 """
 TSC = ["--noEmit", "--strict", "--target", "es2022", "--jsx", "react-jsx", "--types", "react"]
 

@@ -18,6 +18,18 @@ QUEUE = """
     const aborted = (signal) => new Promise((resolve) => (signal.onabort = resolve));"""
 
 
+def test_groups_take_turns_and_jobs_see_theirs(node):
+    script = """
+    await live.put(a, range(3).map((value) => ({ value, group: "big" })));
+    await live.put(a, { value: 3, group: 7 });
+    await live.put(a, { value: 4 });
+    const seen = [];
+    const job = ({ group }) => void (seen.push(group) === 5 && stop.abort());
+    await live.work(a, job, { signal: stop.signal });
+    same(seen, ["big", "7", undefined, "big", "big"]);"""
+    node(QUEUE + script)
+
+
 def test_each_item_is_done_once_by_so_many_jobs_and_keeps_its_output(node):
     script = """
     const { results } = await live.put(a, range(200).map((n) => ({ key: `k${n}`, value: n })));

@@ -31,6 +31,34 @@ def test_concurrent_calls_share_a_request_in_their_order(node):
     node(WRITES + script)
 
 
+def test_each_call_gets_its_own_new_keys_even_if_an_answer_is_lost(node):
+    script = """
+    let tries = 0;
+    const loseFirst = async (_, forward) => {
+      const reply = await forward();
+      return tries++ ? reply : undefined;
+    };
+    const live = connect({ url: await proxy(url, loseFirst) });
+    const replies = await Promise.all([
+      live.put(a, { value: 0 }),
+      live.put(a, [{ key: 0, value: 1 }, { keyBase64: btoa("b"), value: 2 }]),
+      live.put(a, [{ key: "c", value: 3 }, { key: null, value: 4 }]),
+      live.put(a, '{"value":5}'),
+    ]);
+    const taken = await take(a);
+    const keys = taken.map(([key]) => key);
+    same([tries, taken.map(([, value]) => value)], [2, range(6)]);
+    same(replies, [
+      { results: ["added"], keys: [keys[0]] },
+      { results: ["added", "added"] },
+      { results: ["added", "added"], keys: ["c", keys[4]] },
+      { results: ["added"], keys: [keys[5]] },
+    ]);
+    const alone = await live.put(a, { value: 6 });
+    same(await take(a), [[alone.keys[0], 6]]);"""
+    node(WRITES + script)
+
+
 def test_a_lone_call_waits_for_no_timer_and_loops_stay_in_one_request(node):
     script = """
     clock.isRunning = false;
