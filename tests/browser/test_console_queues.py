@@ -97,6 +97,8 @@ def test_a_lease_shows_its_holder_and_is_released(site, visit, queue):
 
 def test_it_pauses_and_saves_only_the_settings_that_were_edited(site, visit, queue):
     settings = f"/queues/{queue}/settings"
+    per_group = {"maxLeased": 2, "rate": None}
+    site.api.request("PATCH", settings, {"perGroup": per_group}).expect()
     put(site, queue, "a")
     page = visit(f"{site.url}/console/#/queues/{queue}")
     page.click("#pause-queue")
@@ -115,3 +117,4 @@ def test_it_pauses_and_saves_only_the_settings_that_were_edited(site, visit, que
     page.find("[name=maxLeased]").clear()
     page.click("#settings button")
     page.shows("#settings summary .muted", "10 in 1.5 s")
+    site.api.get(settings).expect(maxLeased=None, perGroup=per_group)
