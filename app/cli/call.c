@@ -105,6 +105,7 @@ static void prepare(call *self, slice path, const char *route, int64_t wait_ms)
     buffer_printf(&url, "%.*s%.*s%s%s%c", SLICE_ARGS(buffer_slice(&self->server->origin)),
                   SLICE_ARGS(path), *route ? "/" : "", route, '\0');
     curl_easy_setopt(self->curl, CURLOPT_URL, url.data);
+    curl_easy_setopt(self->curl, CURLOPT_CUSTOMREQUEST, NULL);
     buffer_free(&url);
 
     /* Not a limit on the whole transfer, which a large batch on a slow line would never meet. */
@@ -129,6 +130,12 @@ void call_prepare_post(call *self, const char *route, int64_t wait_ms)
     add_header(self, SLICE("Content-Type: application/json"));
     curl_easy_setopt(self->curl, CURLOPT_POSTFIELDSIZE, (long)self->body.length);
     curl_easy_setopt(self->curl, CURLOPT_POSTFIELDS, self->body.data);
+}
+
+void call_prepare_patch(call *self, const char *route)
+{
+    call_prepare_post(self, route, 0);
+    curl_easy_setopt(self->curl, CURLOPT_CUSTOMREQUEST, "PATCH");
 }
 
 void call_make_repeatable(call *self)

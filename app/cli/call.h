@@ -41,6 +41,9 @@ void call_prepare_get(call *, slice path, int64_t wait_ms);
 /* Posts `body` to a route, such as "ack", of the remote. */
 void call_prepare_post(call *, const char *route, int64_t wait_ms);
 
+/* The same with PATCH. */
+void call_prepare_patch(call *, const char *route);
+
 /* Gives the prepared request an Idempotency-Key, so that it is carried out once however often it
  * is sent. */
 void call_make_repeatable(call *);

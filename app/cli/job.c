@@ -27,6 +27,7 @@ bool job_accept(job *self, slice item, buffer *value)
     slice lease = json_member(item, "lease"), json = json_member(item, "value");
     buffer_add(&self->lease, lease);
     buffer_add(value, json);
+    json_to_bytes(json_member(item, "group"), &self->group);
     self->renewed_ms = clock_ms();
     self->state = JOB_FINISHED;
     self->verdict = VERDICT_RELEASE;
@@ -46,16 +47,20 @@ static int start_process(job *self, const program *command, slice value)
     char **arguments = program_arguments_for(command, key);
     if (!arguments)
         return E2BIG;
-    buffer key_variable = {0}, attempt_variable = {0};
+    buffer key_variable = {0}, group_variable = {0}, attempt_variable = {0};
     buffer_printf(&key_variable, "ITEM_KEY=%.*s%c", SLICE_ARGS(key), 0);
+    buffer_printf(&group_variable, "ITEM_GROUP=%.*s%c", SLICE_ARGS(buffer_slice(&self->group)), 0);
     buffer_printf(&attempt_variable, "ITEM_ATTEMPT=%lld%c", (long long)self->attempt, 0);
     /* Not setenv(), which keeps every value that it has ever been given. */
-    int error = putenv(key_variable.data) || putenv(attempt_variable.data)
-                    ? errno
-                    : child_start(&self->process, command, arguments, value);
+    int error =
+        putenv(key_variable.data) || putenv(group_variable.data) || putenv(attempt_variable.data)
+            ? errno
+            : child_start(&self->process, command, arguments, value);
     unsetenv("ITEM_KEY");
+    unsetenv("ITEM_GROUP");
     unsetenv("ITEM_ATTEMPT");
     buffer_free(&key_variable);
+    buffer_free(&group_variable);
     buffer_free(&attempt_variable);
     free(arguments);
     return error;
@@ -223,6 +228,7 @@ void job_write_retry(const job *self, json_writer *json)
 void job_free(job *self)
 {
     buffer_free(&self->key);
+    buffer_free(&self->group);
     buffer_free(&self->lease);
     child_free(&self->process);
     *self = (job){0};

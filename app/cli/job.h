@@ -25,7 +25,7 @@ typedef struct {
     job_verdict verdict;
     const void *carrier; /* the request that is reporting it */
     bool was_reported;   /* without an answer, so its lease may be spent */
-    buffer key;
+    buffer key, group;
     buffer lease; /* as JSON */
     int64_t attempt;
     int64_t renewed_ms; /* when the lease last began */

@@ -23,13 +23,15 @@ typedef struct {
 static const command commands[] = {
     {"put", PUT, run_put, "queues", "URL [KEY [JSON]] [FLAG]...",
      "Puts one item on a queue. With no KEY, puts all that standard input holds: JSON items such\n"
-     "as {\"key\":\"a\",\"value\":1}, one after another or in an array."},
+     "as {\"key\":\"a\",\"value\":1}, one after another or in an array. An item without a key "
+     "gets\n"
+     "one, which is printed."},
     {"work", WORK, run_work, "queues", "URL [FLAG]... -- COMMAND [ARGUMENT]...",
-     "Runs COMMAND for each item of a queue, with the key in ITEM_KEY, the attempt in "
-     "ITEM_ATTEMPT\n"
-     "and the value on standard input. Exit status 0 acknowledges the item; any other retries it."},
+     "Runs COMMAND for each item of a queue, with the value on standard input, and with ITEM_KEY,\n"
+     "ITEM_GROUP and ITEM_ATTEMPT set. Exit status 0 acknowledges the item; any other retries it."},
     {"export", EXPORT, run_export, "queues", "URL [FLAG]...",
-     "Prints a queue's items, one a line, as put takes them back."},
+     "Prints a queue's settings, and its items in their order, one a line, as put takes them "
+     "back."},
     {"follow", FOLLOW, run_follow, "boards", "URL [FLAG]...",
      "Prints a board's events as they come, one a line. Exits 0 at the end of a closed board, and\n"
      "3 when events were lost."},

@@ -26,6 +26,7 @@ typedef struct {
 static const flag flags[] = {
     {"--lines", "", PUT, SWITCH, FIELD(lines), .help = "the input is keys, one a line"},
     {"--null", "", PUT, SWITCH, FIELD(null), .help = "the input is keys, as from find -print0"},
+    {"--group", "NAME", PUT, TEXT, FIELD(group), .help = "the group of items that name none"},
     {"--jobs", "N", WORK, COUNT, FIELD(jobs), "commands to run at once (1)", 1, MAX_JOBS,
      "a whole number from 1 to 256"},
     {"--lease", "DURATION", WORK, DURATION, FIELD(lease_ms),
@@ -40,6 +41,7 @@ static const flag flags[] = {
     {"--state", "STATE", EXPORT, TEXT, FIELD(state),
      .help = "only items that are ready, delayed, leased or dead"},
     {"--prefix", "TEXT", EXPORT, TEXT, FIELD(prefix), .help = "only keys that start so"},
+    {"--group", "NAME", EXPORT, TEXT, FIELD(group), .help = "only the items of this group"},
     {"--from", "CURSOR", FOLLOW, TEXT, FIELD(from),
      .help = "a cursor, a seq, now, oldest, or -N for the last N (the beginning)"},
     /* The server remembers an Idempotency-Key for 10 minutes; a later repeat could double a put. */

@@ -18,7 +18,7 @@ typedef struct {
     bool lines, null;
     int64_t jobs, lease_ms;
     bool output, until_empty;
-    const char *state, *prefix, *from, *replace;
+    const char *state, *prefix, *group, *from, *replace;
 } options;
 
 /* Says what is wrong, if anything is. */

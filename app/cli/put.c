@@ -1,124 +1,51 @@
-/* put: sends the input in batches, one at a time and in order. So when it stops, every item before
- * the one that it names is stored, and none after it. */
+/* put: takes one item from the arguments, or any number from standard input. */
 #include "base/clock.h"
 #include "base/memory.h"
-#include "cli/call.h"
 #include "cli/commands.h"
 #include "cli/formats.h"
 #include "cli/input.h"
+#include "cli/sender.h"
 #include "cli/splitter.h"
 #include "cli/terminal.h"
 #include "json/input.h"
-#include "json/limits.h"
 #include "json/walk.h"
 
 #include <ctype.h>
 #include <stdlib.h>
 #include <unistd.h>
 
-enum {
-    BATCH_BYTES = 512 * KIB,
-    LONGEST_SHOWN_BYTES = 200,
-    LINGER_MS = 20, /* how long an item waits for company when the input is slow */
-};
+enum { LONGEST_SHOWN_BYTES = 200 };
 
 typedef struct {
-    call request;
-    const char *unit; /* what the input's places are called; NULL for an item from arguments */
-    buffer batch;     /* items one after another */
-    size_t count;
-    size_t starts[MAX_BATCH + 1], lines[MAX_BATCH];
-    int64_t send_at_ms;
-    size_t stored, dropped;
-} sender;
+    sender *items;
+    bool has_begun;
+} reader;
 
-static bool stop_at(const sender *self, size_t line, const char *problem)
+/* Whether the JSON is an object with that member and no other. */
+static bool is_only(slice json, const char *wanted)
 {
-    if (!self->unit)
-        return COMPLAIN("%s", problem);
-    say("%s %zu: %s", self->unit, line, problem);
-    return COMPLAIN("%zu %s stored, all before that %s", self->stored,
-                    self->stored == 1 ? "item was" : "items were", self->unit);
+    slice name, value, rest = json_type_of(json) == JSON_OBJECT ? json_inside(json) : SLICE("");
+    return json_next_member(&rest, &name, &value) && !rest.length &&
+           json_string_is(name, slice_of(wanted));
 }
 
-static bool report_failure(const sender *self, size_t first, size_t count)
+static bool take_object(void *context, slice object, size_t line)
 {
-    const call *request = &self->request;
-    /* To the server, an item that is sent alone is the first. */
-    static const char alone[] = "item 1 ";
-    const char *text = request->problem, *number = count == 1 ? strstr(text, alone) : NULL;
-    char *problem = NULL;
-    if (number && asprintf(&problem, "%.*sthe item %s", (int)(number - text), text,
-                           number + strlen(alone)) < 0)
-        problem = NULL;
-    stop_at(self, self->lines[first], problem ? problem : text);
-    free(problem);
-    if (request->is_in_doubt)
-        say("%zu %s sent without an answer, and may have been stored", count,
-            count == 1 ? "item was" : "more items were");
-    return false;
-}
-
-static bool count_results(sender *self, size_t count)
-{
-    size_t results = 0;
-    slice result;
-    for (slice rest = call_elements(&self->request, "results");
-         json_next_element(&rest, &result);) {
-        self->dropped += slice_among(result, "\"stale\" \"skipped\"");
-        results++;
-    }
-    if (results != count)
-        return COMPLAIN("the reply is not from Tidings: it has no result for each item");
-    self->stored += count;
-    if (self->dropped)
-        show_progress("%zu stored, less %zu stale or skipped", self->stored, self->dropped);
-    else
-        show_progress("%zu stored", self->stored);
-    return true;
-}
-
-/* A batch is stored whole or not at all, so one that is refused for what it holds is halved until
- * the item to blame stands alone. */
-static bool send_items(sender *self, size_t first, size_t count)
-{
-    call *request = &self->request;
-    size_t start = self->starts[first];
-    request->body.length = 0;
-    buffer_add(&request->body,
-               (slice){self->batch.data + start, self->starts[first + count] - start});
-    call_prepare_post(request, "items", 0);
-    call_make_repeatable(request);
-    if (call_perform(request))
-        return count_results(self, count);
-    bool blames_items = request->status == 400 || request->status == 413 || request->status == 507;
-    if (count == 1 || !blames_items || request->is_in_doubt)
-        return report_failure(self, first, count);
-    return send_items(self, first, count / 2) &&
-           send_items(self, first + count / 2, count - count / 2);
-}
-
-static bool flush(sender *self)
-{
-    bool sent = !self->count || send_items(self, 0, self->count);
-    self->count = self->batch.length = 0;
-    return sent;
-}
-
-static bool add_item(void *context, slice item, size_t line)
-{
-    sender *self = context;
-    if (!self->count)
-        self->send_at_ms = clock_ms() + LINGER_MS;
-    buffer_add(&self->batch, item);
-    self->lines[self->count++] = line;
-    self->starts[self->count] = self->batch.length;
-    return (self->count < MAX_BATCH && self->batch.length < BATCH_BYTES) || flush(self);
+    reader *self = context;
+    bool is_first = !self->has_begun;
+    self->has_begun = true;
+    if (!is_only(object, "settings"))
+        return sender_add(self->items, object, line);
+    if (is_first)
+        return sender_change_settings(self->items, json_member(object, "settings"), line);
+    return sender_flush(self->items) &&
+           sender_stop_at(self->items, line,
+                          "settings can only come first; put each export by itself");
 }
 
 static bool stop_at_bad_input(sender *self, size_t line, const fault *why)
 {
-    return why->code != FAULT_NONE && flush(self) && stop_at(self, line, why->detail);
+    return why->code != FAULT_NONE && sender_flush(self) && sender_stop_at(self, line, why->detail);
 }
 
 static bool stop_at_bad_item(sender *self, splitter *items)
@@ -132,7 +59,7 @@ static bool stop_at_bad_item(sender *self, splitter *items)
 static bool send_input(sender *self, input *source, splitter *items)
 {
     while (!source->has_ended) {
-        if (self->count && !input_is_ready(self->send_at_ms - clock_ms()) && !flush(self))
+        if (self->count && !input_is_ready(self->send_at_ms - clock_ms()) && !sender_flush(self))
             return false;
         slice piece;
         fault why;
@@ -142,12 +69,13 @@ static bool send_input(sender *self, input *source, splitter *items)
         if (!was_read)
             return stop_at_bad_input(self, items->line_breaks + 1, &why);
     }
-    return splitter_finish(items) ? flush(self) : stop_at_bad_item(self, items);
+    return splitter_finish(items) ? sender_flush(self) : stop_at_bad_item(self, items);
 }
 
 static int put_input(sender *self, const options *chosen)
 {
-    splitter items = {.on_item = add_item, .context = self, .judge_line = mistake_in_key};
+    reader taker = {.items = self};
+    splitter items = {.on_item = take_object, .context = &taker, .judge_line = mistake_in_key};
     items.mode = chosen->null ? SPLIT_NULL : chosen->lines ? SPLIT_LINES : SPLIT_JSON;
     input *source = memory_zeroed(sizeof *source);
     source->is_text = !chosen->null;
@@ -169,7 +97,7 @@ static int put_one(sender *self, const char *key, const char *json)
     int status = EXIT_USAGE;
     if (!json || json_value_read(&value, slice_of(json), &why)) {
         item_write(&item, slice_of(key), json ? buffer_slice(&value) : NO_SLICE);
-        bool sent = add_item(self, buffer_slice(&item), 1) && flush(self);
+        bool sent = sender_add(self, buffer_slice(&item), 1) && sender_flush(self);
         status = sent ? EXIT_SUCCESS : EXIT_FAILURE;
     } else {
         say("the value must be JSON, where text is written '\"text\"': %s", why.detail);
@@ -198,8 +126,7 @@ static int refuse_json_as_key(const remote *queue, slice text)
     fault why;
     bool is_valid = json_value_read(&json, text, &why);
     slice given = is_valid ? buffer_slice(&json) : SLICE("{\"key\":\"a\",\"value\":1}");
-    bool is_item = *given.data == '[' || json_member(given, "key").data ||
-                   json_member(given, "keyBase64").data;
+    bool is_item = *given.data == '[' || item_has_key(given) || is_only(given, "value");
     add_quoted(&quoted, given);
     buffer_printf(&url, "%.*s%.*s%c", SLICE_ARGS(buffer_slice(&queue->origin)),
                   SLICE_ARGS(buffer_slice(&queue->path)), 0);
@@ -227,10 +154,13 @@ int run_put(remote *queue, const options *chosen)
     }
     if (key && !chosen->key_is_literal && looks_like_item(slice_of(key)))
         return refuse_json_as_key(queue, slice_of(key));
-    sender self = {0};
-    call_open(&self.request, queue);
+    if (chosen->group && !(*chosen->group && slice_is_utf8(slice_of(chosen->group)))) {
+        say("--group needs a name, in UTF-8");
+        return EXIT_USAGE;
+    }
+    sender self;
+    sender_open(&self, queue, chosen->group);
     int status = key ? put_one(&self, key, chosen->operands[2]) : put_input(&self, chosen);
-    buffer_free(&self.batch);
-    call_close(&self.request);
+    sender_close(&self);
     return status;
 }

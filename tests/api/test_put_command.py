@@ -1,4 +1,4 @@
-"""`tidings put` and `tidings export`, and what all four commands share."""
+"""`tidings put`, and what all four commands share."""
 
 import contextlib
 import gzip
@@ -10,7 +10,7 @@ import subprocess
 
 import pytest
 from commands import DIRECT, Command, tidings, url_of
-from queues import HOUR, KIB, MIB, Queue, b64, key_bytes, keys, numbered
+from queues import KIB, MIB, Queue, b64, key_bytes, keys, numbered
 from tokens import mint
 
 from harness import IS_SANITIZED, PROGRAM, Relay, free_port, wait_until
@@ -127,10 +127,11 @@ def test_an_item_in_place_of_the_key_is_refused_with_the_right_command(q):
     [
         ('{"to":"ann"}', """KEY '{"to":"ann"}'"""),
         ('[{"key":"a"}]', """'[{"key":"a"}]' | tidings put"""),
+        ('{"value":1}', """'{"value":1}' | tidings put"""),
         ("{key:a,value:1}", "your shell has removed them"),
         ('{"key":"%s"}' % ("k" * 2000), "'…' | tidings put"),
     ],
-    ids=range(4),
+    ids=range(5),
 )
 def test_json_is_a_key_only_after_two_dashes(q, key, advice):
     errors = tidings("put", url_of(q), key, status=2).stderr
@@ -254,37 +255,48 @@ def test_an_outage_is_not_waited_out_for_ever():
     assert "giving up" in errors and "0 items were stored" in errors and "may have" not in errors
 
 
-def test_export_keeps_failures_but_not_an_attempt_that_is_under_way(q, stack, new_name):
-    q.put_all([{"key": "dead"}, {"key": "failing"}])
-    dead, failing = q.claim()
-    q.retry(dead, dead=True, error='no "way"\n')
-    q.retry(failing, delayMs=0, error="not yet")
-    q.claim_one()
-    copy = Queue(stack, new_name())
-    tidings("put", url_of(copy), input=tidings("export", url_of(q)).stdout)
-    copy.item("dead").expect(state="dead", attempts=1, error='no "way"\n')
-    copy.item("failing").expect(state="ready", attempts=1, error="not yet")
+def test_items_without_a_key_get_one_which_is_printed(q):
+    items = [{"value": n} if n % 3 else {"key": f"k{n}", "value": n} for n in range(1200)]
+    items += [{"keyBase64": b64(b"\xff")}, {"key": None, "valueBase64": b64(b"\0")}]
+    printed = tidings("put", url_of(q), input=as_lines(items)).stdout.decode().splitlines()
+    taken = q.take() + q.take()
+    assert len(taken) == len(items) and len(printed) == 801
+    assert printed == [item["key"] for item in taken if "-" in item.get("key", "")]
+    assert tidings("put", url_of(q), input='{"key":"a"}').stdout == b""
 
 
-def test_export_gives_what_put_takes_back(q, stack, new_name):
-    deep = "[" * 63 + "]" * 63
-    exact = '{"key":"exact","value":[1234567890123456789,1.10,"\\ud800"]}\n'
-    tidings("put", url_of(q), input=exact + f'{{"key":"deep","value":{deep}}}')
-    q.put_all([{"keyBase64": b64(b"\xff"), "valueBase64": b64(b"\0"), "priority": 3, "version": 8}])
-    q.put("later", delayMs=HOUR)
-    q.put_all(numbered(1100))
-    q.claim(max=1)
+def test_the_keys_before_a_bad_item_are_printed(q):
+    result = tidings("put", url_of(q), input='{"value":1} {"value":2}\n{} {"value":3}', status=1)
+    assert "line 2: the item needs a key, a value or both" in result.stderr
+    assert result.stdout.decode().split() == keys(q.walk()) and q.count() == 2
 
-    exported = tidings("export", url_of(q)).stdout
-    assert exact.encode() in exported and len(exported.splitlines()) == 1104
-    copy = Queue(stack, new_name())
-    tidings("put", url_of(copy), input=exported)
-    copy.counts().expect(ready=1103, delayed=1)
-    assert HOUR - 60000 < copy.item("later")["readyInMs"] < HOUR + 60000
-    only_ready = tidings("export", url_of(copy), "--state", "ready").stdout.splitlines()
-    assert only_ready == [line for line in exported.splitlines() if b"later" not in line]
-    assert b'"priority":3,"version":8' in only_ready[-1]
-    assert tidings("export", url_of(q), "--prefix=ex").stdout == exact.encode()
+
+def test_put_stops_if_new_keys_cannot_be_printed(q, running):
+    with open("/dev/full", "wb") as full:
+        put = running(Command("put", url_of(q), stdout=full))
+    put.process.stdin.write(b'{"value":1}\n')
+    assert put.status() == 1
+    assert "after line 1" in put.log() and "1 item was stored" in put.log() and q.count() == 1
+
+
+def test_group_is_for_the_items_that_name_none(q):
+    name = 'é "a" \\ %s&b'
+    tidings("put", url_of(q), "one", "1", "--group", name)
+    tidings("put", url_of(q), "--lines", f"--group={name}", input="line\n")
+    tidings("put", url_of(q), "--null", "--group", name, input="nul\0")
+    items = [{"key": "json", "value": {"group": "x"}}, {"group": None, "key": "null"}]
+    items += [{"key": "own", "group": 7}]
+    tidings("put", url_of(q), "--group", name, input=as_lines(items))
+    groups = {item["key"]: item["group"] for item in q.walk()}
+    assert groups == {**dict.fromkeys(["one", "line", "nul", "json", "null"], name), "own": "7"}
+    errors = tidings("put", url_of(q), "--group", name, input="{}", status=1).stderr
+    assert "needs a key" in errors
+
+
+@pytest.mark.parametrize("name, status", [(b"", 2), (b"caf\xe9", 2), (b"a\n", 1), (b"g" * 129, 1)])
+def test_a_bad_group_stores_nothing(q, name, status):
+    assert "group" in tidings("put", url_of(q), "a", "--group", name, status=status).stderr
+    assert q.walk() == []
 
 
 def test_the_token_comes_from_a_variable(guarded, queue):

@@ -113,12 +113,12 @@ def test_alerts(follow, api, queue, tmp_path):
 def test_moving_a_queue(follow, stack, q, new_name):
     q.api.request("PATCH", f"{q.path}/settings", {"maxAttempts": 3}).expect()
     q.put("a", 1234567890123456789, priority=2)
-    q.put("b", delayMs=HOUR)
+    q.put("b", delayMs=HOUR, group="ann")
     new = Queue(stack, new_name())
     follow("recipes/move-a-queue.md", "mail", {"queues/outbox": f"queues/{new.name}"})
     new.api.get(f"{new.path}/settings").expect(maxAttempts=3, paused=False)
     new.item("a").expect(value=1234567890123456789, priority=2)
-    assert keys(new.walk(state="delayed")) == ["b"]
+    assert keys(new.walk(state="delayed", group="ann")) == ["b"]
 
 
 @pytest.fixture

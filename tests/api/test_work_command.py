@@ -91,6 +91,13 @@ def test_the_error_is_the_end_of_standard_error(q):
     assert "signal 9" in errors["killed"] and "NUL" in errors["nul\0"]
 
 
+def test_the_group_arrives_as_text_and_is_empty_for_none(q):
+    name = '$(touch x) "é" \\ %s'
+    q.put_all([{"key": "a", "group": name, "priority": 1}, {"key": "b"}])
+    printed = drain(q, 'printf "%s|" "${ITEM_GROUP?}"', env={"ITEM_GROUP": "outer"}).stdout
+    assert printed.decode() == f"{name}||"
+
+
 def test_outputs(q):
     printed = {"json": b'{ "n": 1234567890123456789 }\n', "text": b"two\nlines\n", "none": b""}
     printed["deep"] = b"[" * 63 + b"]" * 63

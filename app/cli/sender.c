@@ -1,0 +1,180 @@
+#include "cli/sender.h"
+
+#include "base/clock.h"
+#include "base/units.h"
+#include "cli/terminal.h"
+#include "json/output.h"
+#include "json/walk.h"
+
+#include <stdlib.h>
+#include <unistd.h>
+
+enum {
+    BATCH_BYTES = 512 * KIB,
+    LINGER_MS = 20, /* how long an item waits for company when the input is slow */
+};
+
+void sender_open(sender *self, remote *queue, const char *group)
+{
+    *self = (sender){0};
+    call_open(&self->request, queue);
+    if (!group)
+        return;
+    json_writer *json = json_writer_new(&self->group);
+    json_put_string(json, NULL, slice_of(group));
+    json_writer_free(json);
+}
+
+void sender_close(sender *self)
+{
+    buffer_free(&self->group);
+    buffer_free(&self->batch);
+    call_close(&self->request);
+}
+
+bool item_has_key(slice item)
+{
+    return json_type_of(json_member(item, "key")) != JSON_NULL ||
+           json_type_of(json_member(item, "keyBase64")) != JSON_NULL;
+}
+
+static const char *items_were(size_t count)
+{
+    return count == 1 ? "item was" : "items were";
+}
+
+bool sender_stop_at(const sender *self, size_t line, const char *problem)
+{
+    if (!self->unit)
+        return COMPLAIN("%s", problem);
+    say("%s %zu: %s", self->unit, line, problem);
+    return COMPLAIN("%zu %s stored, all before that %s", self->stored, items_were(self->stored),
+                    self->unit);
+}
+
+static bool report_failure(const sender *self, size_t first, size_t count)
+{
+    const call *request = &self->request;
+    /* To the server, an item that is sent alone is the first. */
+    static const char alone[] = "item 1 ";
+    const char *text = request->problem, *number = count == 1 ? strstr(text, alone) : NULL;
+    char *problem = NULL;
+    if (number && asprintf(&problem, "%.*sthe item %s", (int)(number - text), text,
+                           number + strlen(alone)) < 0)
+        problem = NULL;
+    sender_stop_at(self, self->lines[first], problem ? problem : text);
+    free(problem);
+    if (request->is_in_doubt)
+        say("%zu %s sent without an answer, and may have been stored", count,
+            count == 1 ? "item was" : "more items were");
+    return false;
+}
+
+static bool count_results(sender *self, size_t count)
+{
+    size_t results = 0;
+    slice result;
+    for (slice rest = call_elements(&self->request, "results");
+         json_next_element(&rest, &result);) {
+        self->dropped += slice_among(result, "\"stale\" \"skipped\"");
+        results++;
+    }
+    if (results != count)
+        return COMPLAIN("the reply is not from Tidings: it has no result for each item");
+    self->stored += count;
+    if (self->dropped)
+        show_progress("%zu stored, less %zu stale or skipped", self->stored, self->dropped);
+    else
+        show_progress("%zu stored", self->stored);
+    return true;
+}
+
+static slice items_at(const sender *self, size_t first, size_t count)
+{
+    size_t start = self->starts[first];
+    return (slice){self->batch.data + start, self->starts[first + count] - start};
+}
+
+/* The reply repeats the keys that were given too, but those are no news. */
+static bool print_new_keys(const sender *self, size_t first, size_t count)
+{
+    buffer lines = {0};
+    slice keys = call_elements(&self->request, "keys"), key;
+    for (size_t i = first; i < first + count && json_next_element(&keys, &key); i++)
+        if (!item_has_key(items_at(self, i, 1)) && json_to_bytes(key, &lines))
+            buffer_add_char(&lines, '\n');
+    if (lines.length && isatty(STDOUT_FILENO))
+        end_progress();
+    bool printed = print(buffer_slice(&lines));
+    buffer_free(&lines);
+    return printed ||
+           COMPLAIN("stopping after %s %zu, since the new keys cannot be printed; %zu %s stored",
+                    self->unit, self->lines[first + count - 1], self->stored,
+                    items_were(self->stored));
+}
+
+/* A batch is stored whole or not at all, so one that is refused for what it holds is halved until
+ * the item to blame stands alone. */
+static bool send_items(sender *self, size_t first, size_t count)
+{
+    call *request = &self->request;
+    request->body.length = 0;
+    buffer_add(&request->body, items_at(self, first, count));
+    call_prepare_post(request, "items", 0);
+    call_make_repeatable(request);
+    if (call_perform(request))
+        return count_results(self, count) && print_new_keys(self, first, count);
+    bool blames_items = request->status == 400 || request->status == 413 || request->status == 507;
+    if (count == 1 || !blames_items || request->is_in_doubt)
+        return report_failure(self, first, count);
+    return send_items(self, first, count / 2) &&
+           send_items(self, first + count / 2, count - count / 2);
+}
+
+bool sender_flush(sender *self)
+{
+    bool sent = !self->count || send_items(self, 0, self->count);
+    self->count = self->batch.length = 0;
+    return sent;
+}
+
+/* As in any field, null stands for the default. */
+static void write_item(buffer *out, slice item, slice default_group)
+{
+    slice own = default_group.length ? json_member(item, "group") : NO_SLICE;
+    if (!default_group.length || json_type_of(own) != JSON_NULL) {
+        buffer_add(out, item);
+        return;
+    }
+    size_t at = own.data ? (size_t)(own.data - item.data) : item.length - 1;
+    buffer_add(out, slice_head(item, at));
+    if (!own.data)
+        buffer_add_text(out, at > 1 ? ",\"group\":" : "\"group\":");
+    buffer_add(out, default_group);
+    buffer_add(out, (slice){item.data + at + own.length, item.length - at - own.length});
+}
+
+bool sender_add(sender *self, slice item, size_t line)
+{
+    if (!self->count)
+        self->send_at_ms = clock_ms() + LINGER_MS;
+    write_item(&self->batch, item, buffer_slice(&self->group));
+    self->lines[self->count++] = line;
+    self->starts[self->count] = self->batch.length;
+    return (self->count < MAX_BATCH && self->batch.length < BATCH_BYTES) || sender_flush(self);
+}
+
+bool sender_change_settings(sender *self, slice settings, size_t line)
+{
+    call *request = &self->request;
+    request->body.length = 0;
+    buffer_add(&request->body, settings);
+    call_prepare_patch(request, "settings");
+    if (!call_perform(request)) {
+        say("line %zu: cannot change the queue's settings: %s", line, request->problem);
+        return COMPLAIN("no item was stored; to put only the items, leave out the settings");
+    }
+    if (slice_is(call_member(request, "paused"), "true"))
+        say("the queue is paused; to start it, PATCH its /settings with {\"paused\":false}");
+    return true;
+}
