@@ -145,9 +145,9 @@ class Queue:
         return {name: readers[self.redis.type(name)](name) for name in names}
 
     def number(self, name):
-        """One of those in the field `state` of `meta`."""
-        script = "return select(2, cmsgpack.unpack(redis.call('HGET', KEYS[1], 'state')))[ARGV[1]]"
-        return self.redis.eval(script, 1, self.redis_key("meta"), name) or 0
+        """One of those that the field `state` of `meta` keeps by name, after the first eight."""
+        script = "return cmsgpack.unpack(redis.call('HGET', KEYS[1], 'state'):sub(58))[ARGV[1]]"
+        return self.redis.eval(script, 1, self.redis_key("meta"), name)
 
     def pass_time(self, ms):
         """Moves the queue's clock on, through the offset that it adds to Redis's."""

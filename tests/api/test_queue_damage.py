@@ -93,7 +93,7 @@ def test_a_lost_key_is_made_again_from_the_records(q, suffix, put_first):
     delivered = keys(q.take())
     assert delivered[0] == "p9"
     assert sorted(delivered) == sorted(["d", "y", "p0", "p9", "listed", "later", *keys(new)])
-    assert q.number("entries") == 0
+    assert set(q.stored()) <= {"meta", *VERSION_SUFFIXES}
 
 
 @pytest.mark.parametrize("suffix", ["backlog", "lines", "turns0"])

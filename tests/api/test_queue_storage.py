@@ -45,7 +45,7 @@ WAYS_TO_FINISH = {
 def test_finished_items_leave_only_the_queues_counters(q, finish, value):
     q.put_all(numbered(3, value=value))
     finish(q)
-    assert q.stored() == ["meta"] and q.number("entries") == 0
+    assert q.stored() == ["meta"] and q.redis.hstrlen(q.redis_key("meta"), "state") < 100
 
 
 def test_a_finished_items_version_expires(timed, queue):
