@@ -174,18 +174,9 @@ static bool add_string(buffer *out, slice text)
     }
 }
 
-/* In an ack the value lies two levels down, and those count towards the limit on nesting. */
 static bool add_json(buffer *out, slice text)
 {
-    fault ignored;
-    if (!json_value_read(out, text, &ignored) || out->length > MAX_OUTPUT_BYTES)
-        return false;
-    buffer nested = {0}, checked = {0};
-    buffer_printf(&nested, "[[%.*s]]", SLICE_ARGS(buffer_slice(out)));
-    bool fits = json_value_read(&checked, buffer_slice(&nested), &ignored);
-    buffer_free(&nested);
-    buffer_free(&checked);
-    return fits;
+    return json_value_read(out, text, &(fault){0}) && out->length <= MAX_OUTPUT_BYTES;
 }
 
 void job_write_output(const job *self, json_writer *json)

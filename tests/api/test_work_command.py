@@ -100,11 +100,10 @@ def test_the_group_arrives_as_text_and_is_empty_for_none(q):
 
 def test_outputs(q):
     printed = {"json": b'{ "n": 1234567890123456789 }\n', "text": b"two\nlines\n", "none": b""}
-    printed["deep"] = b"[" * 63 + b"]" * 63
     q.put_all([{"key": key, "valueBase64": b64(text)} for key, text in printed.items()])
     assert drain(q, "cat", "--output", "--jobs", 2).stdout == b""
     outputs = [q.api.get(f"{q.path}/output", key=key).expect()["output"] for key in printed]
-    assert outputs == [{"n": 1234567890123456789}, "two\nlines\n", "", printed["deep"].decode()]
+    assert outputs == [{"n": 1234567890123456789}, "two\nlines\n", ""]
 
 
 def test_a_flood_of_output_is_cut_in_bounded_memory(q, work):

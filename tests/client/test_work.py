@@ -30,6 +30,16 @@ def test_groups_take_turns_and_jobs_see_theirs(node):
     node(QUEUE + script)
 
 
+def test_a_value_of_64_levels_is_put_worked_on_and_kept_as_an_output(node):
+    script = """
+    const nested = (depth) => JSON.parse("[".repeat(depth) + "]".repeat(depth));
+    const puts = [64, 65].map((depth) => live.put(a, { key: depth, value: nested(depth) }));
+    same(await outcomes(puts), [{ results: ["added"] }, "too_deep"]);
+    await live.work(a, ({ value }) => (stop.abort(), value), { signal: stop.signal });
+    same(await live.output(a, 64), { state: "done", output: nested(64) });"""
+    node(QUEUE + script)
+
+
 def test_each_item_is_done_once_by_so_many_jobs_and_keeps_its_output(node):
     script = """
     const { results } = await live.put(a, range(200).map((n) => ({ key: `k${n}`, value: n })));
