@@ -24,7 +24,8 @@ local function delete_lost(item)
     count = count + 1
 end
 
-local refusal = ARGV[9] ~= '' and Facts.refusal(Record.fetch({ string.sub(Walk.low, 2) })[1], ARGV[9])
+local tag, key = ARGV[9], string.sub(Walk.low, 2)
+local refusal = tag ~= '' and Facts.refusal(Record.fetch({ key })[1], tag)
 if refusal then
     return refusal
 end

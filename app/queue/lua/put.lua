@@ -19,14 +19,15 @@ local finished = state.versions_until > now
 -- Most puts bring a new key with no options. Its record is made at once, and it joins the backlog.
 -- `known` has what this call has made of each key: such a record, or else an item.
 local listed, fields, added, known = {}, {}, {}, {}
-local last_listed = state.puts
+local first_listed, last_listed = nil, state.puts -- the orders of those in `listed`
 
 local function add(key, value)
     local count, order = #listed + 1, state.puts + 1
     local record = struct.pack(Record.WHOLE, Record.FORMAT, Record.WAITING, 0, now, order,
         state.front + state.listed + count, 0, 0, 1, 0, '', 0, '', value)
     listed[count], fields[2 * count - 1], fields[2 * count], known[key] = key, key, record, record
-    state.puts, last_listed, added[#added + 1] = order, order, key
+    first_listed, last_listed = first_listed or order, order
+    state.puts, added[#added + 1] = order, key
     return Reply.ADDED
 end
 
@@ -84,7 +85,10 @@ if state.outputs_until > now then
     Outputs.forget(added)
 end
 if #listed < COUNT or state.turn > 0 then
-    Writes.last_listed, Writes.touched[''] = last_listed, #listed > 0 or nil
+    Writes.last_listed = last_listed
+    if first_listed then
+        Writes.touch('', first_listed)
+    end
 end
 state.listed = state.listed + #listed
 Queue.commit(#listed > 0 and write, #listed > 0)

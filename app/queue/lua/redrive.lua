@@ -22,7 +22,8 @@ end
 
 -- Those without a group go first, and then those of all named groups.
 local function next_keys()
-    local keys, more = Step.in_lines(group or '', Lines.range_until(group or '', Lines.DEAD, died_by))
+    local first = group or ''
+    local keys, more = Step.in_lines(first, Lines.range_until(first, Lines.DEAD, died_by))
     if not group and not more then
         local named
         named, more = Step.by_score('dead', died_by, Step.MOST_KEYS - #keys)

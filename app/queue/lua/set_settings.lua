@@ -19,7 +19,7 @@ end
 
 -- The groups' turns were worked out under the old limits.
 if is_changed.groupMaxLeased or is_changed.groupRateMax or is_changed.groupRatePerMs then
-    Writes.touched[''] = true
+    Writes.touch('', 0)
     if State.named > 0 then
         Health.set_chore('review ')
     end

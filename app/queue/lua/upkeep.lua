@@ -7,7 +7,7 @@ local STEP_GROUPS, STEP_LEASES = 300, 500
 local function review_groups(group)
     for _ = 1, STEP_GROUPS do
         group = group and Groups.after(group)
-        Writes.touched[group or ''] = true
+        Writes.touch(group or '', 0)
     end
     Health.set_chore(group and 'review ' .. group)
     return true

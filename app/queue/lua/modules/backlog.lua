@@ -5,14 +5,11 @@
 -- number. Taking an entry out of the middle of a list is slow. So when an item leaves, its entry
 -- stays and is stale. Stale entries are passed over, and are dropped when they reach the front.
 
--- Entries are read this many at a time, which at their largest is about one reply's worth.
-Backlog.CHUNK = 128
-
 local entries_read = 0
 
--- The next `count` entries, at most CHUNK: their keys, and the records of those.
+-- The next `count` entries, at most a chunk: their keys, and the records of those.
 function Backlog.read_entries(count)
-    count = math.min(count, Backlog.CHUNK, State.listed - entries_read)
+    count = math.min(count, Step.CHUNK, State.listed - entries_read)
     if count <= 0 then
         return {}, {}
     end

@@ -45,8 +45,9 @@ end
 -- A record stays as it is, behind its lease.
 local function give_leases(lease_ms, secret, holder, first, last)
     local ends = Queue.now + lease_ms * 1000
-    local score, lease = Keys.text(ends), struct.pack(Record.LEASE, Record.LEASED,
-        Record.LEASE_BYTES + #holder, secret, Queue.now, ends, lease_ms, Queue.max_attempts, #holder, holder)
+    local lease = struct.pack(Record.LEASE, Record.LEASED, Record.LEASE_BYTES + #holder, secret,
+        Queue.now, ends, lease_ms, Queue.max_attempts, #holder, holder)
+    local score = Keys.text(ends)
     for i = first, last do
         items[2 * i - 1], items[2 * i] = keys[i], lease .. records[i]
         leased[2 * i - 1], leased[2 * i] = score, keys[i]

@@ -1,5 +1,8 @@
--- Stopping a script, which must not have written yet, at data that it cannot use.
+-- Stopping a script, which must not have written yet, at data or a command that it cannot use.
 -- include redis/lua/lib/checked.lua
+-- include redis/lua/lib/right.lua
+
+Damage.require_right = require_right
 
 -- Formats are numbered below the first printable byte, so text in their place is damage.
 function Damage.is_newer(bytes)

@@ -56,5 +56,6 @@ function Expiring.forget(store, fields)
 end
 
 function Expiring.overdue(store)
-    return Keys.call('ZRANGE', store[2], '-inf', Keys.text(Queue.now), 'BYSCORE', 'LIMIT', '0', '1000')
+    local now = Keys.text(Queue.now)
+    return Keys.call('ZRANGE', store[2], '-inf', now, 'BYSCORE', 'LIMIT', '0', '1000')
 end

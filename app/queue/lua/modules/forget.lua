@@ -1,10 +1,9 @@
 -- --forget: a drained queue's keys expire, until it has an item again. One with settings stays,
 -- lest a pause or a rate vanish and items flow.
--- include redis/lua/lib/right.lua
 
 -- This module is loaded before the script writes.
 if Meta.is_forgetting then
-    require_right('PERSIST', KEYS[1])
+    Damage.require_right('PERSIST', KEYS[1])
 end
 
 local function expire_the_rest(most_ms)

@@ -21,7 +21,9 @@ function Groups.file_lease(item, change)
         end
         State.named_leased = State.named_leased + change
     end
-    Writes.touched[claimed_in] = Writes.touched[claimed_in] or Queue.settings.groupMaxLeased
+    if Queue.settings.groupMaxLeased then
+        Writes.touch(claimed_in, item.order)
+    end
 end
 
 -- The dead and the delayed items of all named groups are also in `dead` and `delays`, by time.

@@ -39,6 +39,10 @@ function Health.is_sound()
 end
 
 function Health.check()
+    if not Meta.state then
+        -- A Redis user that was made for release 1.1 must not be stopped halfway through a script.
+        Damage.require_right('LTRIM', KEYS[1], '0', '0')
+    end
     if Health.is_checked then
         return
     elseif Meta.chore or not Health.is_sound() or State.stale > 0 and Tidy.is_overdue() then

@@ -7,7 +7,8 @@ Leases.SECRET_BYTES = 16
 function Leases.for_each(at, act)
     local results = {}
     for i, item in ipairs(Record.fetch({ unpack(ARGV, at + 1) })) do
-        local secret = string.sub(ARGV[at], (i - 1) * Leases.SECRET_BYTES + 1, i * Leases.SECRET_BYTES)
+        local last = i * Leases.SECRET_BYTES
+        local secret = string.sub(ARGV[at], last - Leases.SECRET_BYTES + 1, last)
         results[i] = item.lease and item.lease.secret == secret and act(item) or Reply.LOST
     end
     Writes.commit()

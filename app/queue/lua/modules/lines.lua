@@ -25,7 +25,7 @@ function Lines.file(item, change)
     Lines.enter(change, item.group, is_dead and DEAD or item.priority, item.due, item)
     if not is_dead then
         State.priorities = bit.bor(State.priorities, 2 ^ item.priority)
-        Writes.touched[item.group] = true
+        Writes.touch(item.group, item.order)
     end
     if item.group ~= '' then
         Groups.file_by_time(item, change)
@@ -36,7 +36,7 @@ end
 function Lines.priorities()
     local used = {}
     for priority = 9, 0, -1 do
-        if priority == 0 or State.priorities >= 2 ^ priority and bit.band(State.priorities, 2 ^ priority) > 0 then
+        if priority == 0 or State.priorities % 2 ^ (priority + 1) >= 2 ^ priority then
             used[#used + 1] = priority
         end
     end

@@ -2,4 +2,6 @@
 
 local state, skew, settings, chore, is_forgetting =
     unpack(Keys.call('HMGET', 'meta', 'state', 'skew', 'settings', 'chore', 'forgetting'))
-Meta = { state = state, skew = skew, settings = settings, chore = chore, is_forgetting = is_forgetting }
+Meta = {
+    state = state, skew = skew, settings = settings, chore = chore, is_forgetting = is_forgetting,
+}

@@ -1,5 +1,6 @@
 -- All that is known of what releases 1.0 and 1.1 stored. rebuild.lua does the work with it.
--- app/docs/queue-storage.md has their layout. Versions, outputs, replies and settings are unchanged.
+-- app/docs/queue-storage.md has their layout. Versions, outputs, replies and settings are
+-- unchanged.
 
 local SCHEDULE = 'due0 due1 due2 due3 due4 due5 due6 due7 due8 due9 gone'
 local STEP_DELIVERIES, DAY_MS = 1000, 24 * 3600 * 1000
@@ -31,10 +32,6 @@ function Migration.begin()
     redis.call('HDEL', KEYS[1], 'lead', 'puts', 'coalesced', 'acked', 'outputsuntil', 'outputbytes')
 end
 
-function Migration.is_old(record)
-    return string.byte(record) == 1 or string.byte(record) == 2
-end
-
 -- Format 2 is format 1 with `claimed_ms` and `burst_start`.
 local function read_record(record)
     local old = {}
@@ -46,7 +43,9 @@ local function read_record(record)
         old.claimed_ms, old.burst_start, at = struct.unpack('>I4I7', record, at)
     end
     old.random, old.order, at = struct.unpack('>c9I7', record, at)
-    old.error, old.value_start = string.sub(record, at, at + old.error_size - 1), at + old.error_size
+    old.value_start = at + old.error_size
+    old.error = string.sub(record, at, old.value_start - 1)
+    assert(old.format == 1 or old.format == 2)
     assert(old.fate <= 3 and old.priority <= 9 and old.value_start <= #record + 1)
     assert(old.lease_end > 0 or old.fate == 0 or old.fate == 2)
     return old
@@ -74,9 +73,12 @@ local function positive(number)
     return number and number > 0 and number or nil
 end
 
--- Raises a plain Lua error if the bytes are no record.
-function Migration.decode(key, record)
-    local old = read_record(record)
+-- The item of an old record, or nil if the bytes are none.
+function Migration.convert(key, record)
+    local is_old, old = pcall(read_record, record)
+    if not is_old then
+        return nil
+    end
     local item, is_parked = Record.absent(key), old.fate == Record.PARKED
     item.lease = old.lease_end > 0 and lease_of(key, old)
     item.state = item.lease and old.fate == Record.DEAD and Record.WAITING or old.fate

@@ -37,7 +37,8 @@ local function forget_oldest(added, bound, has_room)
     local count = Keys.call('ZCARD', 'outputtimes')
     local most = math.max(has_room and math.floor(bound / ENTRY_BYTES) or count, FEWEST_ENTRIES)
     local excess, overdue = math.min(count + added - most, added + 100), Expiring.overdue(STORE)
-    Outputs.forget(excess > #overdue and Keys.call('ZRANGE', 'outputtimes', 0, excess - 1) or overdue)
+    local oldest = excess > #overdue and Keys.call('ZRANGE', 'outputtimes', 0, excess - 1)
+    Outputs.forget(oldest or overdue)
 end
 
 local rank = 0

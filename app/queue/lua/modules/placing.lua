@@ -66,8 +66,8 @@ local options_by_bytes = {
 -- As pack_options in app/queue/put.c gives them.
 function Placing.options(bytes)
     if not options_by_bytes[bytes] then
-        local is_bytes, if_absent, is_dead, priority, attempts, delay_ms, max_delay_ms, run_at, size,
-            group, error_start = struct.unpack('>BBBBI4I6i6i7I3Bc0', bytes)
+        local is_bytes, if_absent, is_dead, priority, attempts, delay_ms, max_delay_ms, run_at,
+            size, group, error_start = struct.unpack('>BBBBI4I6i6i7I3Bc0', bytes)
         options_by_bytes[bytes] = {
             is_bytes = is_bytes, if_absent = if_absent == 1, is_dead = is_dead == 1,
             priority = priority, attempts = attempts, group = group, delay = delay_ms * 1000,
@@ -105,7 +105,8 @@ end
 
 local function finished_version(entry)
     local version = Expiring.content(Expiring.VERSIONS, entry)
-    return version and (#version == 7 and struct.unpack('>I7', version) or Damage.report('versions'))
+    return version
+        and (#version == 7 and struct.unpack('>I7', version) or Damage.report('versions'))
 end
 
 -- `finished` is a finished key's entry in `versions`, if any. A key that is new to the queue goes

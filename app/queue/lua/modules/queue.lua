@@ -1,6 +1,5 @@
--- One queue's clock and settings, and the start and the end of its scripts.
--- ARGV[1] starts with the numbers below, from app/queue/script.c. ARGV[2] is the channel of those who
--- wait for outputs.
+-- One queue's clock and settings, and the start and the end of its scripts. ARGV[1] starts with the
+-- numbers below, from app/queue/script.c. ARGV[2] is the channel of those who wait for outputs.
 
 local host_now, allowance, forget_ms, max_attempts = struct.unpack('>I7I4I6I4', ARGV[1])
 local state, trimmed_to = State, State.front
@@ -29,8 +28,8 @@ function Queue.open()
     end
 end
 
--- `lead` is how far the queue's clock is ahead of the host's. A call may take 5 s to reach Redis, so
--- less than that means nothing; nor does it matter to a drained queue.
+-- `lead` is how far the queue's clock is ahead of the host's. A call may take 5 s to reach Redis,
+-- so less than that means nothing; nor does it matter to a drained queue.
 function Queue.save(wakes_claims, wakes_outputs)
     local queue = Queue
     if queue.now >= state.clock then

@@ -16,7 +16,7 @@ local function one_by_one(read)
     local items, at = {}, 0
     return function(needed)
         if at == #items then
-            items, at = read(math.min(needed, Backlog.CHUNK)), 0
+            items, at = read(math.min(needed, Step.CHUNK)), 0
         end
         at = at + 1
         return items[at]
@@ -52,7 +52,7 @@ local function choose_from(group, priority, lines, share)
         room.deliveries, room.leases = room.deliveries - 1, room.leases - 1
         chosen[#chosen + 1], bytes = item, bytes + #item.key + #item.record
     elseif State.turn > 0 then
-        Writes.touched[group] = true -- its turn can be too early, after its rate was lowered
+        Writes.touch(group, 0) -- its turn can be too early, after its rate was lowered
     end
     return item
 end

@@ -4,7 +4,7 @@
 -- `items` is renamed to `unfiled`, and each step moves some records back. So each is filed exactly
 -- once, wherever the work is cut off and whoever goes on with it. No other script runs meanwhile.
 
-local STEP_RECORDS, HOUR = 500, 3600e6
+local STEP_RECORDS, HOUR = 250, 3600e6
 
 -- Returns what to call it in the log.
 function Rebuild.begin()
@@ -14,7 +14,7 @@ function Rebuild.begin()
         is_old = Migration.read_meta()
         State.outputs_until, State.versions_until = Queue.now + HOUR, Queue.now + HOUR
     end
-    -- RENAME goes first, since a Redis user that was made for an earlier release may lack it.
+    Damage.require_right('RENAME', KEYS[1], KEYS[1])
     if has_items then
         Suffixes.unlink('unfiled')
         redis.call('RENAME', Keys.stem .. 'items', Keys.stem .. 'unfiled')
@@ -32,13 +32,10 @@ end
 
 -- A damaged record is dropped. Its key stays in the index, so that the loss is reported.
 local function refile(key, record)
-    local is_sound, item = pcall(Migration.is_old(record) and Migration.decode or Record.decode,
-        key, record)
-    if is_sound then
+    local item = Migration.convert(key, record) or Record.open(key, record, true)
+    if not item.is_damaged then
         State.puts = math.max(State.puts, item.order)
         Store.save(item)
-    elseif Damage.is_newer(record) then
-        Damage.report('unfiled', record)
     else
         Writes.add('index', '0', key)
     end

@@ -1,11 +1,11 @@
 -- An item as a table, and its record in `items`. app/docs/queue-storage.md has the bytes.
 --
--- An item has its `key`, and the fields of Record.HEAD. What few items have is in the table `extra`,
--- where a new field needs no change here. `lease` is a table that all the items of one claim share,
--- or false. `value` is set only when a put brings a new one.
+-- An item has its `key`, and the fields of Record.HEAD. What few items have is in the table
+-- `extra`, where a new field needs no change here. `lease` is a table that all the items of one
+-- claim share, or false. `value` is set only when a put brings a new one.
 --
--- Putting a new key, claiming and acknowledging work on the bytes, since a table for each item would
--- double their cost.
+-- Putting a new key, claiming and acknowledging work on the bytes, since a table for each item
+-- would double their cost.
 
 -- An item's `state`. PARKED is WAITING with a value newer than the one leased. ABSENT is a key that
 -- the queue does not have; it has a record only while a lease outlives it.
@@ -33,8 +33,8 @@ local leases = {}
 -- Gives a table with the fields of a lease its `prefix` for the record.
 function Record.pack_lease(lease)
     lease.prefix = struct.pack(Record.LEASE, Record.LEASED, Record.LEASE_BYTES + #lease.holder,
-        lease.secret, lease.started, lease.ends, lease.claimed_ms, lease.max_attempts, #lease.holder,
-        lease.holder)
+        lease.secret, lease.started, lease.ends, lease.claimed_ms, lease.max_attempts,
+        #lease.holder, lease.holder)
     return lease
 end
 
@@ -72,7 +72,8 @@ function Record.encode(item)
     local value = item.extra.size and '' or item.value or string.sub(item.record, item.value_start)
     local flags = item.is_bytes + (extra == '' and 0 or Record.HAS_EXTRA)
     local record = struct.pack(Record.WHOLE, Record.FORMAT, item.state, flags, item.due, item.order,
-        item.slot, item.priority, attempts, item.writes, #item.group, item.group, #extra, extra, value)
+        item.slot, item.priority, attempts, item.writes, #item.group, item.group, #extra, extra,
+        value)
     return lease and lease.prefix .. record or record
 end
 

@@ -1,9 +1,9 @@
 -- Work on any number of keys is done in steps, so that no script holds Redis for long.
 
 -- Keys and records are read CHUNK at a time, which at their largest is about a megabyte.
-local CHUNK, MOST_KEYS, MOST_BYTES = 128, 1000, 768 * 1024
-
-Step = { CHUNK = CHUNK, MOST_KEYS = MOST_KEYS }
+Step.CHUNK = 128
+Step.MOST_KEYS = 1000
+local CHUNK, MOST_KEYS, MOST_BYTES = Step.CHUNK, Step.MOST_KEYS, 768 * 1024
 
 -- Calls `fetch` with how many members have been read, the last of them, and how many more to give.
 -- Returns one step's worth but at most `most`, and whether others follow them.
@@ -31,7 +31,8 @@ end
 
 function Step.by_name(set, low, high, most)
     return gather(most or MOST_KEYS, function(_, last, wanted)
-        return Keys.call('ZRANGE', set, last and '(' .. last or low, high, 'BYLEX', 'LIMIT', 0, wanted)
+        local start = last and '(' .. last or low
+        return Keys.call('ZRANGE', set, start, high, 'BYLEX', 'LIMIT', 0, wanted)
     end)
 end
 

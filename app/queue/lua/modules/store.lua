@@ -10,7 +10,8 @@ local function file(item, change)
         State.deleted = State.deleted + (item.state == ABSENT and change or 0)
         Groups.file_lease(item, change)
     elseif item.slot > 0 then
-        State.stale, Writes.touched[''] = State.stale + 1, true
+        State.stale = State.stale + 1
+        Writes.touch('', item.order)
     else
         Lines.file(item, change)
     end
@@ -19,9 +20,10 @@ end
 -- The backlog takes only plain items that a put has just placed, behind Writes.last_listed.
 local function file_anew(item)
     item.slot = 0
-    if item.due == Queue.now and item.order > (Writes.last_listed or math.huge) and item.state == WAITING
-        and item.group == '' and item.priority == 0 and not item.lease then
-        State.listed, Writes.last_listed, Writes.touched[''] = State.listed + 1, item.order, true
+    if item.order > (Writes.last_listed or math.huge) and item.due == Queue.now and not item.lease
+        and item.state == WAITING and item.group == '' and item.priority == 0 then
+        State.listed, Writes.last_listed = State.listed + 1, item.order
+        Writes.touch('', item.order)
         item.slot = State.front + State.listed
         Writes.add('backlog', item.key)
     else
@@ -50,7 +52,8 @@ local function is_news_for_claims(old, item)
     elseif item.state ~= WAITING then
         return old and old.lease and (Queue.settings.maxLeased or Queue.settings.groupMaxLeased)
     end
-    return not old or old.lease or old.state == DEAD or item.due < old.due or item.group ~= old.group
+    return not old or old.lease or old.state == DEAD or item.due < old.due
+        or item.group ~= old.group
 end
 
 local function move(old, item)

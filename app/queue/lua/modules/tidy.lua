@@ -14,7 +14,7 @@ end
 function Tidy.read(count)
     local items = {}
     while #items == 0 and position < State.listed and skipped < MOST_SKIPPED do
-        local keys, records = Backlog.read_entries(skipped > 0 and Backlog.CHUNK or count)
+        local keys, records = Backlog.read_entries(skipped > 0 and Step.CHUNK or count)
         for i, key in ipairs(keys) do
             local item = Record.open(key, records[i])
             items[#items + 1] = is_live(item) and item or nil

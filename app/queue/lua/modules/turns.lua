@@ -27,7 +27,8 @@ local served = {}
 
 function Turns.note_served(priority, group)
     served[priority] = served[priority] or {}
-    served[priority][group], Writes.touched[group] = next_turn(), true
+    served[priority][group] = next_turn()
+    Writes.touch(group, 0)
 end
 
 local function first_scored(priority, low, high, most, ...)
@@ -75,7 +76,8 @@ local function look_at(group)
     return { heads = heads, room = next(heads) and Limits.of_group(group) }
 end
 
--- `turn` is the one that the group has, if any. It keeps that if it was waiting for it and still is.
+-- `turn` is the one that the group has, if any. It keeps that if it was waiting for it and still
+-- is.
 local function new_score(turn, due, room)
     local earliest = math.max(due, room.opens_at)
     if earliest > Queue.now then
@@ -99,26 +101,40 @@ local function review_priority(priority, groups, facts)
     end
 end
 
--- Plans the turns of the groups that were touched, from what Redis has after `flush(write)`. Returns
--- what that does. Damage must be found before it.
+local function touched_in_order()
+    local groups, orders = {}, Writes.touched
+    for group in pairs(orders) do
+        groups[#groups + 1] = group
+    end
+    table.sort(groups, function(a, b)
+        return orders[a] < orders[b]
+    end)
+    return groups
+end
+
+-- Plans the turns of the groups that were touched, from what Redis has after `flush(write)`.
+-- Returns what that does. Damage must be found before it.
 function Turns.review_after(flush, write)
-    local settings, priorities, groups, facts = Queue.settings, Lines.priorities(), {}, {}
+    local settings, priorities = Queue.settings, Lines.priorities()
     local has_turns = State.named > 0 or (settings.groupMaxLeased or settings.groupRateMax) ~= nil
     if has_turns ~= (State.turn > 0) then
-        State.turn, Writes.touched[''] = has_turns and 1 or 0, true
+        -- Items without a group that were there already have waited longest.
+        State.turn = has_turns and 1 or 0
+        Writes.touch('', State.entries > 0 and 0 or State.puts)
     end
     if not next(Writes.touched) then
         return flush(write)
     end
     for _, priority in ipairs(priorities) do
-        Keys.call('ZCARD', 'turns' .. priority)
+        Writes.check_type('turns' .. priority)
     end
     for _, suffix in ipairs({ 'lines', 'heads', settings.groupRateMax and 'grouprate' }) do
-        Keys.call('ZCARD', suffix)
+        Writes.check_type(suffix)
     end
     local has_written = flush(write)
-    for group in pairs(Writes.touched) do
-        groups[#groups + 1], facts[#groups + 1] = group, look_at(group)
+    local groups, facts = touched_in_order(), {}
+    for i, group in ipairs(groups) do
+        facts[i] = look_at(group)
     end
     for _, priority in ipairs(priorities) do
         review_priority(priority, groups, facts)

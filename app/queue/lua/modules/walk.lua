@@ -10,7 +10,7 @@ Walk = {
 
 local function few_in_lines(group, first, last)
     local low, high = Lines.range(group, first, last)
-    if Keys.call('ZLEXCOUNT', 'lines', low, high) <= Step.MOST_KEYS then
+    if Lines.count(low, high) <= Step.MOST_KEYS then
         local keys, more = Step.in_lines(group, low, high)
         return not more and keys
     end

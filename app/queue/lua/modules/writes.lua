@@ -10,13 +10,25 @@ local TYPES = {
 }
 
 -- The keys whose entries Health counts, besides the turns.
-local COUNTED = ' items index leased lines delays dead heads '
+local IS_COUNTED = {
+    items = true, index = true, leased = true, lines = true, delays = true, dead = true,
+    heads = true,
+}
 
-local removals, additions, commands = {}, {}, {}
+local removals, additions, commands, is_checked = {}, {}, {}, {}
 
 Queue.has_plans = true
 Writes.changed = {} -- the items that Store is to save
-Writes.touched = {} -- the groups whose turns must be worked out again
+Writes.touched = {}
+
+-- Has a group's turns worked out again. Groups that get work together line up by `order`.
+function Writes.touch(group, order)
+    Writes.touched[group] = math.min(Writes.touched[group] or order, order)
+end
+
+function Writes.check_type(suffix)
+    is_checked[suffix] = is_checked[suffix] or Keys.call((TYPES[suffix] or SET)[1], suffix)
+end
 
 function Writes.remove(suffix, member)
     local list = removals[suffix] or {}
@@ -46,9 +58,10 @@ end
 
 local function run(lists, command, sign)
     for suffix, list in pairs(lists) do
-        local is_counted = string.find(COUNTED, ' ' .. suffix .. ' ', 1, true) or string.find(suffix, '^turns')
         local count = Keys.call((TYPES[suffix] or SET)[command], suffix, unpack(list))
-        State.entries = State.entries + (is_counted and sign * count or 0)
+        if IS_COUNTED[suffix] or string.find(suffix, '^turns') then
+            State.entries = State.entries + sign * count
+        end
     end
 end
 
@@ -58,7 +71,7 @@ local function flush(write)
     local has_any = write or next(removals) or next(additions) or commands[1]
     for _, lists in ipairs({ removals, additions }) do
         for suffix in pairs(lists) do
-            Keys.call((TYPES[suffix] or SET)[1], suffix)
+            Writes.check_type(suffix)
         end
     end
     if write then
@@ -73,6 +86,7 @@ local function flush(write)
     return has_any
 end
 
+-- Ends a script that writes; see also Queue.commit.
 function Writes.commit(write, wakes_claims)
     for _, item in ipairs(Writes.changed) do
         Store.save(item)
