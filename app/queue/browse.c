@@ -2,6 +2,7 @@
 
 #include "base/memory.h"
 #include "config/limits.h"
+#include "queue/answer.h"
 #include "queue/script.h"
 
 extern const redis_script queue_counts_script, queue_get_script, queue_list_script,

@@ -1,5 +1,6 @@
 #include "queue/groups.h"
 
+#include "queue/answer.h"
 #include "queue/script.h"
 
 extern const redis_script queue_groups_script;

@@ -2,6 +2,7 @@
 
 #include "base/invariant.h"
 #include "config/limits.h"
+#include "queue/answer.h"
 #include "queue/script.h"
 
 extern const redis_script queue_redrive_script, queue_release_script, queue_delete_script,

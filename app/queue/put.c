@@ -2,6 +2,7 @@
 
 #include "base/invariant.h"
 #include "config/limits.h"
+#include "queue/answer.h"
 #include "queue/script.h"
 
 extern const redis_script queue_put_script, queue_replay_script;

@@ -1,4 +1,4 @@
-/* For app/queue alone: how an operation gets to its script, and back. */
+/* For app/queue alone: how an operation gets to its script. */
 #pragma once
 
 #include "queue/queue.h"
@@ -14,14 +14,6 @@ void script_enter(queue_call *, gate_order, answer_reader *);
 
 /* Begins a call with what lua/modules/queue.lua expects. */
 redis_call *script_begin(redis *, const redis_script *, gate_ticket *first, size_t allowance);
-
-/* A gate_kind's `answer`. Each operation reads the whole answer, or in a merged call its element.
- */
-void script_answer(gate_ticket *first, const redis_value *, const fault *why);
-
-/* A merged call has written nothing, for a reason that may concern only some of its operations. So
- * each goes again alone, and gets an answer of its own. */
-void script_separate(gate_ticket *first);
 
 /* Writes a digest of `bytes` as a string. */
 void script_digest(char out[DIGEST_SPACE], slice bytes);

@@ -1,6 +1,7 @@
 #include "queue/settings.h"
 
 #include "base/invariant.h"
+#include "queue/answer.h"
 #include "queue/script.h"
 #include "json/walk.h"
 

@@ -3,6 +3,7 @@
 #include "base/invariant.h"
 #include "base/random.h"
 #include "config/limits.h"
+#include "queue/answer.h"
 #include "queue/script.h"
 #include "report/log.h"
 

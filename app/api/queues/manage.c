@@ -1,6 +1,6 @@
 /* An operator's changes: redriving dead items, releasing leases, and deleting. */
 #include "queue/manage.h"
-#include "api/queues/groups.h"
+#include "api/queues/group_name.h"
 #include "api/queues/handlers.h"
 #include "api/queues/operation.h"
 #include "api/queues/range.h"

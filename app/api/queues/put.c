@@ -1,6 +1,6 @@
 /* Putting items: a batch from the body, or one value with its fields in the query. */
 #include "queue/put.h"
-#include "api/queues/groups.h"
+#include "api/queues/group_name.h"
 #include "api/queues/handlers.h"
 #include "api/queues/operation.h"
 #include "api/queues/times.h"

@@ -1,6 +1,6 @@
 #include "api/queues/range.h"
 
-#include "api/queues/groups.h"
+#include "api/queues/group_name.h"
 #include "base/encoding.h"
 #include "config/limits.h"
 #include "http/query.h"

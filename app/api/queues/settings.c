@@ -81,18 +81,19 @@ static bool read_switch(const fields *body, size_t field, int64_t *value)
     return valid;
 }
 
-static bool read_rate(const fields *body, size_t field, int64_t *max, int64_t *per_ms)
+static bool read_rate(const fields *body, size_t field, const char *place, int64_t *max,
+                      int64_t *per_ms)
 {
     *max = *per_ms = body->values[field].data ? 0 : NOT_GIVEN;
     if (!field_is_given(body, field))
         return true;
     fields rate;
     return fields_read(&rate, body->request, body->values[field], RATE_NAMES, COUNT_OF(RATE_NAMES),
-                       "rate", body->why) &&
+                       place, body->why) &&
            field_integer(&rate, RATE_MAX, 1, MOST_IN_RATE, max) &&
            field_time(&rate, RATE_PER_MS, 1, MAX_DELAY_MS, per_ms) &&
            ((*max && *per_ms) ||
-            FAIL(body->why, FAULT_INVALID_ARGUMENT, "rate needs both max and perMs"));
+            FAIL(body->why, FAULT_INVALID_ARGUMENT, "%s needs both max and perMs", place));
 }
 
 static bool read_per_group(const fields *body, int64_t *values)
@@ -103,7 +104,7 @@ static bool read_per_group(const fields *body, int64_t *values)
     fields limits;
     return fields_read(&limits, body->request, given, GROUP_NAMES, COUNT_OF(GROUP_NAMES),
                        NAMES[PER_GROUP], body->why) &&
-           read_rate(&limits, GROUP_RATE, &values[SETTING_GROUP_RATE_MAX],
+           read_rate(&limits, GROUP_RATE, "perGroup.rate", &values[SETTING_GROUP_RATE_MAX],
                      &values[SETTING_GROUP_RATE_PER_MS]) &&
            read_limit(&limits, GROUP_MAX_LEASED, MOST_LEASED, &values[SETTING_GROUP_MAX_LEASED]);
 }
@@ -116,7 +117,7 @@ void queues_change_settings(request *req)
     fault why;
     if (fields_read_body(&body, req, NAMES, COUNT_OF(NAMES), &why) &&
         read_switch(&body, PAUSED, &values[SETTING_PAUSED]) &&
-        read_rate(&body, RATE, &values[SETTING_RATE_MAX], &values[SETTING_RATE_PER_MS]) &&
+        read_rate(&body, RATE, "rate", &values[SETTING_RATE_MAX], &values[SETTING_RATE_PER_MS]) &&
         read_limit(&body, MAX_LEASED, MOST_LEASED, &values[SETTING_MAX_LEASED]) &&
         read_limit(&body, ATTEMPTS, MAX_ATTEMPTS, &values[SETTING_MAX_ATTEMPTS]) &&
         read_switch(&body, KEEP_BACKOFF, &values[SETTING_KEEP_BACKOFF]) &&
