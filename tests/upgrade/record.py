@@ -2,44 +2,28 @@
 
 import argparse
 import json
-import os
 import re
-import subprocess
 
-from harness import ROOT, Clock, Stack, scratch_dir
+from harness import ROOT, Clock, Stack
 
 from . import board_scene, queue_scene, snapshot
+from .release import Release, output_of
 from .scene import FLAGS, FORGET_FLAGS, IDLE_MS, LAYOUTS, RECORDINGS, SECRET, is_since
 
 SCOPES = ["read:plain", "append:pl*", "inspect:jobs", "put:jobs", "work:jo*", "metrics"]
 SCOPES_SINCE_1_1 = ["own:finite-*", "manage:jobs"]
 
 
-def output_of(*command):
-    return subprocess.check_output(list(map(str, command)), text=True).strip()
-
-
-class Release:
-    def __init__(self, commit):
-        self.commit = output_of("git", "-C", ROOT, "rev-parse", f"{commit}^{{commit}}")
-        self.tree = scratch_dir()
-        archive = subprocess.check_output(["git", "-C", ROOT, "archive", self.commit])
-        subprocess.run(["tar", "-xC", self.tree], input=archive, check=True)
-        alone = {**os.environ, "MAKEFLAGS": "", "MAKELEVEL": "0"}
-        subprocess.run(["make", "-sC", self.tree], env=alone, check=True, stdout=subprocess.DEVNULL)
-        self.program = self.tree / "build/tidings"
-        self.version = re.search(r"\d+\.\d+\.\d+", output_of(self.program, "--version"))[0]
-
-    def documented_suffixes(self):
-        """From the tables of keys in its own manual, such as "board seq" and "queue due3"."""
-        found = []
-        for page in (self.tree / "app/docs").glob("*.md"):
-            kind = "queue" if page.name.startswith("queue") else "board"
-            for table in re.findall(r"^\| suffix \|.*\n((?:\|.*\n)+)", page.read_text(), re.M):
-                cells = " ".join(row.split("|")[1] for row in table.splitlines())
-                cells = cells.replace("`due0` … `due9`", " ".join(f"`due{n}`" for n in range(10)))
-                found += [f"{kind} {suffix}" for suffix in re.findall(r"`(\w+)`", cells)]
-        return sorted(found)
+def documented_suffixes(release):
+    """From the tables of keys in its own manual, such as "board seq" and "queue due3"."""
+    found = []
+    for page in (release.tree / "app/docs").glob("*.md"):
+        kind = "queue" if page.name.startswith("queue") else "board"
+        for table in re.findall(r"^\| suffix \|.*\n((?:\|.*\n)+)", page.read_text(), re.M):
+            cells = " ".join(row.split("|")[1] for row in table.splitlines())
+            cells = cells.replace("`due0` … `due9`", " ".join(f"`due{n}`" for n in range(10)))
+            found += [f"{kind} {suffix}" for suffix in re.findall(r"`(\w+)`", cells)]
+    return sorted(found)
 
 
 class Stage:
@@ -102,7 +86,7 @@ def record(release, layout):
         return {
             "commit": release.commit,
             "takenMs": clock.now_ms,
-            "documentedSuffixes": release.documented_suffixes(),
+            "documentedSuffixes": documented_suffixes(release),
             "given": stage.given,
             "answers": answers_of(stage),
             "keys": keys,
