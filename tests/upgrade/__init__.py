@@ -1,12 +1,15 @@
 """What each release stored in Redis, and gave out, works with this build.
 
 recordings/   for each release and key layout: its keys, what it gave out and what it answered
-record        makes those of one release; nothing else needs git history or an old program
+release       builds a release from git; no test here needs that
+record        makes the recordings of one release
 scene         what the recorder asks of a release, with board_scene and queue_scene
 snapshot      Redis's keys to JSON and back
 conftest      opens a recording with this build, at the moment when it was made
+copies        multiplies a recording's items into a large queue
+turnstile     lets a conversion go on one step at a time
 
-The tests use the HTTP API alone, so that they hold whatever this build makes of the keys.
+Only test_conversion looks at what this build makes of the keys. The others use the HTTP API alone.
 To add a release, after `make test-programs`:
 
     PYTHONPATH=tests /usr/bin/python3 -m upgrade.record COMMIT

@@ -18,6 +18,8 @@ def pytest_configure(config):
 
 
 def pytest_generate_tests(metafunc):
+    if "recording" not in metafunc.fixturenames:
+        return
     mark = metafunc.definition.get_closest_marker("since")
     names = sorted(path.stem for path in RECORDINGS.glob("*.json"))
     names = [name for name in names if not mark or is_since(mark.args[0], name.split("-")[0])]
@@ -25,11 +27,15 @@ def pytest_generate_tests(metafunc):
     metafunc.parametrize("recording", names, indirect=True)
 
 
+def read_recording(name):
+    release, layout = name.split("-")
+    facts = json.loads((RECORDINGS / f"{name}.json").read_text())
+    return {"release": release, "layout": layout, **facts}
+
+
 @pytest.fixture
 def recording(request):
-    release, layout = request.param.split("-")
-    facts = json.loads((RECORDINGS / f"{request.param}.json").read_text())
-    return {"release": release, "layout": layout, **facts}
+    return read_recording(request.param)
 
 
 class Site:
