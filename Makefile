@@ -196,7 +196,7 @@ test-setups: test-programs ## the pages in Firefox, behind Apache, and through a
 test-streams: test-programs ## the Durable Streams protocol's own suite and client; needs Node 20
 	$(PYTEST) tests/durable_streams
 
-test-slow: test-programs ## crowds, caches, other C libraries, and commands in outages
+test-slow: test-programs ## crowds, caches, other C libraries, outages, and earlier releases
 	$(PYTEST) tests/slow
 
 faults: build/tidings ## inject faults and check what clients saw; takes FAULTS_ARGS
