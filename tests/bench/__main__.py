@@ -11,10 +11,11 @@ import sys
 import time
 import traceback
 
-from . import boards, client, crowds, durable, growth, million, queues, single_items, tasks
-from . import waiting
+from . import boards, client, conversion, crowds, delays, durable, groups, growth, million
+from . import queue_cpu, queues, single_items, tasks, waiting
 from .manual import write_manual
 from .results import Results
+from .servers import LastRelease
 from .tables import tables_of
 from .tools import BUILD
 
@@ -31,11 +32,15 @@ SECTIONS = {
     "streams": waiting.streams,
     "single-items": single_items.single_items,
     "queue": queues.queue,
+    "queue-cpu": queue_cpu.queue_cpu,
     "durable": durable.durable,
     "crowd": crowds.crowd,
     "tasks": tasks.tasks,
     "protocols": tasks.protocols,
     "million": million.million,
+    "groups": groups.groups,
+    "delays": delays.delays,
+    "conversion": conversion.conversion,
     "growth": growth.growth,
     "tokens": growth.tokens,
     "input": growth.large_input,
@@ -70,6 +75,8 @@ def read_options():
         parser.error("--rounds is at least 1, --seconds 1 to 40, and --scale 0.01 to 1")
     if options.write and (options.rounds < 3 or options.scale < 1 or not options.peers):
         parser.error("--write needs at least 3 rounds, the full scale and the peers")
+    if options.write and not LastRelease.can_be_built():
+        parser.error("--write needs the git history, from which it builds release 1.1")
     options.scaled = lambda count: round(count * options.scale)
     return options
 

@@ -1,17 +1,15 @@
 """A queue of a million keys beside one of ten thousand."""
 
-import contextlib
 import random
 import statistics
 import time
 
 from .connection import compact, require
-from .queues import BATCH, ack, claim, item, leases_of, put
+from .gauges import longest_script, memory_an_item
+from .queues import BATCH, MOST_IN_A_CALL, ack, claim, fill, item, leases_of, put
 from .servers import Shipped, fresh_name
 
 CALLS_A_ROUND = 40
-LOGGED_FROM_US = 300
-MOST_IN_A_CALL = 1000
 
 
 class FilledQueue:
@@ -23,8 +21,7 @@ class FilledQueue:
         self.next_page = None
         self.random = random.Random(size)
         self.seconds = {}
-        for first in self.live[::MOST_IN_A_CALL]:
-            put(http, self.name, compact([item(n) for n in self.live[first:][:MOST_IN_A_CALL]]))
+        fill(http, self.name, map(item, self.live))
 
     def timed(self, work, call, *arguments):
         started = time.perf_counter()
@@ -67,17 +64,6 @@ class FilledQueue:
         require(not self.http.get(self.path)["ready"], "a deleted queue still has items")
 
 
-@contextlib.contextmanager
-def longest_script(results, redis, during):
-    redis.client.config_set("slowlog-log-slower-than", LOGGED_FROM_US)
-    redis.client.config_set("slowlog-max-len", 100000)
-    redis.client.slowlog_reset()
-    yield
-    durations = [entry["duration"] for entry in redis.client.slowlog_get(-1)]
-    longest = max(durations, default=LOGGED_FROM_US) / 1000
-    results.cell("queue", f"longest script, {during}", "measured", longest, "ms")
-
-
 def record_growth(results, small, large):
     for work in small.seconds:
         costs = [statistics.median(queue.seconds[work]) * 1000 for queue in (small, large)]
@@ -92,14 +78,9 @@ def million(results, start, options):
     redis, size = tidings.redis, max(options.scaled(1000000), 20000)
     with tidings.connect() as http:
         small = FilledQueue(http, 10000)
-        before = redis.client.info("memory")["used_memory"]
-        with longest_script(results, redis, f"putting {MOST_IN_A_CALL:,} a call"):
-            large = FilledQueue(http, size)
-        redis.client.slowlog_reset()
-        each = (redis.client.info("memory")["used_memory"] - before) / size
-        stored = len(item(size)["key"]) + len(compact(item(size)["value"]))
-        results.cell("queue", f"Redis memory an item of {stored} bytes", "measured", each, "bytes")
-
+        with memory_an_item(results, redis, "plain", size):
+            with longest_script(results, redis, f"putting {MOST_IN_A_CALL:,} a call"):
+                large = FilledQueue(http, size)
         with longest_script(results, redis, f"working {BATCH} a call"):
             for _ in range(options.rounds * CALLS_A_ROUND):
                 small.cycle()

@@ -7,7 +7,7 @@ import zlib
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack
 from functools import partial
-from itertools import chain, repeat
+from itertools import chain, islice, repeat
 
 from harness import Redis
 
@@ -17,6 +17,7 @@ from .servers import FILLER, Beanstalkd, Shipped, fresh_name
 from .tools import node_script
 
 BATCH = 100
+MOST_IN_A_CALL = 1000
 
 
 def item(number):
@@ -25,8 +26,10 @@ def item(number):
     return {"key": key, "value": {"text": FILLER}}
 
 
-def batches(items):
-    return [items[first:][:BATCH] for first in range(0, len(items), BATCH)]
+def batches(items, size=BATCH):
+    rest = iter(items)
+    while batch := list(islice(rest, size)):
+        yield batch
 
 
 def require_delivered(name, items, delivered, left):
@@ -55,23 +58,22 @@ def ack(http, queue, claimed):
     require(results == ["done"] * len(claimed), f"an ack gave {set(results)}")
 
 
-def put_all(http, queue, bodies):
+def put_all(http, queue, bodies, result="added"):
     for body in bodies:
-        put(http, queue, body)
+        put(http, queue, body, result)
 
 
-def finish_all(http, queue, bodies):
+def fill(http, queue, items):
+    put_all(http, queue, map(compact, batches(items, MOST_IN_A_CALL)))
+
+
+def finish_all(http, queue, bodies, size=BATCH):
     delivered = []
     for _ in bodies:
-        claimed = claim(http, queue)
+        claimed = claim(http, queue, size)
         ack(http, queue, claimed)
         delivered += claimed
     return delivered
-
-
-def cpu_seconds(redis):
-    used = redis.client.info("cpu")
-    return used["used_cpu_user"] + used["used_cpu_sys"]
 
 
 def run_tidings_queue(tidings, items, clients=1):
@@ -79,14 +81,13 @@ def run_tidings_queue(tidings, items, clients=1):
     shares = [bodies[first::clients] for first in range(clients)]
     with ExitStack() as opened, ThreadPoolExecutor(clients) as pool:
         connections = [opened.enter_context(tidings.connect()) for _ in shares]
-        started, redis_seconds = time.perf_counter(), cpu_seconds(tidings.redis)
+        started = time.perf_counter()
         list(pool.map(put_all, connections, repeat(queue), shares))
         delivered = list(chain(*pool.map(finish_all, connections, repeat(queue), shares)))
         seconds = time.perf_counter() - started
         counts = connections[0].get(f"/queues/{queue}")
-    redis_seconds = cpu_seconds(tidings.redis) - redis_seconds
     require_delivered("Tidings", items, delivered, counts["ready"] + counts["leased"])
-    return {"rate": len(items) / seconds, "Redis": redis_seconds / len(items) * 1e6}
+    return {"rate": len(items) / seconds}
 
 
 def pipeline(peer, reader, commands, answer, has_body=False):
@@ -99,7 +100,7 @@ def pipeline(peer, reader, commands, answer, has_body=False):
 
 def run_beanstalkd(beanstalkd, items):
     jobs = [b"put 0 0 30 %d\r\n%s\r\n" % (len(body), body) for body in map(compact, items)]
-    puts, delivered = batches(jobs), []
+    puts, delivered = list(batches(jobs)), []
     with connect(beanstalkd.port) as peer, peer.makefile("rb") as reader:
         send = partial(pipeline, peer, reader)
         started = time.perf_counter()
@@ -125,12 +126,10 @@ def run_in_node(product, address, way, items):
 def queue(results, start, options):
     """put, claim and ack 20,000 items, 100 a call"""
     items = [item(number) for number in range(options.scaled(20000))]
-    versioned = [{**each, "version": number} for number, each in enumerate(items)]
     ours = partial(run_tidings_queue, start(Shipped()))
     contenders = {
         "Tidings": partial(ours, items),
         "four clients": partial(ours, items, clients=4),
-        "versions": partial(ours, versioned),
     }
     if options.peers:
         contenders["BullMQ"] = partial(run_in_node, "BullMQ", start(Redis()).port, "batches", items)
@@ -141,5 +140,3 @@ def queue(results, start, options):
         results.race("queue, batches of 100", "items/s", runs, rival)
     for name, clients in (("Tidings", "one client"), ("four clients", "four clients")):
         results.cell("queue", f"batches, {clients}", "measured", runs[name]["rate"], "items/s")
-    for name, what in (("Tidings", "an item"), ("versions", "an item with a `version`")):
-        results.cell("queue", f"Redis CPU for {what}", "measured", runs[name]["Redis"], "µs")

@@ -10,9 +10,10 @@ import secrets
 import psutil
 
 from harness import ROOT, Process, Redis, Server, Web, free_port, run_tidings, scratch_dir
-from harness import wait_until
+from harness import Stack, wait_until
 from harness.process import accepts_connections
 from harness.tidings import environment
+from upgrade.release import COMMITS, Release, is_in_history
 
 from .connection import Connection
 from .tools import compiled
@@ -148,6 +149,21 @@ class Shipped(Contender):
         """How many events these boards were ever given, as Redis has it."""
         counters = self.redis.client.mget(f"kanbo:board-{board}-seq" for board in boards)
         return sum(int(counter or 0) for counter in counters)
+
+
+class LastRelease(Contender):
+    """Built from git. It has a Redis of its own, unless it is given one that is running."""
+
+    name = "release 1.1"
+
+    def __init__(self, redis=None):
+        self.redis, program = redis or Redis(), Release(COMMITS["1.1"]).program
+        stack = Stack(redis=self.redis, program=program, allow_loss=False, web="nginx")
+        self.port, self.parts = stack.web.port, [stack] if redis else [self.redis, stack]
+
+    @staticmethod
+    def can_be_built():
+        return is_in_history(COMMITS["1.1"])
 
 
 def peer_nginx(http_block, server_block, main_block=""):
