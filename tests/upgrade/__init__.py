@@ -9,7 +9,7 @@ conftest      opens a recording with this build, at the moment when it was made
 copies        multiplies a recording's items into a large queue
 turnstile     lets a conversion go on one step at a time
 
-Only test_conversion looks at what this build makes of the keys. The others use the HTTP API alone.
+Only test_conversion knows what this build makes of the keys. The others go by the HTTP API.
 To add a release, after `make test-programs`:
 
     PYTHONPATH=tests /usr/bin/python3 -m upgrade.record COMMIT
