@@ -61,7 +61,7 @@ static queue_item read_item(const redis_value *described)
     item.ms_left = unpack_number(&facts, 7);
     item.leased_for_ms = unpack_number(&facts, 7);
     item.version = unpack_number(&facts, 7);
-    item.run_at = (unpack_number(&facts, 7) + 999) / 1000;
+    item.run_at = unpack_number(&facts, 7);
     item.place = unpack_bytes(&facts, PLACE_BYTES);
     item.tag = unpack_bytes(&facts, TAG_BYTES);
     item.state = facts;

@@ -113,6 +113,15 @@ def test_leased_dead_and_delayed_items_keep_their_order(timed, queue, new_name):
     copy.item("d").expect(runAt=q.item("d")["runAt"])
 
 
+def test_a_parked_value_keeps_its_delay(timed, queue, new_name):
+    q, copy = Queue(timed, queue), Queue(timed, new_name())
+    q.put("a", 1)
+    q.claim_one()
+    q.put("a", 2, delayMs=MINUTE)
+    tidings("put", url_of(copy), input=export(q))
+    copy.item("a").expect(value=2, state="delayed", readyInMs=MINUTE)
+
+
 def test_a_delay_does_not_depend_on_this_machines_clock(timed, queue):
     q = Queue(timed, queue)
     timed.clock.advance(HOUR)

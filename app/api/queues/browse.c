@@ -51,10 +51,10 @@ static void write_item(json_writer *json, const queue_item *item)
         json_put_integer(json, "version", item->version);
     if (item->error.length)
         json_put_string(json, "error", item->error);
-    if (slice_is(item->state, "delayed")) {
+    if (slice_is(item->state, "delayed"))
         json_put_integer(json, "readyInMs", item->ms_left);
+    if (item->run_at != NOT_GIVEN)
         json_put_integer(json, "runAt", item->run_at);
-    }
     if (slice_is(item->state, "leased"))
         write_lease(json, item);
     json_put_string(json, "tag", item->tag);

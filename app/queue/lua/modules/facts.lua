@@ -46,10 +46,11 @@ end
 function Facts.describe(item)
     local lease = item.lease
     local ms_left = math.max(math.ceil(((lease and lease.ends or item.due) - Queue.now) / 1000), 0)
+    local run_at = item.due > Queue.now and math.ceil((item.due - Queue.skew) / 1000) or -1
     local facts = struct.pack('>BBBI4I6i7i7i7i7I7I7c16c0', item.is_bytes,
         item.state == Record.PARKED and 1 or 0, item.priority, item.attempts, item.writes, ms_left,
-        Facts.leased_for_ms(item), item.extra.version or -1, item.due - Queue.skew, item.due,
-        item.order, Facts.tag(item), Facts.state(item))
+        Facts.leased_for_ms(item), item.extra.version or -1, run_at, item.due, item.order,
+        Facts.tag(item), Facts.state(item))
     return {
         item.key, Record.value(item), facts, item.group, item.extra.error or '',
         lease and lease.holder or '',
