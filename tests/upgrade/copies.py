@@ -8,7 +8,7 @@ from base64 import urlsafe_b64decode, urlsafe_b64encode
 
 from .scene import is_since
 
-COPIES = 64
+COPIES = 48
 ORDER_BYTES, RECORD_ORDER, SECRET_BYTES = 7, slice(64, 71), 16
 SCHEDULE = [f"due{priority}" for priority in range(9, -1, -1)]
 BY_ORDER = [*SCHEDULE, "dead", "gone"]  # their members are an order and a key

@@ -187,7 +187,9 @@ def every_kind_of_request(copies):
 
 
 def test_no_request_sees_half_of_it(stepped, large):
-    redis, now_ms = stepped.stack.redis, stepped.clock.now_ms
+    # Before any lease has expired, since that alone would make a request wait for upkeep.
+    redis, now_ms = stepped.stack.redis, stepped.written_ms
+    stepped.open({**large.recording, "takenMs": now_ms})
     convert_half(stepped)
     half = snapshot.take(redis)
     unfiled = next(key for key in half["kanbo:queue-jobs-unfiled"]["content"] if "merged" in key)
