@@ -16,36 +16,56 @@ local records = Keys.call('HMGET', 'items', unpack(words, 5, 4 + COUNT))
 local finished = state.versions_until > now
     and Keys.call('HMGET', 'versions', unpack(words, 5, 4 + COUNT))
 
--- Most puts bring a new key with no options. Its record is made at once, and it joins the backlog.
--- `known` has what this call has made of each key: such a record, or else an item.
+-- Most puts have no options, and bring a new key or overwrite one in the backlog. Their records are
+-- made at once. `known` has what this call has made of each key: such a record, or else an item.
 local listed, fields, added, known = {}, {}, {}, {}
 local first_listed, last_listed = nil, state.puts -- the orders of those in `listed`
 
+local function set_record(key, value, due, order, slot, writes)
+    local record = struct.pack(Record.WHOLE, Record.FORMAT, Record.WAITING, 0, due, order, slot, 0, 0,
+        writes, 0, '', 0, '', value)
+    local length = #fields
+    fields[length + 1], fields[length + 2], known[key], state.puts = key, record, record, state.puts + 1
+end
+
 local function add(key, value)
     local count, order = #listed + 1, state.puts + 1
-    local record = struct.pack(Record.WHOLE, Record.FORMAT, Record.WAITING, 0, now, order,
-        state.front + state.listed + count, 0, 0, 1, 0, '', 0, '', value)
-    listed[count], fields[2 * count - 1], fields[2 * count], known[key] = key, key, record, record
-    first_listed, last_listed = first_listed or order, order
-    state.puts, added[#added + 1] = order, key
+    set_record(key, value, now, order, state.front + state.listed + count, 1)
+    listed[count], added[#added + 1], first_listed, last_listed = key, key, first_listed or order, order
     return Reply.ADDED
 end
 
-local function write()
-    local index = {}
-    for i = 1, #listed do
-        index[2 * i - 1], index[2 * i] = '0', listed[i]
+-- Returns nothing if the old record is not that plain.
+local function overwrite(key, value, old)
+    if type(old) == 'string' and string.sub(old, 1, 3) == Record.PLAIN_START and #old >= Record.HEAD_BYTES then
+        local _, _, _, due, order, slot, _, attempts, writes = struct.unpack(Record.NUMBERS, old)
+        if slot > 0 and attempts == 0 then
+            set_record(key, value, due, order, slot, writes + 1)
+            state.coalesced = state.coalesced + 1
+            return Reply.REPLACED
+        end
     end
-    Keys.call('RPUSH', 'backlog', unpack(listed))
+end
+
+local function write()
+    if #listed > 0 then
+        local index = {}
+        for i = 1, #listed do
+            index[2 * i - 1], index[2 * i] = '0', listed[i]
+        end
+        Keys.call('RPUSH', 'backlog', unpack(listed))
+        state.entries = state.entries + Keys.call('ZADD', 'index', unpack(index))
+    end
     state.entries = state.entries + Keys.call('HSET', 'items', unpack(fields))
-        + Keys.call('ZADD', 'index', unpack(index))
 end
 
 local function put(number, options, version)
     local key, value = words[4 + number], words[4 + COUNT + number]
     local old, last_version = known[key] or records[number], finished and finished[number]
-    if options == '' and not (version or old or last_version) then
-        return add(key, value)
+    local result = options == '' and not (version or last_version)
+        and (old and overwrite(key, value, old) or not old and add(key, value))
+    if result then
+        return result
     end
     known[key] = type(old) == 'table' and old or Record.open(key, old)
     return Placing.put(known[key], Placing.options(options), value, version, last_version, added)
@@ -84,12 +104,12 @@ end
 if state.outputs_until > now then
     Outputs.forget(added)
 end
-if #listed < COUNT or state.turn > 0 then
+if #fields < 2 * COUNT or state.turn > 0 then
     Writes.last_listed = last_listed
     if first_listed then
         Writes.touch('', first_listed)
     end
 end
 state.listed = state.listed + #listed
-Queue.commit(#listed > 0 and write, #listed > 0)
+Queue.commit(#fields > 0 and write, #listed > 0)
 return answers

@@ -34,7 +34,9 @@ function Queue.save(wakes_claims, wakes_outputs)
     local queue = Queue
     if queue.now >= state.clock then
         local lead = queue.now - host_now
-        state.lead = state.entries > 0 and (state.lead ~= 0 or math.abs(lead) > 5e6) and lead or nil
+        if state.lead ~= 0 or math.abs(lead) > 5e6 then
+            state.lead = state.entries > 0 and lead or 0
+        end
         state.clock = queue.now
     end
     redis.call('HSET', KEYS[1], 'state', state:pack())

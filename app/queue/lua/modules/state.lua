@@ -15,17 +15,24 @@ if #packed < State.BYTES or string.byte(packed) ~= State.FORMAT then
 end
 local _, clock, puts, coalesced, acked, alarm, entries, front, listed, at =
     struct.unpack(State.LAYOUT, packed)
-local rest = at <= #packed and Damage.decode(cmsgpack.unpack, string.sub(packed, at)) or {}
+local others = at <= #packed and Damage.decode(cmsgpack.unpack, string.sub(packed, at)) or {}
 
 local function pack(s)
-    for name, number in pairs(rest) do
-        rest[name] = number ~= 0 and number or nil
+    local rest = next(others) and {}
+    for name in pairs(others) do
+        rest[name] = s[name] ~= 0 and s[name] or nil
     end
     return struct.pack(State.LAYOUT, State.FORMAT, s.clock, s.puts, s.coalesced, s.acked, s.alarm,
-        s.entries, s.front, s.listed) .. (next(rest) and cmsgpack.pack(rest) or '')
+        s.entries, s.front, s.listed) .. (rest and next(rest) and cmsgpack.pack(rest) or '')
 end
 
 State = setmetatable({
     clock = clock, puts = puts, coalesced = coalesced, acked = acked, alarm = alarm,
     entries = entries, front = front, listed = listed, pack = pack,
-}, { __newindex = rest, __index = function(_, name) return rest[name] or 0 end })
+}, {
+    __index = function(_, name) return others[name] or 0 end,
+    __newindex = function(s, name, number)
+        others[name] = number
+        rawset(s, name, number)
+    end,
+})

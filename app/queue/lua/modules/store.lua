@@ -31,10 +31,22 @@ local function file_anew(item)
     end
 end
 
+-- All that says where an item is filed.
+local function snapshot(item)
+    local extra = item.extra
+    return {
+        key = item.key, lease = item.lease, state = item.state, group = item.group, slot = item.slot,
+        priority = item.priority, due = item.due, order = item.order,
+        extra = { size = extra.size, claimed_in = extra.claimed_in, is_in_delays = extra.is_in_delays },
+    }
+end
+
 function Store.change(item)
     if item.stored == nil then
-        item.stored = item.record and Record.decode(item.key, item.record)
-        item.extra.tag = nil
+        item.stored = item.record and snapshot(item)
+        if item.extra.tag then
+            item.extra.tag = nil
+        end
         Writes.changed[#Writes.changed + 1] = item
     end
 end

@@ -23,7 +23,10 @@ Writes.touched = {}
 
 -- Has a group's turns worked out again. Groups that get work together line up by `order`.
 function Writes.touch(group, order)
-    Writes.touched[group] = math.min(Writes.touched[group] or order, order)
+    local touched = Writes.touched
+    if order < (touched[group] or math.huge) then
+        touched[group] = order
+    end
 end
 
 function Writes.check_type(suffix)
