@@ -22,22 +22,25 @@ local listed, fields, added, known = {}, {}, {}, {}
 local first_listed, last_listed = nil, state.puts -- the orders of those in `listed`
 
 local function set_record(key, value, due, order, slot, writes)
-    local record = struct.pack(Record.WHOLE, Record.FORMAT, Record.WAITING, 0, due, order, slot, 0, 0,
-        writes, 0, '', 0, '', value)
+    local record = struct.pack(Record.WHOLE, Record.FORMAT, Record.WAITING, 0, due, order, slot,
+        0, 0, writes, 0, '', 0, '', value)
     local length = #fields
-    fields[length + 1], fields[length + 2], known[key], state.puts = key, record, record, state.puts + 1
+    fields[length + 1], fields[length + 2], known[key] = key, record, record
+    state.puts = state.puts + 1
 end
 
 local function add(key, value)
     local count, order = #listed + 1, state.puts + 1
     set_record(key, value, now, order, state.front + state.listed + count, 1)
-    listed[count], added[#added + 1], first_listed, last_listed = key, key, first_listed or order, order
+    listed[count], added[#added + 1] = key, key
+    first_listed, last_listed = first_listed or order, order
     return Reply.ADDED
 end
 
 -- Returns nothing if the old record is not that plain.
 local function overwrite(key, value, old)
-    if type(old) == 'string' and string.sub(old, 1, 3) == Record.PLAIN_START and #old >= Record.HEAD_BYTES then
+    if type(old) == 'string' and string.sub(old, 1, 3) == Record.PLAIN_START
+        and #old >= Record.HEAD_BYTES then
         local _, _, _, due, order, slot, _, attempts, writes = struct.unpack(Record.NUMBERS, old)
         if slot > 0 and attempts == 0 then
             set_record(key, value, due, order, slot, writes + 1)

@@ -10,8 +10,26 @@ local function read_member(log, ...)
     local member = Keys.call('ZRANGE', log, ...)[1]
     if member then
         local is_sound, _, time, before, after = pcall(struct.unpack, LAYOUT, member)
-        return is_sound and { time = time, before = before, after = after } or Damage.report(log)
+        return is_sound and { member = member, time = time, before = before, after = after }
+            or Damage.report(log)
     end
+end
+
+-- The first member from `low` to `high` that took the running total past `total`. After a rate has
+-- been lowered, that one must leave the span before there is room.
+local function first_past(log, total, low, high)
+    local low_rank = Keys.call('ZRANK', log, low.member)
+    local high_rank = Keys.call('ZRANK', log, high.member)
+    while low_rank < high_rank do
+        local middle = math.floor((low_rank + high_rank) / 2)
+        local found = read_member(log, middle, middle)
+        if found.after > total then
+            high, high_rank = found, middle
+        else
+            low_rank = middle + 1
+        end
+    end
+    return high
 end
 
 -- How many deliveries may be made now, from when at least one may, and the name's running total.
@@ -24,7 +42,8 @@ function Rate.look(log, name, most, span_ms)
     local span_start = struct.pack('>c1sI7', '[', name, Queue.now - span + 1)
     local first = read_member(log, span_start, beyond, 'BYLEX', 'LIMIT', '0', '1')
     local allowed = most - (last.after - first.before)
-    return allowed, allowed > 0 and Queue.now or first.time + span, last.after
+    local oldest = allowed < 0 and first_past(log, last.after - most, first, last) or first
+    return allowed, allowed > 0 and Queue.now or oldest.time + span, last.after
 end
 
 function Rate.add(log, name, time, before, after)

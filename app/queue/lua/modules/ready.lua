@@ -51,14 +51,13 @@ local function choose_from(group, priority, lines, share)
     if item then
         room.deliveries, room.leases = room.deliveries - 1, room.leases - 1
         chosen[#chosen + 1], bytes = item, bytes + #item.key + #item.record
-    elseif State.turn > 0 then
-        Writes.touch(group, 0) -- its turn can be too early, after its rate was lowered
     end
     return item
 end
 
 local function take_turns(priority)
-    local lines, most = {}, wanted - #chosen + SPARE_GROUPS
+    -- Each item that is chosen already may have brought a group to its limit.
+    local lines, most = {}, wanted + SPARE_GROUPS
     local groups = State.turn > 0 and Turns.groups(priority, most, is_take) or { '' }
     while #groups > 0 and not has_enough() do
         local share, still_in = math.ceil((wanted - #chosen) / #groups), {}

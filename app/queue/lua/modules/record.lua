@@ -18,11 +18,13 @@ Record.ABSENT = 3
 -- The flags are 1 for a value of bytes, and HAS_EXTRA.
 Record.HEAD = '>BBBI7I6I6BI3I5Bc0I2c0'
 Record.WHOLE = '>BBBI7I6I6BI3I5Bc0I2c0c0'
-Record.NUMBERS = '>BBBI7I6I6BI3I5'
-Record.PLAIN_START = '\3\0\0'
 Record.HEAD_BYTES = 34
 Record.FORMAT = 3
 Record.HAS_EXTRA = 2
+
+-- The head up to the group; and how it starts for a waiting item with no flags.
+Record.NUMBERS = '>BBBI7I6I6BI3I5'
+Record.PLAIN_START = '\3\0\0'
 
 -- A lease stands before the head: LEASED, the lease's size, secret, started, ends, claimed_ms,
 -- max_attempts, holder.

@@ -35,9 +35,11 @@ end
 local function snapshot(item)
     local extra = item.extra
     return {
-        key = item.key, lease = item.lease, state = item.state, group = item.group, slot = item.slot,
-        priority = item.priority, due = item.due, order = item.order,
-        extra = { size = extra.size, claimed_in = extra.claimed_in, is_in_delays = extra.is_in_delays },
+        key = item.key, lease = item.lease, state = item.state, group = item.group,
+        slot = item.slot, priority = item.priority, due = item.due, order = item.order,
+        extra = {
+            size = extra.size, claimed_in = extra.claimed_in, is_in_delays = extra.is_in_delays,
+        },
     }
 end
 
