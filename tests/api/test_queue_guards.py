@@ -82,3 +82,17 @@ def test_redriving_all_takes_each_item_once_though_they_die_again(q):
     q.retry(*q.claim(), dead=True)
     q.post("redrive", {"before": before}).expect(redriven=500, more=False, before=before)
     q.counts().expect(ready=500, dead=1000)
+
+
+@pytest.mark.parametrize("route", ["", "/items?state=ready", "/item?key=a"])
+def test_a_delete_with_options_in_its_body_deletes_nothing(q, route):
+    q.put("a", group="ann")
+    q.api.request("DELETE", q.path + route, {"group": "bob"}).problem(400, "invalid_argument")
+    q.counts().expect(ready=1)
+    assert q.api.request("DELETE", q.path + route, {}).status < 300
+
+
+def test_a_redrive_of_the_group_null_takes_only_items_without_a_group(q):
+    q.put_all([{"key": "a", "dead": True}, {"key": "b", "dead": True, "group": "ann"}])
+    q.post("redrive", {"group": None}).expect(redriven=1)
+    q.item("b").expect(state="dead")

@@ -8,6 +8,7 @@
 #include "config/limits.h"
 #include "http/query.h"
 #include "report/counters.h"
+#include "json/input.h"
 #include "json/walk.h"
 
 enum { LONGEST_TAG = 64 };
@@ -62,19 +63,23 @@ static void on_redriven(void *operation)
     reply_send(req);
 }
 
+/* /groups calls the items without a group null, so that must not mean all groups. */
+static bool read_group(const fields *body, slice *group)
+{
+    bool is_ungrouped = body->values[GROUP].data && !field_is_given(body, GROUP);
+    return field_group(body, GROUP, group) && field_boolean(body, UNGROUPED, &is_ungrouped) &&
+           choose_group(group, is_ungrouped, body->why);
+}
+
 void queues_redrive(request *req)
 {
     queue_change *self = operation_new(req, sizeof *self, on_redriven);
     slice before = NO_SLICE;
-    bool is_ungrouped = false;
     fields body;
     fault why;
     if (fields_read_body(&body, req, FIELDS, COUNT_OF(FIELDS), &why) && read_keys(&body, self) &&
         field_remark(&body, BEFORE, LONGEST_TAG, &before) &&
-        read_moment(before, &self->range.before, &why) &&
-        field_group(&body, GROUP, &self->range.group) &&
-        field_boolean(&body, UNGROUPED, &is_ungrouped) &&
-        choose_group(&self->range.group, is_ungrouped, &why))
+        read_moment(before, &self->range.before, &why) && read_group(&body, &self->range.group))
         queue_start_redrive(self);
     else
         reply_fault(req, &why);
@@ -106,13 +111,22 @@ static void on_deleted(void *operation)
     reply_empty(operation_request(self), 204);
 }
 
+/* Whoever names a group in the body, as for a redrive, must not lose the other groups' items. */
+static bool check_no_options(const request *req, fault *why)
+{
+    return json_is_blank(req->body) || slice_among(slice_trim(req->body), "{} null") ||
+           FAIL(why, FAULT_INVALID_ARGUMENT,
+                "a DELETE takes no body, only query parameters; nothing was deleted");
+}
+
 void queues_delete_item(request *req)
 {
     queue_change *self = operation_new(req, sizeof *self, on_deleted);
     fault why;
     self->range.is_one_key = true;
     self->if_tag = query_text(req, "ifTag");
-    if (query_key(req, &self->range.prefix, &why) && check_tag(self, &why))
+    if (check_no_options(req, &why) && query_key(req, &self->range.prefix, &why) &&
+        check_tag(self, &why))
         queue_start_delete(self);
     else
         reply_fault(req, &why);
@@ -146,7 +160,8 @@ void queues_delete_range(request *req)
 {
     queue_change *self = operation_new(req, sizeof *self, on_range_deleted);
     fault why;
-    if (query_range(req, &self->range, &why) && check_narrow(&self->range, &why))
+    if (check_no_options(req, &why) && query_range(req, &self->range, &why) &&
+        check_narrow(&self->range, &why))
         queue_start_delete(self);
     else
         reply_fault(req, &why);
@@ -154,5 +169,9 @@ void queues_delete_range(request *req)
 
 void queues_delete(request *req)
 {
-    queue_start_drop(operation_new(req, sizeof(queue_change), on_deleted));
+    fault why;
+    if (check_no_options(req, &why))
+        queue_start_drop(operation_new(req, sizeof(queue_change), on_deleted));
+    else
+        reply_fault(req, &why);
 }
