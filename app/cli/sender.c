@@ -122,8 +122,13 @@ static bool send_items(sender *self, size_t first, size_t count)
     buffer_add(&request->body, items_at(self, first, count));
     call_prepare_post(request, "items", 0);
     call_make_repeatable(request);
-    if (call_perform(request))
-        return count_results(self, count) && print_new_keys(self, first, count);
+    say_if_interrupted("interrupted; %zu %s stored, and the next %zu may have been", self->stored,
+                       items_were(self->stored), count);
+    if (call_perform(request)) {
+        bool goes_on = count_results(self, count) && print_new_keys(self, first, count);
+        say_if_interrupted("interrupted; %zu %s stored", self->stored, items_were(self->stored));
+        return goes_on;
+    }
     bool blames_items = request->status == 400 || request->status == 413 || request->status == 507;
     if (count == 1 || !blames_items || request->is_in_doubt)
         return report_failure(self, first, count);

@@ -1,10 +1,12 @@
 #include "cli/terminal.h"
 
+#include "base/memory.h"
 #include "base/write.h"
 #include "cli/output.h"
 
 #include <ctype.h>
 #include <errno.h>
+#include <signal.h>
 #include <stdarg.h>
 #include <stdio.h>
 #include <unistd.h>
@@ -24,6 +26,35 @@ void say(const char *format, ...)
     end_progress();
     snprintf(line, sizeof line, "tidings: %s\n", text);
     output_say(slice_of(line));
+}
+
+static char last_words[300];
+
+static void on_interrupt(int number)
+{
+    write_all(STDERR_FILENO, slice_of(last_words));
+    raise(number);
+}
+
+void say_if_interrupted(const char *format, ...)
+{
+    static const int numbers[] = {SIGINT, SIGTERM, SIGHUP};
+    sigset_t all, before;
+    sigfillset(&all);
+    sigprocmask(SIG_BLOCK, &all, &before);
+    for (size_t i = 0; i < COUNT_OF(numbers) && !*last_words; i++) {
+        struct sigaction ours = {.sa_handler = on_interrupt, .sa_flags = (int)SA_RESETHAND}, old;
+        sigaction(numbers[i], &ours, &old);
+        if (old.sa_handler == SIG_IGN) /* as under nohup */
+            sigaction(numbers[i], &old, NULL);
+    }
+    char text[sizeof last_words - sizeof "\ntidings: \n"];
+    va_list values;
+    va_start(values, format);
+    vsnprintf(text, sizeof text, format, values);
+    va_end(values);
+    snprintf(last_words, sizeof last_words, "%stidings: %s\n", shows_progress ? "\n" : "", text);
+    sigprocmask(SIG_SETMASK, &before, NULL);
 }
 
 void show_progress(const char *format, ...)

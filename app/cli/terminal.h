@@ -11,6 +11,9 @@ void say(const char *format, ...) __attribute__((format(printf, 1, 2)));
 /* Says it and is false, so that a check reads `return COMPLAIN("…")`. */
 #define COMPLAIN(...) (say(__VA_ARGS__), false)
 
+/* What to say if SIGINT, SIGTERM or SIGHUP ends the program, in place of what was set before. */
+void say_if_interrupted(const char *format, ...) __attribute__((format(printf, 1, 2)));
+
 /* A line that the next one overwrites. Nothing, unless standard error is a terminal. */
 void show_progress(const char *format, ...) __attribute__((format(printf, 1, 2)));
 

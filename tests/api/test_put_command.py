@@ -6,6 +6,8 @@ import json
 import os
 import pty
 import re
+import signal
+import socket
 import subprocess
 
 import pytest
@@ -110,6 +112,17 @@ def test_input_that_is_cut_short_or_of_another_kind(q, flags, text, cause):
     errors = tidings("put", url_of(q), *flags, input=text, status=1).stderr
     assert cause in errors and "1 item was stored" in errors
     assert keys(q.walk()) == ["a"]
+
+
+@pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM])
+def test_an_interrupted_put_says_what_is_in_doubt(running, number):
+    with socket.create_server(("127.0.0.1", 0)) as silent:
+        put = running(Command("put", f"http://127.0.0.1:{silent.getsockname()[1]}/queues/jobs"))
+        put.process.stdin.write(b'{"value":1}{"value":2}\n')
+        with silent.accept()[0]:
+            put.process.send_signal(number)
+            assert put.status() == -number
+    assert "0 items were stored, and the next 2 may have been" in put.log()
 
 
 def test_an_item_in_place_of_the_key_is_refused_with_the_right_command(q):
