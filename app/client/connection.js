@@ -86,6 +86,7 @@ export function connect({ url = SERVED_FROM ?? "/", signal, ...options } = {}) {
       await write("DELETE", boardPath(board), purge ? "?purge=true" : "", undefined, options);
     },
     async put(queue, items, options) {
+      refuseItemFields(options);
       return write("POST", queuePath(queue), "/items", items, options);
     },
     async deleteItem(queue, key, options) {
@@ -101,10 +102,20 @@ export function connect({ url = SERVED_FROM ?? "/", signal, ...options } = {}) {
       return awaitOutput(url, waitMs, own);
     },
     async work(queue, job, options) {
+      refuseItemFields(options);
       const url = new URL(at(`${queuePath(queue)}/`));
       return work(url, job, withDefaults(options), life.signal);
     },
   };
+}
+
+/** Ignored, these would run a job too soon, or for the wrong tenant. @param {object} [options] */
+function refuseItemFields(options) {
+  for (const name in options) {
+    if (/^(key|group|priority|delayMs|runAt)$/.test(name)) {
+      throw new TypeError(`${name} is not an option; only an item can have it`);
+    }
+  }
 }
 
 /** @param {unknown} text @param {string} what */

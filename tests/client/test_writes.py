@@ -239,6 +239,18 @@ def test_an_option_that_json_would_turn_into_null_is_refused(node):
     node(WRITES + script)
 
 
+def test_an_items_field_among_the_options_is_refused(node):
+    script = """
+    const live = connect({ url });
+    for (const name of ["key", "group", "priority", "delayMs", "runAt"]) {
+      const calls = [live.put(a, { value: 1 }, { [name]: 1 }), live.work(a, fatal, { [name]: 1 })];
+      const blamed = calls.map((call) => call.catch((error) => error.message.split(" ")[0]));
+      same(await Promise.all(blamed), [name, name]);
+    }
+    same(requests, []);"""
+    node(WRITES + script)
+
+
 def test_a_members_forbidden_key_fails_alone(node, locked_site, board):
     script = """
     const outages = [Response.json({ code: "unavailable" }, { status: 503 })];
