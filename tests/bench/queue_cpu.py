@@ -42,6 +42,7 @@ def kinds_of_work(count: int) -> dict[str, dict]:
         "ten groups": each_with("group", lambda number: f"tenant-{number % 10}"),
         "with a `version`": each_with("version", lambda number: number),
         "overwriting": {"items": plain, "overwrites": True},
+        "putting off a delayed key": {**each_with("delayMs", lambda _: 600000), "overwrites": True},
     }
 
 
