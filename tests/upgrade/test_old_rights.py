@@ -1,4 +1,4 @@
-"""A Redis user that still has the rights of release 1.1 is told what it lacks, and loses nothing."""
+"""A Redis user with only the rights of release 1.1 is told what it lacks, and loses nothing."""
 
 import pytest
 
