@@ -6,7 +6,8 @@ The model does what the scripts avoid: it keeps one state a key, and changes it 
 import math
 from dataclasses import astuple, dataclass
 
-from queues import HOUR
+from queue_turns import Turns
+from queues import HOUR, STATES
 
 
 @dataclass
@@ -14,6 +15,7 @@ class Value:
     """A value that waits, is being worked on, or is dead."""
 
     value: object = None
+    group: str = None
     put_number: int = 0
     ready_at: int = 0
     burst_start: int = None
@@ -22,6 +24,10 @@ class Value:
     attempts: int = 0
     has_expired: bool = False
     is_dead: bool = False
+
+    @property
+    def place(self):
+        return self.ready_at, self.put_number
 
 
 @dataclass
@@ -33,13 +39,17 @@ class Lease:
     holder: str
     began_at: int
     claimed_ms: int
+    group: str  # whose place it holds, wherever its key goes
 
 
 class Model:
     def __init__(self, max_attempts):
         self.default_attempts = max_attempts
         self.settings = {}
+        self.per_group = {"maxLeased": None, "rate": None}
         self.delivery_times = []
+        self.group_delivery_times = {}
+        self.turns = {is_take: Turns() for is_take in (False, True)}  # their limits differ
         self.outputs = {}
         self.now = self.puts = self.acked = 0
         self.latest = {}  # key: Value
@@ -56,8 +66,14 @@ class Model:
         self.settings.update(settings)
         if not self.settings.get("rate"):
             self.delivery_times = []
+        if "perGroup" in settings:
+            changes = settings["perGroup"]
+            self.per_group |= dict.fromkeys(self.per_group) if changes is None else changes
+        if not self.per_group["rate"]:
+            self.group_delivery_times = {}
 
     def pass_time(self, ms):
+        self.note_turns()
         self.now += ms
         for lease in [lease for lease in self.leases.values() if lease.ends_at <= self.now]:
             if self.end(lease, lease.ends_at) == "current":
@@ -65,6 +81,7 @@ class Model:
                 lease.value.is_dead = lease.is_last
         for key in [key for key, at in self.finished_at.items() if at + HOUR <= self.now]:
             self.delete(key)
+        self.note_turns()
 
     def state(self, key):
         if key in self.leases:
@@ -72,7 +89,7 @@ class Model:
         value = self.latest[key]
         return "dead" if value.is_dead else "delayed" if value.ready_at > self.now else "ready"
 
-    def put(self, key, value, priority=0, version=None, ifAbsent=False, **options):
+    def put(self, key, value, priority=0, version=None, ifAbsent=False, group=None, **options):
         old, lease = self.latest.get(key), self.leases.get(key)
         if ifAbsent and old:
             return "skipped"
@@ -96,6 +113,7 @@ class Model:
         if "runAt" in options or not keeps_time:
             self.schedule(new, **options)
         new.value, new.writes, new.has_expired = value, new.writes + 1, False
+        new.group = group
         new.attempts = kept or (0 if lease else options.get("attempts", 0))
         new.is_dead = not lease and options.get("dead", False)
         self.latest[key] = new
@@ -116,41 +134,72 @@ class Model:
         elif before:
             value.ready_at = before
 
-    def most_allowed(self, is_take):
-        rate, max_leased = self.settings.get("rate"), self.settings.get("maxLeased")
-        limits = [0 if self.settings.get("paused") else math.inf]
-        if rate:
-            recent = [at for at in self.delivery_times if at > self.now - rate["perMs"]]
-            limits.append(rate["max"] - len(recent))
-        if max_leased and not is_take:
-            limits.append(max_leased - len(self.leases))
-        return max(min(limits), 0)
+    def room(self, limits, delivery_times, leases, is_take):
+        rate, max_leased = limits.get("rate"), limits.get("maxLeased")
+        if rate and sum(at > self.now - rate["perMs"] for at in delivery_times) >= rate["max"]:
+            return False
+        return is_take or not max_leased or len(leases) < max_leased
 
-    def next_keys(self, most):
-        def rank(key):
-            return -self.priorities[key], self.latest[key].ready_at, self.latest[key].put_number
+    def queue_has_room(self, is_take):
+        is_paused = self.settings.get("paused")
+        return not is_paused and self.room(self.settings, self.delivery_times, self.leases, is_take)
 
-        chosen = []
-        for key in sorted((k for k in self.latest if self.state(k) == "ready"), key=rank)[:most]:
-            value = self.latest[key]
-            if value.has_expired and value.attempts + 1 >= self.max_attempts:
-                return chosen or [key]
-            chosen.append(key)
-        return chosen
+    def group_has_room(self, group, is_take):
+        leases = [lease for lease in self.leases.values() if lease.group == group]
+        return self.room(self.per_group, self.group_delivery_times.get(group, []), leases, is_take)
 
-    def claim(self, most, lease_ms, holder=None, is_take=False):
-        """Returns the new leases."""
+    def lines(self):
+        """For each priority and group, its ready keys in their order."""
+        lines = {}
+        for key, value in sorted(self.latest.items(), key=lambda pair: pair[1].place):
+            if self.state(key) == "ready":
+                lines.setdefault((self.priorities[key], value.group), []).append(key)
+        return lines
+
+    def note_turns(self):
+        lines = self.lines()
+        for is_take, turns in self.turns.items():
+            turns.note(lines, [line for line in lines if self.group_has_room(line[1], is_take)])
+
+    def next_keys(self, is_take):
+        """Any of these may be delivered next."""
+        self.note_turns()
+        lines = self.lines()
+        is_open = self.queue_has_room(is_take)
+        return [lines[line][0] for line in self.turns[is_take].next_lines() if is_open]
+
+    def goes_alone(self, key):
+        value = self.latest[key]
+        return value.has_expired and value.attempts + 1 >= self.max_attempts
+
+    def claim(self, most, lease_ms, seen, holder=None, is_take=False):
+        """Returns the new leases. Where it has a choice, it follows the keys that were `seen`."""
         leases = []
-        for key in self.next_keys(min(most, self.most_allowed(is_take))):
-            value = self.latest[key]
-            value.attempts, value.burst_start, value.deadline = value.attempts + 1, None, math.inf
-            is_last = value.attempts >= self.max_attempts
-            ends_at = self.now + lease_ms
-            self.leases[key] = Lease(key, ends_at, value, is_last, holder, self.now, lease_ms)
-            leases.append(self.leases[key])
-        if self.settings.get("rate"):
-            self.delivery_times += [self.now] * len(leases)
+        while len(leases) < most and (allowed := self.next_keys(is_take)):
+            its_choice = [key for key in seen[len(leases) :][:1] if key in allowed]
+            key = (its_choice or sorted(allowed, key=self.goes_alone))[-1]
+            is_alone = self.goes_alone(key)
+            if not (is_alone and leases):
+                leases.append(self.deliver(key, lease_ms, holder))
+                if is_take:
+                    self.ack(leases[-1])
+            if is_alone:
+                break
         return leases
+
+    def deliver(self, key, lease_ms, holder):
+        value, now = self.latest[key], self.now
+        value.attempts, value.burst_start, value.deadline = value.attempts + 1, None, math.inf
+        is_last = value.attempts >= self.max_attempts
+        lease = Lease(key, now + lease_ms, value, is_last, holder, now, lease_ms, value.group)
+        self.leases[key] = lease
+        if self.settings.get("rate"):
+            self.delivery_times.append(now)
+        if self.per_group["rate"]:
+            self.group_delivery_times.setdefault(value.group, []).append(now)
+        for turns in self.turns.values():
+            turns.send_to_back((self.priorities[key], value.group))
+        return lease
 
     def is_live(self, lease):
         return self.leases.get(lease.key) is lease
@@ -205,6 +254,29 @@ class Model:
         if key in self.latest:
             return {"state": "dead" if self.state(key) == "dead" else "pending"}
         return self.outputs.get(key) and {"state": "done", "output": self.outputs[key]}
+
+    def keys(self, prefix=None, state=None, group=None, ungrouped=None):
+        """Those that pass the filters of a walk, in its order."""
+        return [
+            key
+            for key, value in sorted(self.latest.items())
+            if key.startswith(prefix or "") and state in (None, self.state(key))
+            if value.group == group or not (group or ungrouped)
+        ]
+
+    def counts(self, **filters):
+        return {state: len(self.keys(state=state, **filters)) for state in STATES}
+
+    def groups(self):
+        names = sorted({value.group or "" for value in self.latest.values()})
+        return [
+            {"group": name or None, **self.counts(group=name or None, ungrouped=not name)}
+            for name in names
+        ]
+
+    def oldest_age_ms(self):
+        ages = (self.now - self.latest[key].ready_at for key in self.keys(state="ready"))
+        return max(ages, default=0)
 
     def appearance(self, key):
         """Equal for as long as the key's tag must be."""

@@ -7,6 +7,8 @@ from harness import Redis, wait_until
 SECOND, MINUTE, HOUR = 1000, 60 * 1000, 60 * 60 * 1000
 KIB, MIB = 1024, 1024 * 1024
 
+STATES = ["ready", "delayed", "leased", "dead"]
+
 VERSION_SUFFIXES = ["versionindex", "versions", "versiontimes"]
 SUFFIXES = [
     *("meta", "items", "values", "index", "backlog", "lines", "leased"),
@@ -109,6 +111,9 @@ class Queue:
 
     def walk(self, **query):
         return [item for page in self.pages(**query) for item in page["items"]]
+
+    def groups(self, **query):
+        return [group for page in self.steps("GET", "groups", **query) for group in page["groups"]]
 
     def start_waiting(self, count=1, **options):
         """Sends claims, and returns them once they are all held."""

@@ -16,13 +16,13 @@ from hypothesis.stateful import (
     run_state_machine_as_test,
 )
 from queue_model import Model
-from queues import HOUR, MINUTE, Queue
+from queues import HOUR, MINUTE, STATES, Queue, keys
 
 from harness.client import Client, with_query
 
 MAX_ATTEMPTS = 2
 KEYS = ["a", "a/1", "a/2", "b"]
-STATES = ["ready", "delayed", "leased", "dead"]
+GROUPS = [None, "g", "g1", "h"]
 
 # The queue and the model share one clock. Each request takes a millisecond of it.
 STEP = 20 * MINUTE
@@ -42,16 +42,24 @@ options = st.just({}) | st.fixed_dictionaries(
 options |= st.sampled_from(
     [{"runAt": -STEP}, {"runAt": STEP // 2}, {"attempts": 1}, {"dead": True}]
 )
+rates = st.sampled_from([None, *({"max": most, "perMs": 2 * STEP} for most in (2, 5))])
+lease_limits = st.sampled_from([None, 1, 2])
+per_group = st.none() | st.fixed_dictionaries(
+    {}, optional={"rate": rates, "maxLeased": lease_limits}
+)
 changes = st.fixed_dictionaries(
     {"paused": st.sampled_from([None, False, False, True])},
     optional={
-        "rate": st.sampled_from([None, *({"max": most, "perMs": 2 * STEP} for most in (2, 5))]),
-        "maxLeased": st.sampled_from([None, 1, 2]),
+        "rate": rates,
+        "maxLeased": lease_limits,
         "maxAttempts": st.sampled_from([None, 1, 4]),
         "keepBackoff": st.booleans(),
     },
 )
-puts = st.tuples(st.sampled_from(KEYS), st.sampled_from([0, 0, 0, 600]), options)
+groups = st.sampled_from(GROUPS)
+filters = st.sampled_from([{}, {"ungrouped": True}, *({"group": name} for name in GROUPS[1:])])
+# A key of None is left out, so that the queue makes one.
+puts = st.tuples(st.sampled_from([*KEYS, None]), st.sampled_from([0, 0, 0, 600]), options, groups)
 # Counted back from the newest lease, so that most are live and some are not.
 some_leases = st.lists(st.integers(0, 3), min_size=1, max_size=3)
 retries = st.sampled_from(
@@ -82,18 +90,35 @@ class Conversation(RuleBasedStateMachine):
         self.model = Model(MAX_ATTEMPTS)
         self.values = itertools.count()
         self.leases = []  # pairs of the delivered item and the model's lease
-        self.last_put = None  # its items, header and results, while a repeat would be known
+        self.last_put = None  # its items, header and answer, while a repeat would be known
         self.shown = {}  # key: its tag and the model's appearance, when they were last looked at
+        self.new_keys = []
         self.clock = stack.clock
 
-    @initialize(keep_backoff=st.booleans(), max_attempts=st.sampled_from([None, 4]))
-    def start(self, keep_backoff, max_attempts):
+    @initialize(
+        keep_backoff=st.booleans(),
+        max_attempts=st.sampled_from([None, 4]),
+        has_groups=st.sampled_from([True, True, False]),
+        limits=per_group,
+    )
+    def start(self, keep_backoff, max_attempts, has_groups, limits):
+        """A queue that has no groups takes other paths, so some conversations keep to those."""
+        self.has_groups = has_groups
         self.change_settings({"keepBackoff": keep_backoff, "maxAttempts": max_attempts})
+        if has_groups:
+            self.limit_groups(limits)
 
     @rule(change=changes)
     def change_settings(self, change):
         self.model.set(**change)
         assert self.queue.set(**change).items() >= {k: v for k, v in change.items() if v}.items()
+
+    @precondition(lambda self: self.has_groups)
+    @rule(limits=per_group)
+    def limit_groups(self, limits):
+        self.model.set(perGroup=limits)
+        expected = self.model.per_group if any(self.model.per_group.values()) else None
+        assert self.queue.set(perGroup=limits)["perGroup"] == expected
 
     def tick(self):
         self.clock.shift(1)
@@ -104,33 +129,58 @@ class Conversation(RuleBasedStateMachine):
         return [item for item, _ in chosen], [lease for _, lease in chosen]
 
     def check_delivery(self, items, leases):
-        assert [(i["key"], i["value"], i["attempt"], i["writes"]) for i in items] == [
-            (each.key, each.value.value, each.value.attempts, each.value.writes) for each in leases
+        fields = "key", "group", "value", "attempt", "writes"
+        assert [tuple(map(item.get, fields)) for item in items] == [
+            (each.key, each.group, each.value.value, each.value.attempts, each.value.writes)
+            for each in leases
         ]
+
+    def item(self, key, size, fields, group):
+        named = {"key": key, "group": self.has_groups and group}
+        value = str(next(self.values)).ljust(size)
+        return {"value": value, **fields, **{name: text for name, text in named.items() if text}}
+
+    def keys_given(self, items, reply):
+        """The keys of a batch. Those that the queue made sort after all that it made before."""
+        assert ("keys" in reply.json) == any("key" not in item for item in items)
+        given = reply.json.get("keys") or keys(items)
+        for item, key in zip(items, given, strict=True):
+            assert item.get("key", key) == key
+            if "key" not in item:
+                assert key > max(self.new_keys, default="")
+                self.new_keys.append(key)
+        return given
 
     @rule(batch=st.lists(puts, min_size=1, max_size=4), then_claim=st.integers(0, 3))
     def put(self, batch, then_claim):
-        items = [
-            {"key": key, "value": str(next(self.values)).ljust(size), **fields}
-            for key, size, fields in batch
-        ]
+        items = [self.item(*each) for each in batch]
         sent = [run_from(self.clock.now_ms, item) for item in items]
-        results = [self.model.put(**run_from(self.model.now, item)) for item in items]
-        self.last_put = sent, {"Idempotency-Key": uuid.uuid4().hex}, results
-        self.repeat_put()
+        headers = {"Idempotency-Key": uuid.uuid4().hex}
+        reply = self.queue.api.post(f"{self.queue.path}/items", sent, headers=headers).expect()
+        assert reply["results"] == [
+            self.model.put(**run_from(self.model.now, item) | {"key": key})
+            for item, key in zip(items, self.keys_given(items, reply))
+        ]
+        self.last_put = sent, headers, reply.json
         if then_claim:
             self.tick()
             self.claim(then_claim, STEP, [], None)
 
+    @precondition(lambda self: self.has_groups)
+    @rule(backlogs=st.lists(st.tuples(groups, st.integers(1, 3)), min_size=1, max_size=3))
+    def put_backlogs(self, backlogs):
+        """Turns show only where several groups have several items."""
+        self.put([(None, 0, {}, group) for group, count in backlogs for _ in range(count)], 0)
+
     @precondition(lambda self: self.last_put)
     @rule()
     def repeat_put(self):
-        items, headers, results = self.last_put
+        items, headers, answer = self.last_put
         path = f"{self.queue.path}/items"
-        self.queue.api.post(path, items, headers=headers).expect(results=results)
+        assert self.queue.api.post(path, items, headers=headers).expect().json == answer
 
     @rule(
-        most=st.integers(1, 4),
+        most=st.integers(1, 5),
         lease_ms=durations,
         places=st.just([]) | some_leases,
         holder=st.sampled_from([None, "ann", "bob"]),
@@ -140,16 +190,14 @@ class Conversation(RuleBasedStateMachine):
         acks = [item["lease"] for item in finished]
         body = {"max": most, "leaseMs": lease_ms, "ack": acks, "holder": holder}
         reply = self.queue.post("claim", body).expect(acked=list(map(self.model.ack, their_leases)))
-        leases = self.model.claim(most, lease_ms, holder)
+        leases = self.model.claim(most, lease_ms, keys(reply["items"]), holder)
         self.check_delivery(reply["items"], leases)
         self.leases += zip(reply["items"], leases)
 
     @rule(most=st.integers(1, 2))
     def take(self, most):
-        leases = self.model.claim(most, STEP, is_take=True)
-        self.check_delivery(self.queue.take(most), leases)
-        for lease in leases:
-            self.model.ack(lease)
+        items = self.queue.take(most)
+        self.check_delivery(items, self.model.claim(most, STEP, keys(items), is_take=True))
 
     @rule(places=some_leases, has_outputs=st.booleans())
     def ack(self, places, has_outputs):
@@ -161,13 +209,13 @@ class Conversation(RuleBasedStateMachine):
 
     @rule()
     def read_outputs(self):
-        for key in KEYS:
+        for key in KEYS + self.new_keys[-1:]:
             expected = self.model.output(key)
             self.queue.output(key).expect(200 if expected else 404, **(expected or {}))
 
-    @rule(keys=st.lists(st.sampled_from(KEYS), min_size=1, max_size=2))
-    def release(self, keys):
-        assert self.queue.release(*keys) == sum(map(self.model.release, keys))
+    @rule(names=st.lists(st.sampled_from(KEYS), min_size=1, max_size=2))
+    def release(self, names):
+        assert self.queue.release(*names) == sum(map(self.model.release, names))
 
     @rule(places=some_leases, how=retries)
     def retry(self, places, how):
@@ -186,10 +234,11 @@ class Conversation(RuleBasedStateMachine):
         body = {"leases": [item["lease"] for item in items], "leaseMs": lease_ms}
         self.queue.post("extend", body).expect(results=expected, deleted=deleted)
 
-    @rule(keys=st.none() | st.lists(st.sampled_from(KEYS), min_size=1, max_size=2))
-    def redrive(self, keys):
-        reply = self.queue.post("redrive", {"keys": keys} if keys else {})
-        reply.expect(redriven=self.model.redrive(keys or KEYS), more=False)
+    @rule(names=st.none() | st.lists(st.sampled_from(KEYS), min_size=1, max_size=2), only=filters)
+    def redrive(self, names, only):
+        reply = self.queue.post("redrive", {"keys": names, **only} if names else only)
+        chosen = [key for key in self.model.keys(**only) if not names or key in names]
+        reply.expect(redriven=self.model.redrive(chosen), more=False)
 
     @rule(key=st.sampled_from(KEYS), as_prefix=st.booleans())
     def delete(self, key, as_prefix):
@@ -200,13 +249,20 @@ class Conversation(RuleBasedStateMachine):
             self.model.delete(key)
             self.queue.delete(key)
 
-    @rule(state=st.sampled_from(STATES), prefix=st.sampled_from([None, "a/"]))
-    def delete_in_state(self, state, prefix):
-        model = self.model
-        keys = [k for k in model.latest if k.startswith(prefix or "") and model.state(k) == state]
-        assert self.queue.count(prefix=prefix, state=state) == len(keys)
-        reply = self.queue.api.delete(f"{self.queue.path}/items", prefix=prefix, state=state)
-        reply.expect(deleted=sum(map(model.delete, keys)), next=None)
+    @rule(
+        state=st.sampled_from([*STATES, None]),
+        prefix=st.sampled_from([None, "a/"]),
+        only=filters,
+        deletes=st.booleans(),
+    )
+    def filter(self, state, prefix, only, deletes):
+        query = {"state": state, "prefix": prefix, **only}
+        chosen = self.model.keys(**query)
+        assert keys(self.queue.walk(limit=2, **query)) == chosen
+        assert self.queue.count(**query) == len(chosen)
+        if deletes and any(query.values()):
+            reply = self.queue.api.delete(f"{self.queue.path}/items", **query)
+            reply.expect(deleted=sum(map(self.model.delete, chosen)), next=None)
 
     @rule(key=st.sampled_from(KEYS))
     def delete_if_unchanged(self, key):
@@ -229,17 +285,22 @@ class Conversation(RuleBasedStateMachine):
         model = self.model
         self.tick()
         expected = [(k, model.latest[k].value, model.state(k)) for k in sorted(model.latest)]
-        items = self.queue.walk()
+        items = self.queue.walk(place=True)
         assert [(i["key"], i["value"], i["state"]) for i in items] == expected
         for item in items:
             key, lease = item["key"], model.leases.get(item["key"])
             self.shown.setdefault(key, (item["tag"], model.appearance(key)))
             assert item["attempts"] == model.latest[key].attempts
+            assert item.get("group") == model.latest[key].group
             assert item.get("holder") == (lease and lease.holder)
             assert item.get("leasedForMs", 0) == self.ms_held(key)
-        states = [state for _, _, state in expected]
+        places = {item["key"]: item["place"] for item in items}
+        assert all(line == sorted(line, key=places.get) for line in model.lines().values())
+        if self.has_groups:
+            assert self.queue.groups() == model.groups()
         self.queue.counts().expect(
-            **{state: states.count(state) for state in STATES},
+            **model.counts(),
+            oldestAgeMs=model.oldest_age_ms(),
             puts=model.puts,
             acked=model.acked,
             paused=bool(model.settings.get("paused")),
@@ -252,7 +313,7 @@ class Conversation(RuleBasedStateMachine):
 
     def teardown(self):
         """Whatever happened, the queue can be drained, and then holds only what expires."""
-        self.queue.set(paused=None, rate=None)
+        self.queue.set(paused=None, rate=None, perGroup=None)
         self.queue.pass_time(HOUR)
         self.queue.post("redrive")
         while self.queue.take():
