@@ -22,6 +22,7 @@ OUT_OF_RANGE = [
     *(("runAt", value) for value in (-1, 10**15, "tomorrow")),
     ("ifAbsent", "perhaps"),
     ("delay", 5),
+    *(("group", value) for value in ("", "g" * 129, "é" * 65, "a\0b", "a\nb", "\x7f", "\x85")),
 ]
 
 
@@ -33,6 +34,11 @@ def test_a_bad_option_refuses_the_whole_put(q, option, value):
 
 BAD_ITEMS = {
     "no key and no value": ({"priority": 1}, INVALID, "a key, a value"),
+    "null as key, and no value": ({"key": None}, INVALID, "key"),
+    "list as group": ({"value": 1, "group": ["g"]}, INVALID, "group"),
+    "true as group": ({"value": 1, "group": True}, INVALID, "group"),
+    "half a character as group": ({"value": 1, "group": "\ud800"}, INVALID, "group"),
+    "empty key and a value": ({"key": "", "value": 1}, INVALID, "empty key"),
     "empty key": ({"key": ""}, INVALID, "empty key"),
     "list as key": ({"key": [57]}, INVALID, "string"),
     "two times": ({"key": "a", "runAt": 5, "delayMs": 5}, INVALID, "runAt"),
@@ -93,6 +99,9 @@ BAD_BODIES = [
     ("release", {"keys": ["a", "b"], "ifTag": "*"}, INVALID, "one key"),
     ("redrive", {"ifTag": "*"}, INVALID, "one key"),
     ("redrive", {"before": "yesterday"}, INVALID, "before"),
+    ("redrive", {"group": ""}, INVALID, "group"),
+    ("redrive", {"group": ["g"]}, INVALID, "group"),
+    ("redrive", {"group": "g", "ungrouped": True}, INVALID, "ungrouped"),
     ("redrive", {"keys": "a"}, INVALID, "array"),
     ("redrive", {"key": ["a"]}, INVALID, '"key"'),
     ("redrive", {"keys": [""]}, INVALID, "empty"),
@@ -131,6 +140,15 @@ BAD_URLS = [
             ("item?key=" + "k" * 4097, TOO_LARGE, "4096"),
         ]
     ),
+    *(
+        (method, f"{route}?{query}", INVALID, "group")
+        for method, route in [("GET", "items"), ("GET", "count"), ("DELETE", "items")]
+        for query in ("group=", "group=%FF", "group=g&ungrouped=true", "ungrouped=perhaps")
+    ),
+    ("DELETE", "items?ungrouped=false", INVALID, "prefix"),
+    ("GET", "groups?limit=0", INVALID, "limit"),
+    ("GET", "groups?limit=1001", INVALID, "limit"),
+    ("GET", "groups?after=!", (400, "invalid_cursor"), "after"),
     ("GET", "claim", (405, "method_not_allowed"), "POST"),
 ]
 
@@ -138,6 +156,19 @@ BAD_URLS = [
 @pytest.mark.parametrize("method, url, error, mention", BAD_URLS, ids=lambda p: str(p)[:30])
 def test_a_bad_url_is_refused(q, method, url, error, mention):
     q.api.request(method, f"{q.path}/{url}").problem(*error, mention)
+
+
+BAD_GROUP_LIMITS = [
+    *(5, True, [], "none", {"paused": True}, {"max": 1, "perMs": 5}),
+    *({"maxLeased": value} for value in (0, -1, 1.5, "2", 1e12)),
+    *({"maxLeased": 1, "rate": rate} for rate in (5, {}, {"max": 5}, {"max": 0, "perMs": 5})),
+]
+
+
+@pytest.mark.parametrize("limits", BAD_GROUP_LIMITS, ids=str)
+def test_a_bad_limit_for_groups_refuses_the_whole_change(q, limits):
+    change = {"paused": True, "perGroup": limits}
+    q.api.request("PATCH", f"{q.path}/settings", change).problem(*INVALID, "perGroup")
 
 
 def test_one_value_is_json_unless_it_is_sent_as_bytes(q):

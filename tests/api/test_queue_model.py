@@ -57,6 +57,7 @@ changes = st.fixed_dictionaries(
     },
 )
 groups = st.sampled_from(GROUPS)
+backlogs = st.tuples(groups, st.integers(1, 3))
 filters = st.sampled_from([{}, {"ungrouped": True}, *({"group": name} for name in GROUPS[1:])])
 # A key of None is left out, so that the queue makes one.
 puts = st.tuples(st.sampled_from([*KEYS, None]), st.sampled_from([0, 0, 0, 600]), options, groups)
@@ -167,10 +168,11 @@ class Conversation(RuleBasedStateMachine):
             self.claim(then_claim, STEP, [], None)
 
     @precondition(lambda self: self.has_groups)
-    @rule(backlogs=st.lists(st.tuples(groups, st.integers(1, 3)), min_size=1, max_size=3))
-    def put_backlogs(self, backlogs):
+    @rule(backlogs=st.lists(backlogs, min_size=1, max_size=3), then_claim=st.integers(0, 3))
+    def put_backlogs(self, backlogs, then_claim):
         """Turns show only where several groups have several items."""
-        self.put([(None, 0, {}, group) for group, count in backlogs for _ in range(count)], 0)
+        batch = [(None, 0, {}, group) for group, count in backlogs for _ in range(count)]
+        self.put(batch, then_claim)
 
     @precondition(lambda self: self.last_put)
     @rule()
