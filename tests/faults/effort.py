@@ -15,6 +15,7 @@ from .history import (
     FiniteRead,
     FiniteWrite,
     Full,
+    Job,
     KeyedPut,
     LeaseUse,
     Loss,
@@ -52,6 +53,9 @@ ALWAYS = {
     "pauses": 1,
     "outputs read": 5,
     "puts replayed": 1,
+    "items claimed in a group": 20,
+    "keys generated": 20,
+    "generated keys replayed": 1,
     "broadcasts repeated": 1,
 }
 # And what it must see when it has these.
@@ -86,8 +90,11 @@ def cases_in(record):
             yield f"reloads ({reason})", 1
         case State():
             yield "states read", 1
-        case Claim(seconds=seconds):
+        case Job(outcome=outcome, replayed=replayed):
+            yield "generated keys replayed" if replayed else "keys generated", outcome == OK
+        case Claim(seconds=seconds, group=group):
             yield "items claimed" if seconds else "items taken", 1
+            yield "items claimed in a group", group is not None
         case LeaseUse(result="dead"):
             yield "items dead", 1
         case LeaseUse(result="lost"):

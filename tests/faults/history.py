@@ -165,6 +165,24 @@ class Put(NamedTuple):
     outcome: str = OK
     result: str = "added"
     versioned: bool = False
+    group: str = None
+
+
+class Job(NamedTuple):
+    """One attempt to put an item without a key; `key` is the one that the answer gave.
+
+    A queue of jobs has one producer, whose values count up. Attempts share a value only if they
+    share an idempotency key.
+    """
+
+    name: str
+    start: float
+    end: float
+    value: int
+    group: str = None
+    outcome: str = OK
+    key: str = None
+    replayed: bool = False
 
 
 class KeyedPut(NamedTuple):
@@ -178,7 +196,8 @@ class KeyedPut(NamedTuple):
 
 
 class Claim(NamedTuple):
-    """One delivered item. A take is recorded as a lease of no length, and its ack."""
+    """One delivered item, recorded in the order of its reply. A take is recorded as a lease of no
+    length, and its ack."""
 
     name: str
     start: float
@@ -187,6 +206,8 @@ class Claim(NamedTuple):
     value: int
     lease: str
     seconds: float
+    group: str = None
+    attempt: int = 1
 
 
 class LeaseUse(NamedTuple):
@@ -285,7 +306,7 @@ class Surprise(NamedTuple):
 
 KINDS = (
     *(Board, Append, Read, State, Clear, Presence, Message, FiniteWrite, FiniteRead),
-    *(Put, KeyedPut, Claim, LeaseUse, Upkeep, UnansweredTake, Output, Setting),
+    *(Put, Job, KeyedPut, Claim, LeaseUse, Upkeep, UnansweredTake, Output, Setting),
     *(Loss, Fault, Failure, Full, Surprise),
 )
 

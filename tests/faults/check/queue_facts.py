@@ -2,7 +2,7 @@
 
 import math
 
-from ..history import OK, REFUSED, UNKNOWN, Claim, LeaseUse, Output, Put, Setting, Upkeep
+from ..history import OK, REFUSED, UNKNOWN, Claim, Job, LeaseUse, Output, Put, Setting, Upkeep
 from ..history import latest_effect, of_kind
 from .common import CLOCK_SLACK, grouped
 
@@ -60,11 +60,25 @@ class KeyFacts:
         return put is not None and put.outcome == UNKNOWN and not put.versioned
 
 
+def puts_of_jobs(jobs, claims):
+    """A put for each key that a job was given. An unanswered attempt may have been given any."""
+    delivered = grouped(claims, lambda claim: claim.value)
+    for value, attempts in grouped(jobs, lambda job: job.value).items():
+        first = attempts[0]
+        put = Put(first.name, first.start, attempts[-1].end, None, value, group=first.group)
+        told = {job.key for job in attempts if job.outcome == OK}
+        yield from (put._replace(key=key) for key in told)
+        if any(job.outcome == UNKNOWN for job in attempts):
+            untold = {claim.key for claim in delivered[value]} - told
+            yield from (put._replace(key=key, outcome=UNKNOWN) for key in untold)
+
+
 class QueueFacts:
     def __init__(self, records, losses):
-        self.records = records
         self.losses = losses
         self.claims = of_kind(Claim, records)
+        self.jobs = of_kind(Job, records)
+        self.records = records = [*records, *puts_of_jobs(self.jobs, self.claims)]
         self.settings = sorted(of_kind(Setting, records), key=lambda setting: setting.start)
         uses = grouped(of_kind(LeaseUse, records), lambda use: use.lease)
         upkeep = [each for each in of_kind(Upkeep, records) if each.outcome != REFUSED]

@@ -4,7 +4,7 @@ import bisect
 import math
 
 from ..history import OK, REFUSED, KeyedPut, Put, UnansweredTake, latest_effect, of_kind
-from . import limits
+from . import jobs, limits
 from .common import grouped, violations_of
 from .queue_facts import QueueFacts
 
@@ -14,6 +14,12 @@ def refused_put_delivered(facts):
         put = facts.puts.get(claim.value)
         if put is None or put.outcome == REFUSED or put.result == "stale" or put.start > claim.end:
             yield claim, put
+
+
+def delivered_in_wrong_group(facts):
+    for claim in facts.claims:
+        if (put := facts.puts.get(claim.value)) and put.group != claim.group:
+            yield put, claim
 
 
 def newest_put_dropped(facts):
@@ -164,6 +170,7 @@ def put_stored_twice(facts):
 
 KEY_RULES = (
     refused_put_delivered,
+    delivered_in_wrong_group,
     newest_put_dropped,
     two_live_leases,
     dead_lease_honoured,
@@ -182,6 +189,7 @@ QUEUE_RULES = (lease_recurred, put_stored_twice)
 def check_queue(records, losses):
     facts = QueueFacts(records, losses)
     violations = violations_of(QUEUE_RULES + (limits.RULES if facts.settings else ()), facts)
+    violations += violations_of(jobs.RULES if facts.jobs else (), facts)
     undelivered = []
     for key in facts.keys:
         violations += violations_of(KEY_RULES, key)

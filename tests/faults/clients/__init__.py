@@ -2,6 +2,7 @@
 
 from ..history import Board
 from .finite import Author, FiniteReader, Shelf
+from .groups import GroupProducer, JobProducer
 from .outputs import OutputAsker, ReportingConsumer
 from .presence import PresenceReader, Visitor
 from .queues import Consumer, KeyedProducer, Producer
@@ -12,6 +13,8 @@ from .writers import Broadcaster, Clearer, Writer
 
 SMALL_EVENTS = 40
 BRIEF_TTL = 1
+QUEUE_LIMITS = {"rate": {"max": 8, "perMs": 500}, "maxLeased": 5}
+GROUP_LIMITS = {"perGroup": {"rate": {"max": 4, "perMs": 500}, "maxLeased": 2}}
 
 RETENTION_FLAGS = (
     *("--max-board-bytes", "1G"),
@@ -38,7 +41,9 @@ class Workload:
         self._add_kept_queue()
         self.sources.append(Broadcaster(scene, [log, small]))
         self._add_outputs(versioned)
-        self._add_limited_queue()
+        self._add_limited_queue("limited", Producer, QUEUE_LIMITS)
+        self._add_limited_queue("grouped", GroupProducer, GROUP_LIMITS)
+        self._add_limited_queue("jobs", JobProducer, {})  # pauses give its groups backlogs
         self._add_presence()
         self._add_stream()
         self.sources += [Author(scene, self.shelf), FiniteReader(scene, self.shelf)]
@@ -119,10 +124,10 @@ class Workload:
         producers = [each for each in self.sources if getattr(each, "queue", None) == queue]
         self.sources.append(OutputAsker(self.scene, queue, producers))
 
-    def _add_limited_queue(self):
-        scene, queue = self.scene, self._queue("limited")
-        self.sources.append(Producer(scene, queue))
-        Limiter(scene, queue)
+    def _add_limited_queue(self, word, producer, limits):
+        scene, queue = self.scene, self._queue(word)
+        self.sources.append(producer(scene, queue))
+        Limiter(scene, queue, limits)
         for held in (True, False):
             Consumer(scene, queue, held).duty = None  # it may be paused
 

@@ -34,7 +34,7 @@ class Producer(Client):
         results = answer.json["results"] if answer.outcome == OK else [None] * len(items)
         for item, result in zip(items, results, strict=True):
             facts = item["key"], item["value"], answer.outcome, result, self.versioned
-            self.record(Put(self.queue, answer.start, answer.end, *facts))
+            self.record(Put(self.queue, answer.start, answer.end, *facts, item.get("group")))
         if answer.outcome == OK:
             self.made_progress(answer.start)
 
@@ -95,6 +95,7 @@ class Consumer(Client):
         items = answer.json["items"] if answer.outcome == OK else []
         for item in items:
             facts = item["key"], item["value"], item["lease"], lease_ms / 1000
+            facts += item.get("group"), item["attempt"]
             self.record(Claim(self.queue, answer.start, answer.end, *facts))
             self.made_progress(answer.end)
         self.values = {item["lease"]: item["value"] for item in items}

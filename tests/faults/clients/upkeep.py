@@ -4,8 +4,6 @@ from ..history import OK, UNKNOWN, Claim, LeaseUse, Setting, UnansweredTake, Upk
 from .client import Client
 from .queues import HOT_KEYS, Consumer
 
-LIMITS = {"rate": {"max": 8, "perMs": 500}, "maxLeased": 5}
-
 
 class CarelessConsumer(Consumer):
     """Often gives an item up for dead."""
@@ -74,16 +72,17 @@ class Limiter(Client):
     """Keeps a queue's limits set, since Redis may lose them, and pauses it now and then. While the
     round settles it lifts all of that."""
 
-    def __init__(self, scene, queue):
+    def __init__(self, scene, queue, limits):
         super().__init__(scene)
         self.queue = queue
+        self.limits = limits
         self.duty = None
 
     def step(self):
         if self.scene.settling.is_set():
-            changes = dict.fromkeys([*LIMITS, "paused"])
+            changes = dict.fromkeys([*self.limits, "paused"])
         else:
-            changes = LIMITS | {"paused": self.random.random() < 0.3}
+            changes = self.limits | {"paused": self.random.random() < 0.3}
         answer = self.call("PATCH", f"/queues/{self.queue}/settings", changes)
         self.record(Setting(self.queue, answer.start, answer.end, changes, answer.outcome))
         if answer.outcome == OK:
