@@ -105,6 +105,33 @@ def test_a_group_at_its_limit_holds_up_no_other(q, group, limit):
     assert len(q.take()) == (51 if "maxLeased" in limit else 0)
 
 
+def test_a_claim_gets_past_the_groups_that_it_has_filled_at_a_higher_priority(q):
+    q.set(perGroup={"maxLeased": 1})
+    q.put_all([{**item, "priority": 1} for item in one_each(20, "urgent")] + one_each(20))
+    q.put("other", group="other")
+    assert keys(q.claim(max=21))[20:] == ["other"]
+
+
+def test_groups_that_are_over_a_lowered_rate_hold_up_no_other_and_stir_no_claim(q):
+    q.set(perGroup={"rate": {"max": 2, "perMs": HOUR}})
+    for prefix in "ab":
+        q.put_all(one_each(20, prefix))
+        q.take()
+        q.pass_time(20 * MINUTE)
+    q.put_all(one_each(20, "c"))
+    q.set(perGroup={"rate": ONE_AN_HOUR})
+    assert q.claim() == []
+    q.pass_time(30 * MINUTE)  # the first deliveries no longer count, but the second do
+    q.put("other", group="other")
+    assert keys(q.claim(max=1)) == ["other"]
+    (waiting,) = q.start_waiting(waitMs=100)
+    before = q.stack.redis.calls("evalsha")
+    q.stack.clock.advance(50)
+    assert q.stack.redis.calls("evalsha") == before
+    q.stack.clock.advance(51)
+    waiting.reply().expect(items=[])
+
+
 FREEING = {
     "ack": Queue.ack,
     "expiry": lambda q, item: q.extend(item, leaseMs=50),
