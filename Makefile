@@ -202,7 +202,7 @@ test-slow: test-programs ## crowds, caches, other C libraries, outages, and earl
 faults: build/tidings ## inject faults and check what clients saw; takes FAULTS_ARGS
 	PYTHONPATH=tests $(PYTHON) -m faults $(FAULTS_ARGS)
 
-sabotage: build/tidings ## show that `make faults` catches builds that are broken on purpose
+sabotage: test-programs ## show that `make faults` and the queue's model catch broken builds
 	PYTHONPATH=tests $(PYTHON) -m faults --sabotage
 
 fuzz: $(FUZZERS:%=build/fuzz/%) ## fuzz the parsers; takes FUZZ_SECONDS, for each

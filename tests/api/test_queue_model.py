@@ -326,7 +326,9 @@ class Conversation(RuleBasedStateMachine):
 
 
 def test_a_queue_behaves_like_the_model(timed_stack, running):
-    """For a longer search, set TEST_MODEL_RUNS and TEST_MODEL_SEED."""
+    """For a longer search, set TEST_MODEL_RUNS and TEST_MODEL_SEED. With TEST_MODEL_SHRINK=0,
+    a failure is reported as it was found."""
+    shrinks = os.environ.get("TEST_MODEL_SHRINK") != "0"
     own = timed_stack("--max-attempts", MAX_ATTEMPTS, web=None)
     own.api = Direct(running(own.fastcgi()))
     run_state_machine_as_test(
@@ -336,7 +338,7 @@ def test_a_queue_behaves_like_the_model(timed_stack, running):
             stateful_step_count=40,
             deadline=None,
             database=None,
-            phases=[Phase.generate, Phase.shrink],
+            phases=[Phase.generate, Phase.shrink] if shrinks else [Phase.generate],
             report_multiple_bugs=False,
             suppress_health_check=list(HealthCheck),
         ),

@@ -11,6 +11,7 @@ patience   how long clients are waited for
 catalogue  the faults
 rig        one round: start clients, inject faults, let everything settle
 campaign   many rounds, on several rigs side by side
-sabotage   broken builds, which the judge must catch
+safeguards what sabotage breaks
+sabotage   broken builds, which the judge or the queue's model test must catch
 soak       memory and descriptors over a long load
 """

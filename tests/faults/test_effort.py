@@ -11,7 +11,8 @@ from faults.campaign import MOST_EXTRA_ROUNDS, Plan, Verdict, rounds_of
 from faults.check import HARMLESS
 from faults.effort import ALWAYS, count_cases, shortfalls
 from faults.history import REFUSED, UNKNOWN, Append, Read
-from faults.sabotage import SABOTAGES, edited
+from faults.sabotage import edited
+from faults.safeguards import SABOTAGES
 
 
 def play(plan, tally):
