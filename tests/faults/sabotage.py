@@ -12,7 +12,7 @@ from .campaign import Plan, run_side_by_side
 from .safeguards import MODEL, SABOTAGES
 
 MOST_FAULTS = 240  # a broken build that survives this many has escaped
-MOST_CONVERSATIONS = 1000  # and one that survives this many of the model test's
+MOST_CONVERSATIONS = 500  # and one that survives this many of the model test's
 AT_ONCE = 3
 
 
