@@ -16,12 +16,14 @@ def sightings(facts):
 
 
 def job_has_two_keys(facts):
-    """A repeat makes a new key only if Redis has lost the first, which any attempt may have made."""
+    """A repeat makes a new key only if Redis has lost the first. Any attempt may have made that."""
     attempts = grouped(facts.jobs, lambda job: job.value)
     for value, seen in grouped(sightings(facts), lambda record: record.value).items():
         start = min(record.start for record in attempts[value] + seen)
         since_put = [record._replace(start=start) for record in seen]
-        yield from ((a, b) for a, b in facts.losses.coexisting({value: since_put}) if a.key != b.key)
+        yield from (
+            (a, b) for a, b in facts.losses.coexisting({value: since_put}) if a.key != b.key
+        )
 
 
 def key_given_twice(facts):
