@@ -10,24 +10,23 @@
 #include <inttypes.h>
 #include <stdlib.h>
 
-typedef bool member_test(slice name, slice value);
-
-/* Appends the members that pass, with commas between them. Returns whether any did. */
-static bool write_members(buffer *out, slice object, member_test *passes)
+/* Appends an object without its members that are null or false. Returns whether any is left. */
+static bool write_changed(buffer *out, slice object)
 {
+    buffer_add_char(out, '{');
     size_t start = out->length;
     slice name, value, rest = json_type_of(object) == JSON_OBJECT ? json_inside(object) : SLICE("");
-    while (json_next_member(&rest, &name, &value))
-        if (passes(json_inside(name), value))
-            buffer_printf(out, "%s%.*s:%.*s", out->length > start ? "," : "", SLICE_ARGS(name),
-                          SLICE_ARGS(value));
-    return out->length > start;
-}
-
-static bool is_changed_setting(slice name, slice value)
-{
-    (void)name;
-    return !slice_among(value, "null false");
+    while (json_next_member(&rest, &name, &value)) {
+        if (slice_among(value, "null false"))
+            continue;
+        buffer_printf(out, "%s%.*s:", out->length > start ? "," : "", SLICE_ARGS(name));
+        if (json_string_is(name, SLICE("perGroup")))
+            write_changed(out, value);
+        else
+            buffer_add(out, value);
+    }
+    buffer_add_char(out, '}');
+    return out->length > start + 1;
 }
 
 /* A default is left out, so that a restore does not end a pause or lift a limit of its queue. */
@@ -37,9 +36,9 @@ static bool spool_settings(call *request, spool *lines)
     buffer path = {0}, line = {0};
     buffer_printf(&path, "%.*s/settings", SLICE_ARGS(buffer_slice(&request->server->path)));
     bool goes_on = page_get(request, &path, 0);
-    buffer_add_text(&line, "{\"settings\":{");
-    if (goes_on && write_members(&line, buffer_slice(&request->reply), is_changed_setting)) {
-        buffer_add_text(&line, "}}\n");
+    buffer_add_text(&line, "{\"settings\":");
+    if (goes_on && write_changed(&line, buffer_slice(&request->reply))) {
+        buffer_add_text(&line, "}\n");
         goes_on = spool_add(lines, first, buffer_slice(&line));
     }
     buffer_free(&path);
@@ -69,7 +68,12 @@ static void write_failures(buffer *out, slice item)
 static void write_item(buffer *out, slice item)
 {
     buffer_add_char(out, '{');
-    write_members(out, item, is_for_put);
+    size_t start = out->length;
+    slice name, value, rest = json_type_of(item) == JSON_OBJECT ? json_inside(item) : SLICE("");
+    while (json_next_member(&rest, &name, &value))
+        if (is_for_put(json_inside(name), value))
+            buffer_printf(out, "%s%.*s:%.*s", out->length > start ? "," : "", SLICE_ARGS(name),
+                          SLICE_ARGS(value));
     write_failures(out, item);
     buffer_add_text(out, "}\n");
 }

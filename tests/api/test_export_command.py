@@ -147,6 +147,14 @@ def test_a_default_does_not_undo_a_setting_of_the_target(q, copy):
     copy.api.get(f"{copy.path}/settings").expect(paused=True, maxAttempts=3)
 
 
+def test_a_limit_for_groups_leaves_the_other_one_of_the_target(q, copy):
+    rate = {"max": 5, "perMs": MINUTE}
+    q.set(perGroup={"maxLeased": 2})
+    copy.set(perGroup={"rate": rate})
+    tidings("put", url_of(copy), input=export(q))
+    assert copy.set()["perGroup"] == {"maxLeased": 2, "rate": rate}
+
+
 def test_a_filter_gives_only_items(q):
     q.set(maxAttempts=3)
     q.put_all([{"key": "b", "group": "x &é"}, {"key": "c"}, {"key": "a", "group": "x &é"}])
