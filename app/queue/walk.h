@@ -13,7 +13,7 @@ typedef struct {
     slice prefix;
     bool is_one_key; /* the prefix is the whole key */
     slice after;
-    slice state;         /* ready, delayed, leased or dead */
+    slice state;         /* ready, delayed, leased, dead or lost */
     slice group;         /* empty for the items without one */
     queue_moment before; /* not those that took their place or died later */
 } queue_range;

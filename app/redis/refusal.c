@@ -30,6 +30,11 @@ static void explain_cause(const char *error, bool call_writes, fault *why)
         fault_set(why, FAULT_DAMAGED_DATA,
                   "the Redis key %.*s holds something that Tidings did not write",
                   SLICE_ARGS(text));
+    else if (slice_eat(&text, SLICE("LOST ")))
+        fault_set(why, FAULT_DAMAGED_DATA,
+                  "records are missing from the Redis key %.*s; list their keys with "
+                  "/items?state=lost, and put them again or delete them",
+                  SLICE_ARGS(text));
     else if (slice_eat(&text, SLICE("NEWER ")))
         fault_set(why, FAULT_NEWER_DATA,
                   "the Redis key %.*s was written by a later release of Tidings; the data is "

@@ -76,12 +76,12 @@ static void release(redis_call *call)
     call_free(call);
 }
 
-/* Calls back, and frees the call unless a reply to it is still awaited. */
 static bool asks_to_be_resent(const fault *why)
 {
     return why->code == FAULT_OUTGROWN || why->code == FAULT_NEEDS_UPKEEP;
 }
 
+/* Calls back, and frees the call unless a reply to it is still awaited. */
 static void answer(redis_call *call, const redis_value *value, const fault *why)
 {
     redis_callback *callback = call->callback;

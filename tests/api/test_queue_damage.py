@@ -115,6 +115,47 @@ def test_lost_records_are_reported_until_their_keys_are_put_or_deleted(q):
     assert q.claim() == [] and q.stored() == ["meta"]
 
 
+@pytest.mark.parametrize("record", [None, "junk"])
+def test_the_keys_of_lost_records_can_be_listed_and_deleted(q, record):
+    q.put_all(numbered(3, group="g"))
+    q.redis.hdel(q.redis_key("items"), "k000001")
+    if record:
+        q.redis.hset(q.redis_key("items"), "k000001", record)
+    q.api.get(f"{q.path}/items").problem(500, "damaged_data")
+    assert [(i["key"], i["state"]) for i in q.walk(state="lost")] == [("k000001", "lost")]
+    assert q.count(state="lost") == 1
+    q.api.delete(f"{q.path}/items", state="lost").expect(deleted=1)
+    assert keys(q.take()) == ["k000000", "k000002"] and q.stored() == ["meta"]
+
+
+def test_a_key_that_is_put_again_after_its_record_was_lost_comes_once(timed, queue):
+    q = Queue(timed, queue)
+    q.put("a")
+    q.redis.delete(q.redis_key("items"))
+    q.put("a")
+    assert keys(q.claim()) == ["a"]
+
+
+def test_a_damaged_record_in_the_backlog_does_not_make_a_delayed_item_ready(timed, queue):
+    q = Queue(timed, queue)
+    q.put_all([{"key": key} for key in ("leased", "bad", "ok", "later", "z")])
+    q.claim_one(max=1, leaseMs=1000)
+    q.put("later", runAt=timed.clock.now_ms + HOUR)
+    q.redis.hset(q.redis_key("items"), "bad", "junk")
+    timed.clock.advance(1000)
+    assert keys(q.claim()) == ["ok", "z", "leased"]
+
+
+def test_records_survive_the_loss_of_meta_during_a_rebuild(q):
+    q.put_all(numbered(600))
+    q.redis.rename(q.redis_key("items"), q.redis_key("unfiled"))  # as a rebuild begins
+    record = q.redis.hget(q.redis_key("unfiled"), "k000007")
+    q.redis.hset(q.redis_key("items"), "k000007", record)
+    q.redis.hdel(q.redis_key("unfiled"), "k000007")
+    q.redis.delete(q.redis_key("meta"), q.redis_key("backlog"))
+    assert keys(q.take()) == keys(numbered(600))
+
+
 def test_a_lost_value_is_reported(q):
     q.put_all([{"key": "a", "value": LARGE}, {"key": "b"}])
     q.redis.delete(q.redis_key("values"))

@@ -92,3 +92,11 @@ def test_only_the_requests_that_reach_a_bad_record_fail(q, junk, code):
         code,
         ["added"],
     ]
+
+
+def test_claims_that_outgrow_their_call_do_not_read_all_their_values_first(q):
+    q.put_all(numbered(16, value="v" * 100 * KIB))
+    before = q.stack.redis.calls("hget")
+    replies, _ = together(q, *[("claim", {})] * 16)
+    assert [len(reply["items"]) for reply in replies] == [1] * 16
+    assert q.stack.redis.calls("hget") - before == 16

@@ -267,3 +267,16 @@ def test_deleting_it_under_a_conversion_leaves_nothing(stepped):
     deleting.reply().expect(204)
     waiting.reply().expect(200, ready=0, puts=0)
     assert not suffixes(stepped)
+
+
+def test_a_lease_that_ends_while_its_ack_waits_is_spared_for_as_long_again(stepped, large):
+    first, second, third = large.leases("leased")[:3]
+    stepped.go_to(MINUTE - 100)
+    pending = begin(stepped, "POST", "/ack", {"leases": [first]})
+    stepped.clock.shift(600)
+    stepped.stack.relay.open()
+    pending.reply().expect(200, results=["done"])
+    stepped.clock.advance(599)
+    stepped.api.post(f"{JOBS}/ack", {"leases": [second]}).expect(200, results=["done"])
+    stepped.clock.advance(1)
+    stepped.api.post(f"{JOBS}/ack", {"leases": [third]}).expect(200, results=["lost"])

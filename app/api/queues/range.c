@@ -43,9 +43,9 @@ bool query_range(request *req, queue_range *range, fault *why)
     if (range->prefix.length > MAX_KEY_BYTES)
         return FAIL(why, FAULT_TOO_LARGE, "prefix is longer than a key can be, %d bytes",
                     MAX_KEY_BYTES);
-    if (range->state.length && !slice_among(range->state, "ready delayed leased dead"))
+    if (range->state.length && !slice_among(range->state, "ready delayed leased dead lost"))
         return FAIL(why, FAULT_INVALID_ARGUMENT,
-                    "state must be ready, delayed, leased or dead, not \"%.*s\"",
+                    "state must be ready, delayed, leased, dead or lost, not \"%.*s\"",
                     SLICE_BRIEF(range->state));
     bool is_ungrouped = false;
     return query_group(req, &range->group, why) &&

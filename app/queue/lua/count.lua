@@ -3,12 +3,14 @@
 -- ARGV from 3: as in modules/walk.lua.
 -- Returns a step's answer: the count, 1 if there is more, the key after which to go on, the moment.
 Queue.open()
-Health.check_nothing_is_lost()
+if Walk.state ~= 'lost' then
+    Health.check_nothing_is_lost()
+end
 
 local count, last_key = 0, false
 if not (Walk.state or Walk.group or Walk.has_moment) then
     count = Keys.call('ZLEXCOUNT', 'index', Walk.low, Walk.high)
-elseif Walk.group and Walk.low == '[' and not Walk.has_moment then
+elseif Walk.group and Walk.low == '[' and not Walk.has_moment and Walk.state ~= 'lost' then
     count = Groups.counts(Walk.group)[Walk.state or 'all']
 else
     last_key = Walk.step(Step.MOST_KEYS, function()

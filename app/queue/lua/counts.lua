@@ -7,7 +7,7 @@ local function oldest_age_ms()
     local listed = Tidy.read(1)[1]
     local oldest = math.min(listed and listed.due or Queue.now, Queue.now,
         tonumber(Keys.call('ZRANGE', 'heads', '0', '0', 'WITHSCORES')[2]) or Queue.now,
-        (Lines.first_due('')))
+        Lines.first_ungrouped())
     return math.floor((Queue.now - oldest) / 1000)
 end
 

@@ -13,13 +13,13 @@ local function delete(item)
     item.priority, item.attempts, item.due, count = 0, 0, 0, count + 1
 end
 
--- Only its record said where else a key is entered, so the count is spoiled to have a rebuild run.
+-- Only its record said where else a key is entered, so a rebuild must follow.
 local function delete_lost(item)
     for _, suffix in ipairs({ 'items', 'values', 'index' }) do
         Writes.remove(suffix, item.key)
     end
     if item.is_damaged then
-        State.entries, State.alarm = State.entries + 1, 0
+        Health.demand_rebuild()
     end
     count = count + 1
 end
@@ -31,9 +31,10 @@ if refusal then
 end
 
 -- Neither a lost record nor a finished key has a state or a group, so they go only when none is
--- asked for.
+-- asked for. The state 'lost' takes just the lost records.
 local takes_all, has_more_finished = not (Walk.state or Walk.group), false
-local last_key = Walk.step(Step.MOST_KEYS, delete, takes_all and delete_lost)
+local last_key = Walk.step(Step.MOST_KEYS, Walk.state == 'lost' and delete_lost or delete,
+    takes_all and delete_lost)
 if takes_all then
     local versions, more_versions = Step.by_name('versionindex', Walk.low, Walk.high)
     local outputs, more_outputs = Step.by_name('outputindex', Walk.low, Walk.high, Step.CHUNK)

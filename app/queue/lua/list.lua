@@ -7,7 +7,8 @@ Queue.open()
 local limit, page, bytes = tonumber(ARGV[9]), {}, 0
 
 local last_key = Walk.step(limit, function(item)
-    bytes = bytes + Reply.size(item.key, #item.record + (item.extra.size or 0), item.is_bytes)
+    local content_bytes = #(item.record or '') + (item.extra.size or 0)
+    bytes = bytes + Reply.size(item.key, content_bytes, item.is_bytes)
         + (item.extra.error and #cjson.encode(item.extra.error) - #item.extra.error or 0)
     if #page == limit or (#page > 0 and bytes > Reply.MOST_BYTES) then
         return true

@@ -38,7 +38,7 @@ local function step()
     elseif State.stale > 0 and Tidy.step() then
         return true
     end
-    return expire_leases(Step.by_score('leased', Queue.now, STEP_LEASES))
+    return expire_leases(Step.by_score('leased', Health.lease_cutoff(), STEP_LEASES))
 end
 
 Queue.is_in_upkeep, State.alarm = true, 0

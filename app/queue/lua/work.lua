@@ -11,7 +11,11 @@ if ARGV[6] == '' then
     return wanted > 0 and { '', Claim.serve(wanted, is_take, claims) } or { '' }
 end
 
--- An error would say that nothing was written. The claims will meet it again without the acks.
 local acked = Ack.leases(6)
-local served = wanted > 0 and { pcall(Claim.serve, wanted, is_take, claims) }
-return served and served[1] and { acked, unpack(served, 2) } or { acked }
+if wanted == 0 then
+    return { acked }
+end
+
+-- An error would say that nothing was written. The claims will meet it again without the acks.
+local is_served, wait_ms, counts, keys, records = pcall(Claim.serve, wanted, is_take, claims)
+return is_served and { acked, wait_ms, counts, keys, records } or { acked }

@@ -21,15 +21,20 @@ end
 
 -- The first `count` items, or fewer if they are large. None of the entries may be stale.
 function Backlog.read(count)
-    local keys, records = Backlog.read_entries(count)
-    local bytes, measured = 0, 0
-    while #keys < count and entries_read < State.listed and bytes < Reply.MOST_BYTES do
-        local more_keys, more_records = Backlog.read_entries(count - #keys)
-        for i = 1, #more_keys do
-            keys[#keys + 1], records[#keys + 1] = more_keys[i], more_records[i]
+    local keys, records, bytes, front, unpack_bytes = {}, {}, 0, State.front, struct.unpack
+    while entries_read < math.min(count, State.listed) and bytes < Reply.MOST_BYTES do
+        local before = entries_read
+        local more_keys, more_records = Backlog.read_entries(count - before)
+        if before == 0 then
+            keys, records = more_keys, more_records
         end
-        for i = measured + 1, #keys do
-            bytes, measured = bytes + #keys[i] + #(records[i] or ''), i
+        for i = 1, #more_keys do
+            local key, record = more_keys[i], more_records[i] or ''
+            if #record < Record.HEAD_BYTES or string.byte(record) ~= Record.FORMAT
+                or unpack_bytes('>I6', record, Record.SLOT_AT) ~= front + before + i then
+                Health.blame('items', record)
+            end
+            keys[before + i], records[before + i], bytes = key, record, bytes + #key + #record
         end
     end
     return keys, records

@@ -7,34 +7,36 @@ Claim.LAYOUT = '>I2I4c16Bc0'
 -- `items` and `leased`.
 local keys, records, replies, items, leased = nil, nil, {}, {}, {}
 
--- Returns the module that can remove them from where they wait.
+-- Returns the module that can remove them from where they wait. The backlog alone will do if there
+-- are no groups, none of its entries is stale, and nothing in `lines` is ready.
 local function load_ready(wanted, is_take)
     local is_all_in_backlog = State.turn == 0 and State.stale == 0
-        and (State.priorities == 0 or Lines.first_due('') > Queue.now)
+        and (State.priorities == 0 or Lines.first_ungrouped() > Queue.now)
     local source = is_all_in_backlog and Backlog or Ready
     keys, records = source.read(wanted, is_take)
     return source
 end
 
 -- How many of the items from `first` to `last` go in one reply, and their size there.
-local function share_out(first, last)
+local function share_out(first, last, bytes_before)
     local count, bytes, size_of = 0, 0, Reply.size
     for i = first, last do
-        local key, record, goes_alone = keys[i], records[i] or '', false
-        local format, _, flags = string.byte(record, 1, 3)
-        if format ~= Record.FORMAT or #record < Record.HEAD_BYTES then
-            Health.blame('items', record)
-        elseif flags >= Record.HAS_EXTRA then
-            -- It may be what killed its earlier consumers, so its last try endangers no others.
-            local item = Record.open(key, record)
-            goes_alone = item.extra.has_expired and item.attempts + 1 >= Queue.max_attempts
-            record = item.extra.size and record .. Record.value(item) or record
-        end
-        local size = size_of(key, #record, flags % 2)
+        local key, record = keys[i], records[i]
+        local flags = string.byte(record, 3)
+        local item = flags >= Record.HAS_EXTRA and Record.open(key, record)
+        local size = size_of(key, #record + (item and item.extra.size or 0), flags % 2)
+
+        -- It may be what killed its earlier consumers, so its last try endangers no others.
+        local goes_alone = item and item.extra.has_expired
+            and item.attempts + 1 >= Queue.max_attempts
         if count > 0 and (goes_alone or bytes + size > Reply.MOST_BYTES) then
             break
         end
         count, bytes, replies[i] = count + 1, bytes + size, record
+        if item and item.extra.size then
+            Reply.afford(bytes_before + bytes)
+            replies[i] = record .. Record.value(item)
+        end
         if goes_alone then
             break
         end
@@ -86,7 +88,7 @@ function Claim.serve(wanted, is_take, claims)
     local counts, total, bytes, at = {}, 0, 0, 1
     while at <= #claims do
         local max, lease_ms, secret, holder, next_at = struct.unpack(Claim.LAYOUT, claims, at)
-        local count, size = share_out(total + 1, math.min(total + max, #keys))
+        local count, size = share_out(total + 1, math.min(total + max, #keys), bytes)
         if count > 0 and not is_take then
             give_leases(lease_ms, secret, holder, total + 1, total + count)
         end

@@ -23,3 +23,7 @@ function Damage.decode(decode, bytes)
     local is_sound, decoded = pcall(decode, bytes)
     return is_sound and type(decoded) == 'table' and decoded or Damage.report('meta')
 end
+
+function Damage.report_loss()
+    error({ err = 'LOST ' .. Keys.stem .. 'items' })
+end

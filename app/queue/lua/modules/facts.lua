@@ -50,7 +50,7 @@ function Facts.describe(item)
     local facts = struct.pack('>BBBI4I6i7i7i7i7I7I7c16c0', item.is_bytes,
         item.state == Record.PARKED and 1 or 0, item.priority, item.attempts, item.writes, ms_left,
         Facts.leased_for_ms(item), item.extra.version or -1, run_at, item.due, item.order,
-        Facts.tag(item), Facts.state(item))
+        Facts.tag(item), Facts.state(item) or 'lost')
     return {
         item.key, Record.value(item), facts, item.group, item.extra.error or '',
         lease and lease.holder or '',

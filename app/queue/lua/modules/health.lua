@@ -1,10 +1,11 @@
 -- Whether a script can run, or upkeep.lua must come first. Scripts ask only when State.alarm has
--- passed. That is when the first lease ends, and otherwise a few seconds after the last time.
+-- passed. That is when the first lease ends, and otherwise a few seconds after the last time. A
+-- script that leaves work for upkeep sets it to 0.
 --
 -- State.entries is how many fields and members the queue's keys should have together. If they have
 -- fewer, Redis has lost something.
 
-local ALARM_EVERY = 5e6
+local ALARM_EVERY, LONGEST_SPARING = 5e6, 60e6
 
 -- Leases may expire faster than calls can alternate with upkeep. So one that has just had it goes
 -- ahead, and finds the leases of the last moment still live.
@@ -15,14 +16,33 @@ function Health.demand_upkeep()
     error({ err = 'UPKEEP first' })
 end
 
+-- For after this script. It spoils the count.
+function Health.demand_rebuild()
+    State.entries, State.alarm = State.entries + 1, 0
+end
+
 -- A chore is upkeep that takes many steps: its name, a space, and where the next step begins.
+--
+-- Nobody can use a lease meanwhile. So one that ends while the steps go on is spared until as much
+-- time has passed again. After a pause of a second between steps, nobody was waiting.
 function Health.set_chore(chore)
+    if Queue.is_in_upkeep then
+        local has_just_begun = State.spared_from == 0 or Queue.now - State.clock > 1e6
+        State.spared_from = has_just_begun and Queue.now or State.spared_from
+        State.spared_until = Queue.now + math.min(Queue.now - State.spared_from, LONGEST_SPARING)
+    end
     Meta.chore, State.alarm = chore, 0
     Writes.call(chore and 'HSET' or 'HDEL', 'meta', 'chore', chore)
 end
 
+-- The leases that end up to this time are over.
+function Health.lease_cutoff()
+    return State.spared_until > Queue.now and State.spared_from or Queue.now
+end
+
 function Health.first_lease_end()
-    return tonumber(Keys.call('ZRANGE', 'leased', '0', '0', 'WITHSCORES')[2]) or math.huge
+    local ends = tonumber(Keys.call('ZRANGE', 'leased', '0', '0', 'WITHSCORES')[2]) or math.huge
+    return ends > Health.lease_cutoff() and math.max(ends, State.spared_until) or ends
 end
 
 -- A queue without its `state` is sound only if there is nothing else of it.
@@ -53,9 +73,10 @@ function Health.check()
         Health.demand_upkeep()
     end
     Health.is_checked = true
-    for _, name in ipairs({ 'versions_until', 'outputs_until' }) do
+    for _, name in ipairs({ 'versions_until', 'outputs_until', 'spared_until' }) do
         State[name] = State[name] > Queue.now and State[name] or 0
     end
+    State.spared_from = State.spared_until > 0 and State.spared_from or 0
 end
 
 -- For a script that is about to say that there are no items, or how many. Upkeep cannot bring back
@@ -64,7 +85,7 @@ function Health.check_nothing_is_lost()
     if State.entries > 0 then
         Health.check()
         if Keys.call('ZCARD', 'index') + State.deleted > Keys.call('HLEN', 'items') then
-            Damage.report('items')
+            Damage.report_loss()
         end
     end
 end

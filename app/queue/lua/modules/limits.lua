@@ -38,7 +38,7 @@ end
 -- 0 if a claim would get an item now, and -1 if time alone will bring none.
 function Limits.ms_until_claimable(room)
     local ready_at = room.leases <= 0 and math.huge or State.turn > 0 and Turns.soonest()
-        or State.listed > State.stale and Queue.now or State.lined > 0 and Lines.first_due('')
+        or State.listed > State.stale and Queue.now or State.lined > 0 and Lines.first_ungrouped()
     local lease_end = State.entries > 0 and Health.first_lease_end() or math.huge
     local soonest = math.max(math.min(ready_at or math.huge, lease_end), room.opens_at)
     return soonest == math.huge and -1 or math.ceil((soonest - Queue.now) / 1000)

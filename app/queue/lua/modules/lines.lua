@@ -25,7 +25,7 @@ function Lines.file(item, change)
     Lines.enter(change, item.group, is_dead and DEAD or item.priority, item.due, item)
     if not is_dead then
         State.priorities = bit.bor(State.priorities, 2 ^ item.priority)
-        Writes.touch(item.group, item.order)
+        Writes.touch(item.group, item.order, item.priority)
     end
     if item.group ~= '' then
         Groups.file_by_time(item, change)
@@ -85,16 +85,17 @@ function Lines.reader(group, priority)
     end
 end
 
--- The earliest `due` of a group's waiting items, or math.huge; and the same for each priority.
-function Lines.first_due(group)
-    local earliest, by_priority, priority = math.huge, {}, 0
-    while priority == 0 or State.priorities >= 2 ^ priority do
-        local member = Lines.members(1, Lines.range(group, priority, 9))[1]
-        if not member then
-            break
-        end
-        local line, due = struct.unpack('>BI7', member, #group + 2)
-        earliest, by_priority[line], priority = math.min(earliest, due), due, line + 1
+-- The `due` of a line's first item, or nil.
+function Lines.first_due(group, priority)
+    local member = Lines.members(1, Lines.range(group, priority, priority))[1]
+    return member and (struct.unpack('>I7', member, #group + 3))
+end
+
+-- The earliest of those for the group '', or math.huge.
+function Lines.first_ungrouped()
+    local earliest = math.huge
+    for _, priority in ipairs(Lines.priorities()) do
+        earliest = math.min(earliest, Lines.first_due('', priority) or math.huge)
     end
-    return earliest, by_priority
+    return earliest
 end

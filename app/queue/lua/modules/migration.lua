@@ -13,13 +13,14 @@ Migration = {
 
 -- Takes over the counters and the clock. Returns false if `meta` has none.
 function Migration.read_meta()
-    local names = { 'clock', 'lead', 'puts', 'coalesced', 'acked' }
+    local names = { 'clock', 'lead', 'puts', 'coalesced', 'acked', 'outputbytes' }
     local fields = Keys.call('HMGET', 'meta', unpack(names))
     if not fields[1] or fields[1] == Migration.FENCE[2] then
         return false
     end
     for i, name in ipairs(names) do
         local number = tonumber(fields[i] or 0)
+        name = name == 'outputbytes' and 'output_bytes' or name
         State[name] = number and number % 1 == 0 and number <= 2 ^ 53 and number
             or Damage.report('meta')
     end

@@ -21,7 +21,8 @@ Queue = {
     has_plans = false, -- Writes is in use
 }
 
--- Every script but upkeep.lua begins with this, and so never meets a lease that has expired.
+-- Every script but upkeep.lua begins with this, and so never meets a lease that has expired. Naming
+-- the module has run all of the above.
 function Queue.open()
     if state.alarm <= Queue.now then
         Health.check()

@@ -15,11 +15,16 @@ function Rebuild.begin()
         State.outputs_until, State.versions_until = Queue.now + HOUR, Queue.now + HOUR
     end
     Damage.require_right('RENAME', KEYS[1], KEYS[1])
-    if has_items then
+
+    -- If `meta` was lost during a rebuild, that one is finished first, and another will follow. If
+    -- an old host has deleted the queue meanwhile, what it did not know of goes too.
+    if is_old or index_size == 0 then
         Suffixes.unlink('unfiled')
+    end
+    if has_items and Keys.call('HLEN', 'unfiled') == 0 then
         redis.call('RENAME', Keys.stem .. 'items', Keys.stem .. 'unfiled')
     end
-    Suffixes.unlink(Suffixes.DERIVED .. (has_items and '' or ' unfiled'))
+    Suffixes.unlink(Suffixes.DERIVED)
     if is_old then
         Migration.begin()
     end

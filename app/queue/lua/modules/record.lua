@@ -19,6 +19,7 @@ Record.ABSENT = 3
 Record.HEAD = '>BBBI7I6I6BI3I5Bc0I2c0'
 Record.WHOLE = '>BBBI7I6I6BI3I5Bc0I2c0c0'
 Record.HEAD_BYTES = 34
+Record.SLOT_AT = 17
 Record.FORMAT = 3
 Record.HAS_EXTRA = 2
 
@@ -113,7 +114,7 @@ end
 -- A value of over 512 bytes is kept in `values`, so that records are quick to read and rewrite.
 function Record.value(item)
     if not item.extra.size then
-        return string.sub(item.record, item.value_start)
+        return item.record and string.sub(item.record, item.value_start) or 'null'
     end
     local value = Keys.call('HGET', 'values', item.key)
     return value and #value == item.extra.size and value or Damage.report('values')

@@ -54,9 +54,12 @@ end
 -- One step of upkeep: drops stale entries from the front. If most are stale, the live ones there
 -- move to `lines`, where they keep their order. Returns whether there may be more to do.
 function Tidy.step()
-    local may_move, entries, live = Tidy.is_overdue(), 0, 0
+    local may_move, entries, live, is_damaged = Tidy.is_overdue(), 0, 0, false
     Step.for_each_item(Keys.call('LRANGE', 'backlog', 0, STEP_ENTRIES - 1), true, function(item)
-        if is_live(item) then
+        if item.is_damaged then
+            is_damaged = true
+            return true
+        elseif is_live(item) then
             if not may_move then
                 return true
             end
@@ -66,5 +69,8 @@ function Tidy.step()
         entries = position
     end)
     Tidy.drop_through(State.front + entries, live)
-    return entries > 0
+    if is_damaged then
+        Health.demand_rebuild()
+    end
+    return entries > 0 or is_damaged
 end

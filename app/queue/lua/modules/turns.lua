@@ -6,8 +6,8 @@
 --  - If its first item is delayed or its rate is used up, its turn is when that ends.
 --  - If it is at its limit of leases, FULL is taken off its score. Only takes look below zero.
 --
--- `heads` has the `due` of each named group's first item, for the age of the oldest. A queue with
--- no named groups, and no limits for groups, does without all this.
+-- `heads` has the `due` of the first item of each such line of a named group, for the age of the
+-- oldest. A queue with no named groups, and no limits for groups, does without all this.
 -- State.turn, the last turn given, is then 0.
 
 local FULL = 2 ^ 53
@@ -64,16 +64,17 @@ function Turns.soonest()
     return soonest
 end
 
--- What decides a group's turns: its first items and its limits.
-local function look_at(group)
-    local oldest, heads = Lines.first_due(group)
+-- When a line's first item is ready, or nil if it has none. `turn` is the one that it has, if any.
+local function ready_time(group, priority, turn)
     if group == '' then
-        heads[0] = State.listed > State.stale and Queue.now or heads[0]
-        heads = State.turn > 0 and heads or {}
-    else
-        Writes.update(next(heads) and 1 or -1, 'heads', Keys.text(math.min(oldest, FULL)), group)
+        local is_listed = priority == 0 and State.listed > State.stale
+        return State.turn > 0 and (is_listed and Queue.now or Lines.first_due('', priority)) or nil
+    elseif (Writes.changed_lines[priority] or {})[group] then
+        local due = Lines.first_due(group, priority)
+        Writes.update(due and 1 or -1, 'heads', due and Keys.text(due), priority .. group)
+        return due
     end
-    return { heads = heads, room = next(heads) and Limits.of_group(group) }
+    return turn and (turn <= horizon() and Queue.now or Lines.first_due(group, priority))
 end
 
 -- `turn` is the one that the group has, if any. It keeps that if it was waiting for it and still
@@ -88,11 +89,13 @@ local function new_score(turn, due, room)
     return room.leases > 0 and turn or turn - FULL
 end
 
-local function review_priority(priority, groups, facts)
+local function review(priority, groups, rooms)
     local set, just_served = 'turns' .. priority, served[priority] or {}
     for i, score in ipairs(Keys.call('ZMSCORE', set, unpack(groups))) do
-        local group, due, old = groups[i], facts[i].heads[priority], tonumber(score)
-        local new = due and new_score(just_served[group] or old and old % FULL, due, facts[i].room)
+        local group, old = groups[i], tonumber(score)
+        local due = ready_time(group, priority, old and old % FULL)
+        rooms[group] = rooms[group] or due and Limits.of_group(group)
+        local new = due and new_score(just_served[group] or old and old % FULL, due, rooms[group])
         if new and new ~= old then
             Writes.add(set, Keys.text(new), group)
         elseif old and not new then
@@ -112,33 +115,26 @@ local function touched_in_order()
     return groups
 end
 
--- Plans the turns of the groups that were touched, from what Redis has after `flush(write)`.
--- Returns what that does. Damage must be found before it.
-function Turns.review_after(flush, write)
-    local settings, priorities = Queue.settings, Lines.priorities()
-    local has_turns = State.named > 0 or (settings.groupMaxLeased or settings.groupRateMax) ~= nil
-    if has_turns ~= (State.turn > 0) then
+-- Calls `flush(write)`, and then sets the turns of the groups that were touched from what Redis
+-- has. Damage must be found before that. Returns whether anything was written.
+function Turns.write_and_review(flush, write, are_needed)
+    if are_needed ~= (State.turn > 0) then
         -- Items without a group that were there already have waited longest.
-        State.turn = has_turns and 1 or 0
+        State.turn = are_needed and 1 or 0
         Writes.touch('', State.entries > 0 and 0 or State.puts)
     end
-    if not next(Writes.touched) then
-        return flush(write)
-    end
+    local groups, rooms = touched_in_order(), {}
+    local priorities = #groups > 0 and Lines.priorities() or {}
     for _, priority in ipairs(priorities) do
-        Writes.check_type('turns' .. priority)
-    end
-    for _, suffix in ipairs({ 'lines', 'heads', settings.groupRateMax and 'grouprate' }) do
-        Writes.check_type(suffix)
+        for _, suffix in ipairs({ 'turns' .. priority, 'lines', 'heads', 'grouprate' }) do
+            Writes.check_type(suffix)
+        end
     end
     local has_written = flush(write)
-    local groups, facts = touched_in_order(), {}
-    for i, group in ipairs(groups) do
-        facts[i] = look_at(group)
-    end
     for _, priority in ipairs(priorities) do
-        review_priority(priority, groups, facts)
+        review(priority, groups, rooms)
+        has_written = flush() or has_written
     end
-    served, Writes.touched = {}, {}
+    served, Writes.touched, Writes.changed_lines = {}, {}, {}
     return has_written
 end

@@ -33,7 +33,7 @@ local function few_candidates()
             keys[#keys + 1] = key
         end
         return named and keys
-    elseif group and group ~= '' then
+    elseif group and group ~= '' and state ~= 'lost' then
         return state == 'leased' and few_in_lines(group, Groups.LEASED, Groups.MOVED_IN)
             or few_in_lines(group, 0, Lines.DEAD)
     end
@@ -85,21 +85,20 @@ local function matches(item)
         and (not Walk.has_moment or is_from_before(item, state))
 end
 
--- Calls `visit` with each item that matches; true from it stops the step short of that item.
--- Without `on_lost`, a key whose record is lost or damaged stops the script. Returns the key after
--- which to go on, or false.
+-- Calls `visit` with each item that matches; true from it stops the step short of that item. A key
+-- whose record is lost or damaged goes to `on_lost`, or else stops the script, unless the walk is
+-- for the state 'lost'. Returns the key after which to go on, or false.
 function Walk.step(most, visit, on_lost)
     if State.entries > 0 then
         Health.check()
     end
     local keys, more = candidates(most)
-    local done = Step.for_each_item(keys, on_lost, function(item)
+    local wants_lost = Walk.state == 'lost'
+    local done = Step.for_each_item(keys, on_lost or wants_lost, function(item)
         if item.state ~= Record.ABSENT then
             return matches(item) and visit(item)
-        elseif not on_lost then
-            Damage.report('items')
         end
-        on_lost(item)
+        return (wants_lost and visit or on_lost or Damage.report_loss)(item)
     end)
     return (more or done < #keys) and keys[done]
 end

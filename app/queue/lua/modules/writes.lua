@@ -17,12 +17,17 @@ local IS_COUNTED = {
 
 local removals, additions, commands, is_checked = {}, {}, {}, {}
 
-Queue.has_plans = true
+Queue.has_plans = true -- from now on, Queue.commit comes here
 Writes.changed = {} -- the items that Store is to save
-Writes.touched = {}
+Writes.touched, Writes.changed_lines = {}, {}
 
--- Has a group's turns worked out again. Groups that get work together line up by `order`.
-function Writes.touch(group, order)
+-- Has a group's turns worked out again. Groups that get work together line up by `order`. With
+-- a `priority`, the group's line there has changed.
+function Writes.touch(group, order, priority)
+    if priority then
+        local lines = Writes.changed_lines[priority] or {}
+        Writes.changed_lines[priority], lines[group] = lines, true
+    end
     local touched = Writes.touched
     if order < (touched[group] or math.huge) then
         touched[group] = order
@@ -98,14 +103,19 @@ function Writes.commit(write, wakes_claims)
         Tidy.shed()
     end
     local forget = Queue.may_forget and Forget.update
-    local has_groups = State.turn > 0 or State.named > 0 or Queue.settings.groupMaxLeased
-        or Queue.settings.groupRateMax
-    local has_changed = has_groups and Turns.review_after(flush, write)
-    has_changed = flush(not has_groups and write) or has_changed or Queue.has_stepped_back
+    local needs_turns = State.named > 0
+        or (Queue.settings.groupMaxLeased or Queue.settings.groupRateMax) ~= nil
+    local has_changed
+    if needs_turns or State.turn > 0 then
+        has_changed = Turns.write_and_review(flush, write, needs_turns)
+    else
+        has_changed = flush(write)
+    end
     State.priorities = State.lined > 0 and State.priorities or 0
 
     -- Only a put or a setting brings a queue into being.
-    if has_changed and (Meta.state or State.puts > 0 or next(Queue.settings) or Meta.chore) then
+    local exists = Meta.state or State.puts > 0 or next(Queue.settings) or Meta.chore
+    if exists and (has_changed or Queue.has_stepped_back) then
         Queue.save(wakes_claims or Writes.wakes_claims, Writes.wakes_outputs)
         if forget then
             forget()
