@@ -46,6 +46,12 @@ def test_groups_take_turns_within_a_priority_and_keep_their_own_order(q):
     assert keys(q.take()) == ["a0", "z1", "k000001", "new0", "z2"]
 
 
+def test_more_work_does_not_cost_a_waiting_group_its_turn(q):
+    for key in "a0", "b0", "a1":
+        q.put(key, group=key[0])
+    assert keys(q.take()) == ["a0", "b0", "a1"]
+
+
 def test_groups_that_come_and_go_do_not_starve_the_items_without_one(q):
     q.put_all(numbered(3))
     for number in range(3):
