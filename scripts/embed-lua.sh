@@ -2,7 +2,7 @@
 # Usage: scripts/embed-lua.sh OUT_DIR
 #
 # Turns each app/PART/lua/NAME.lua into the C constant PART_NAME_script, in OUT_DIR/scripts.c, and
-# leaves the text that Redis will run in OUT_DIR/PART_NAME.lua. redis_all_scripts lists them.
+# leaves the text that Redis will run in OUT_DIR/PART_NAME.lua. redis_all_scripts has each text.
 #
 # The line `-- include PATH` stands for the file app/PATH, the first time that a script reaches it.
 #
@@ -10,6 +10,10 @@
 # or module of that part can use. Redis keeps nothing between calls, and making functions is most of
 # what a small call costs. So a module runs only when a call first uses it. A line
 # `Name.CONSTANT = LITERAL` is not even that: the literal is put wherever the name stands.
+#
+# Such a part's scripts with the same first line are joined in OUT_DIR/PART_FLAGS.lua, and the first
+# byte of ARGV[1] chooses one by its `entry`. With a copy of the modules in each, Lua's heap would be
+# several times as large, and every call a tenth slower.
 set -euo pipefail
 shopt -s nullglob
 
@@ -36,55 +40,82 @@ inline_constants() {
     sed -nE 's/\\/\\\\/g; s/^([A-Z][a-z]+)\.([A-Z_]+) = ([0-9]+|'"'.*'"')$/\/^\1\\.\2 = \/d; s\/\\<\1\\.\2\\>\/\3\/g/p' "$@"
 }
 
-# Usage: with_modules SCRIPT MODULE_FILE...
-with_modules() {
-    local script=$1 file name names=()
+# Usage: join_scripts MODULE_DIR SCRIPT...
+join_scripts() {
+    local modules=("$1"/*.lua) file name entry=0
     shift
-    for file; do
-        name=$(basename "$file" .lua)
-        names+=("${name^}")
-    done
-    head -n 1 "$script"
+    head -n 1 "$1"
     {
         echo "local modules = {}"
         echo "setmetatable(modules, { __index = function(_, missing)"
-        for name in "${names[@]}"; do
-            file=${script%/*}/modules/${name,}.lua
-            echo "if missing == '$name' then"
-            grep -q "^$name = " "$file" || echo "$name = {}"
+        for file in "${modules[@]}"; do
+            name=$(basename "$file" .lua)
+            echo "if missing == '${name^}' then"
+            grep -q "^${name^} = " "$file" || echo "${name^} = {}"
             expand "$file"
-            echo "return $name end"
+            echo "return ${name^} end"
         done
         echo "end })"
-        expand "$script" | tail -n +2
-    } | sed -E -e '/^ *--/d' -f <(inline_constants "$@") \
-        -e "s/(^|[^'])\\<($(IFS='|' && echo "${names[*]}"))\\>/\\1modules.\\2/g"
+        echo "local entry = string.byte(ARGV[1])"
+        for file; do
+            echo "if entry == $((++entry)) then"
+            expand "$file" | tail -n +2
+            echo "end"
+        done
+    } | sed -E -e '/^ *--/d' -f <(inline_constants "${modules[@]}") \
+        -e "s/(^|[^'])\\<($(module_names "${modules[@]}"))\\>/\\1modules.\\2/g"
 }
 
+module_names() {
+    basename -s .lua "$@" | sed 's/./\u&/' | paste -sd '|'
+}
+
+# Usage: embed TEXT_NAME SCRIPT...
 embed() {
-    local name=$1 file=$2 writes=true
+    local text=$1 file=$out/$1.lua writes=true entry=0 script name
+    shift
     [[ $(head -n 1 "$file") != *no-writes* ]] || writes=false
-    echo "static const char ${name}_source[] = {"
+    echo "static const char ${text}_source[] = {"
     od -An -v -tx1 "$file" | sed -E "s/ (..)/'\\\\x\\1',/g"
     echo "0};"
-    echo "const redis_script ${name}_script = {"
-    echo "    ${name}_source, \"$(sha1sum <"$file" | cut -c1-40)\", $writes};"
+    for script; do
+        name=${script%%/*}_$(basename "$script" .lua)
+        echo "const redis_script ${name}_script = {"
+        echo "    ${text}_source, \"$(sha1sum <"$file" | cut -c1-40)\", $writes, $((++entry))};"
+    done
+    all+="&${name}_script, "
+}
+
+embed_each() {
+    local script name
+    for script in "$1"/lua/*.lua; do
+        name=$1_$(basename "$script" .lua)
+        included=()
+        expand "$script" >"$out/$name.lua"
+        embed "$name" "$script"
+    done
+}
+
+embed_joined() {
+    local first_line flags scripts
+    while read -r first_line; do
+        mapfile -t scripts < <(grep -lxF -- "$first_line" "$1"/lua/*.lua)
+        flags=$(sed -E 's/^#!lua( flags=)?//; s/\W/_/g' <<<"$first_line")
+        included=()
+        join_scripts "$1/lua/modules" "${scripts[@]}" >"$out/$1_${flags:-no_flags}.lua"
+        embed "$1_${flags:-no_flags}" "${scripts[@]}"
+    done < <(head -qn 1 "$1"/lua/*.lua | sort -u)
 }
 
 rm -f "$out"/*.lua
 {
     echo '#include "redis/redis.h"'
-    for source in */lua/*.lua; do
-        name=${source%%/*}_$(basename "$source" .lua)
-        included=()
-        modules=("${source%/*}"/modules/*.lua)
-        if ((${#modules[@]})); then
-            with_modules "$source" "${modules[@]}"
+    for folder in */lua; do
+        if [[ -d $folder/modules ]]; then
+            embed_joined "${folder%/*}"
         else
-            expand "$source"
-        fi >"$out/$name.lua"
-        embed "$name" "$out/$name.lua"
-        all+="&${name}_script, "
+            embed_each "${folder%/*}"
+        fi
     done
     echo "const redis_script *const redis_all_scripts[] = {${all}NULL};"
 } >"$out/scripts.c.new"

@@ -86,6 +86,7 @@ redis_call *script_begin(redis *store, const redis_script *script, gate_ticket *
     redis_add_key(call, "absent");
 
     buffer text = {0};
+    pack_number(&text, script->entry, 1);
     pack_number(&text, clock_wall_us(), 7);
     pack_number(&text, (int64_t)allowance, 4);
     pack_number(&text, settings_forget_ms(target->settings, target->name), 6);

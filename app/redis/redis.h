@@ -28,6 +28,7 @@ typedef struct {
     const char *source;
     const char *sha1;
     bool writes; /* its first line lacks the flag no-writes */
+    int entry;   /* which it is of the scripts that are joined in this source */
 } redis_script;
 
 /* Called exactly once, within 4 s (twice that if a script lacks a right), with either `value` or

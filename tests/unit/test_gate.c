@@ -10,7 +10,7 @@
 static const redis_script sized = {
     "#!lua flags=no-writes\nif ARGV[2] ~= '0' and ARGV[1] + 0 > ARGV[2] + 0 then "
     "error({err = 'LARGE reply'}) end return string.rep('x', ARGV[1])",
-    "0493165b01a09d8d092d5cb5f4ec4fe78b26d6df", false};
+    "0493165b01a09d8d092d5cb5f4ec4fe78b26d6df", false, 1};
 
 typedef struct {
     gate_ticket ticket;

@@ -4,9 +4,9 @@
 enum { CHANNELS = 10000, RECONNECT_MS = 100 };
 
 static const redis_script reading = {"#!lua flags=no-writes\nreturn ARGV[1]",
-                                     "9f21817ca018ce4542c46b3a4af0135092897ce7", false};
+                                     "9f21817ca018ce4542c46b3a4af0135092897ce7", false, 1};
 static const redis_script writing = {"#!lua\nreturn redis.call('INCR', KEYS[1])",
-                                     "1472cc2697bc13dbae49bb737a7e1c765cacf5a0", true};
+                                     "1472cc2697bc13dbae49bb737a7e1c765cacf5a0", true, 1};
 static const redis_subject board = {"board", {"57", 2}};
 
 static int answers, outcomes[FAULT_OVERLOADED + 1], hints;

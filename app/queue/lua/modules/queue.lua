@@ -1,7 +1,8 @@
--- One queue's clock and settings, and the start and the end of its scripts. ARGV[1] starts with the
--- numbers below, from app/queue/script.c. ARGV[2] is the channel of those who wait for outputs.
+-- One queue's clock and settings, and the start and the end of its scripts.
+-- ARGV[1] is from script_begin in app/queue/script.c, and has the numbers below.
+-- ARGV[2] is the channel of those who wait for outputs.
 
-local host_now, allowance, forget_ms, max_attempts = struct.unpack('>I7I4I6I4', ARGV[1])
+local host_now, allowance, forget_ms, max_attempts = struct.unpack('>xI7I4I6I4', ARGV[1])
 local state, trimmed_to = State, State.front
 
 -- Those that differ from their defaults, each as a number.
