@@ -12,7 +12,10 @@ static void add_marked(redis_call *call, const char *mark, slice text)
 
 void walk_add_group(redis_call *call, slice group)
 {
-    add_marked(call, group.data ? "=" : "", group);
+    if (group.data)
+        add_marked(call, "=", group);
+    else
+        redis_add_bytes(call, SLICE(""));
 }
 
 /* For BYLEX: the first text that follows all those with the prefix. */
