@@ -117,7 +117,9 @@ def test_input_that_is_cut_short_or_of_another_kind(q, flags, text, cause):
 @pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM])
 def test_an_interrupted_put_says_what_is_in_doubt(running, number):
     with socket.create_server(("127.0.0.1", 0)) as silent:
-        put = running(Command("put", f"http://127.0.0.1:{silent.getsockname()[1]}/queues/jobs"))
+        url = f"http://127.0.0.1:{silent.getsockname()[1]}/queues/jobs"
+        # A shell starts a background job with SIGINT ignored, and the command would keep to that.
+        put = running(Command("put", url, preexec_fn=lambda: signal.signal(number, signal.SIG_DFL)))
         put.process.stdin.write(b'{"value":1}{"value":2}\n')
         with silent.accept()[0]:
             put.process.send_signal(number)
