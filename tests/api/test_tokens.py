@@ -247,7 +247,7 @@ def test_no_token_secret_or_password_reaches_a_log_or_the_metrics(own_stack, boa
     stack.tidings.stop()
     assert data(held.reply()) == []
     try_everything()
-    stack.web.stop()
+    stack.web.drain()
     written += "".join(log.read_text() for log in stack.dir.glob("*.log"))
     assert f"/boards/{board}/events" in written, "the web server logged nothing"
     password = stack.redis_url.split("@")[0].rsplit(":", 1)[1]

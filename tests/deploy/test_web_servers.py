@@ -216,7 +216,7 @@ def test_no_token_reaches_a_log(private_stack, web, base):
             ask_everything(way.format(token=token, unusual=signature))
         api.post(events, b" " * 5_000_000, token=token)
         stack.tidings.stop()
-    stack.web.stop()
+    stack.web.drain()
     logs = {path.name: path.read_text() for path in stack.dir.glob("*.log")}
     for name in ("tidings.log", "nginx-failures.log" if web == "nginx" else "apache-access.log"):
         assert f"GET {events}" in logs[name]
@@ -228,6 +228,6 @@ def test_a_name_that_only_begins_like_a_token_is_logged_whole(private_stack, web
     stack.api.get(path).expect(200)
     stack.tidings.stop()
     stack.api.get(path).expect(503)
-    stack.web.stop()
+    stack.web.drain()
     for name in ("tidings.log", "nginx-failures.log" if web == "nginx" else "apache-access.log"):
         assert f"GET {path}" in (stack.dir / name).read_text()

@@ -2,6 +2,7 @@
 
 import os
 import shutil
+import signal
 import subprocess
 
 from .process import ROOT, Process, accepts_connections, free_port
@@ -43,6 +44,12 @@ class Web(Process):
         if self.kind == "apache":
             self.kill()  # It would wait 10 s for the threads of streams whose clients have left.
         return super().stop()
+
+    def drain(self):
+        """Ends it once every request is over. A request is logged only after its reply is sent,
+        so stop() can lose the last lines of the access log."""
+        self.signal(signal.SIGWINCH if self.kind == "apache" else signal.SIGQUIT)
+        self.wait()
 
     def is_ready(self):
         return accepts_connections(self.port)
