@@ -27,6 +27,13 @@ static const flag flags[] = {
     {"--lines", "", PUT, SWITCH, FIELD(lines), .help = "the input is keys, one a line"},
     {"--null", "", PUT, SWITCH, FIELD(null), .help = "the input is keys, as from find -print0"},
     {"--group", "NAME", PUT, TEXT, FIELD(group), .help = "the group of items that name none"},
+    {"--collect", "", PUT, SWITCH, FIELD(collect), .help = "add each value to its key's array"},
+    {"--cron", "SCHEDULE", PUT, TEXT, FIELD(cron),
+     .help = "make each key ready at every tick, such as '0 3 * * *' or @daily"},
+    {"--time-zone", "ZONE", PUT, TEXT, FIELD(time_zone),
+     .help = "the schedule's zone, such as Europe/Helsinki (UTC)"},
+    {"--expires-at", "MOMENT", PUT, TEXT, FIELD(expires_at),
+     .help = "deliver nothing after this, such as 2030-01-31T12:00:00Z"},
     {"--jobs", "N", WORK, COUNT, FIELD(jobs), "commands to run at once (1)", 1, MAX_JOBS,
      "a whole number from 1 to 256"},
     {"--lease", "DURATION", WORK, DURATION, FIELD(lease_ms),
@@ -95,7 +102,8 @@ static bool add_operand(options *self, command_bit command, const char *operand)
         return true;
     }
     return COMPLAIN("\"%.*s\" is one argument too many; %s", SLICE_BRIEF(slice_of(operand)),
-                    command == PUT    ? "put the JSON in quotes"
+                    self->cron        ? "put the schedule and the JSON in quotes"
+                    : command == PUT  ? "put the JSON in quotes"
                     : command == WORK ? "the command to run goes after --"
                                       : "--help shows the usage");
 }

@@ -15,7 +15,8 @@ typedef struct {
     bool help;
     const char *ca_file;
     int64_t retry_for_ms; /* 0 for ever */
-    bool lines, null;
+    bool lines, null, collect;
+    const char *cron, *time_zone, *expires_at;
     int64_t jobs, lease_ms;
     bool output, until_empty;
     const char *state, *prefix, *group, *from, *replace;

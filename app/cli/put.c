@@ -2,6 +2,7 @@
 #include "base/clock.h"
 #include "base/memory.h"
 #include "cli/commands.h"
+#include "cli/defaults.h"
 #include "cli/formats.h"
 #include "cli/input.h"
 #include "cli/sender.h"
@@ -154,13 +155,14 @@ int run_put(remote *queue, const options *chosen)
     }
     if (key && !chosen->key_is_literal && looks_like_item(slice_of(key)))
         return refuse_json_as_key(queue, slice_of(key));
-    if (chosen->group && !(*chosen->group && slice_is_utf8(slice_of(chosen->group)))) {
-        say("--group needs a name, in UTF-8");
-        return EXIT_USAGE;
+    buffer defaults = {0};
+    int status = EXIT_USAGE;
+    if (defaults_write(&defaults, chosen)) {
+        sender self;
+        sender_open(&self, queue, buffer_slice(&defaults));
+        status = key ? put_one(&self, key, chosen->operands[2]) : put_input(&self, chosen);
+        sender_close(&self);
     }
-    sender self;
-    sender_open(&self, queue, chosen->group);
-    int status = key ? put_one(&self, key, chosen->operands[2]) : put_input(&self, chosen);
-    sender_close(&self);
+    buffer_free(&defaults);
     return status;
 }

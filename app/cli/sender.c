@@ -2,8 +2,8 @@
 
 #include "base/clock.h"
 #include "base/units.h"
+#include "cli/defaults.h"
 #include "cli/terminal.h"
-#include "json/output.h"
 #include "json/walk.h"
 
 #include <stdlib.h>
@@ -14,20 +14,14 @@ enum {
     LINGER_MS = 20, /* how long an item waits for company when the input is slow */
 };
 
-void sender_open(sender *self, remote *queue, const char *group)
+void sender_open(sender *self, remote *queue, slice defaults)
 {
-    *self = (sender){0};
+    *self = (sender){.defaults = defaults};
     call_open(&self->request, queue);
-    if (!group)
-        return;
-    json_writer *json = json_writer_new(&self->group);
-    json_put_string(json, NULL, slice_of(group));
-    json_writer_free(json);
 }
 
 void sender_close(sender *self)
 {
-    buffer_free(&self->group);
     buffer_free(&self->batch);
     call_close(&self->request);
 }
@@ -129,7 +123,8 @@ static bool send_items(sender *self, size_t first, size_t count)
         say_if_interrupted("interrupted; %zu %s stored", self->stored, items_were(self->stored));
         return goes_on;
     }
-    bool blames_items = request->status == 400 || request->status == 413 || request->status == 507;
+    long status = request->status;
+    bool blames_items = status == 400 || status == 409 || status == 413 || status == 507;
     if (count == 1 || !blames_items || request->is_in_doubt)
         return report_failure(self, first, count);
     return send_items(self, first, count / 2) &&
@@ -143,27 +138,11 @@ bool sender_flush(sender *self)
     return sent;
 }
 
-/* As in any field, null stands for the default. */
-static void write_item(buffer *out, slice item, slice default_group)
-{
-    slice own = default_group.length ? json_member(item, "group") : NO_SLICE;
-    if (!default_group.length || json_type_of(own) != JSON_NULL) {
-        buffer_add(out, item);
-        return;
-    }
-    size_t at = own.data ? (size_t)(own.data - item.data) : item.length - 1;
-    buffer_add(out, slice_head(item, at));
-    if (!own.data)
-        buffer_add_text(out, at > 1 ? ",\"group\":" : "\"group\":");
-    buffer_add(out, default_group);
-    buffer_add(out, (slice){item.data + at + own.length, item.length - at - own.length});
-}
-
 bool sender_add(sender *self, slice item, size_t line)
 {
     if (!self->count)
         self->send_at_ms = clock_ms() + LINGER_MS;
-    write_item(&self->batch, item, buffer_slice(&self->group));
+    defaults_apply(&self->batch, item, self->defaults);
     self->lines[self->count++] = line;
     self->starts[self->count] = self->batch.length;
     return (self->count < MAX_BATCH && self->batch.length < BATCH_BYTES) || sender_flush(self);

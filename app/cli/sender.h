@@ -8,7 +8,7 @@
 typedef struct {
     call request;
     const char *unit; /* what the input's places are called; NULL for an item from arguments */
-    buffer group;     /* as JSON, for items that name none; or empty */
+    slice defaults;   /* a JSON object of the fields for items that lack them */
     buffer batch;     /* items one after another */
     size_t count;
     size_t starts[MAX_BATCH + 1], lines[MAX_BATCH];
@@ -16,8 +16,8 @@ typedef struct {
     size_t stored, dropped;
 } sender;
 
-/* `group` may be NULL. */
-void sender_open(sender *, remote *queue, const char *group);
+/* `defaults` must outlive it. */
+void sender_open(sender *, remote *queue, slice defaults);
 void sender_close(sender *);
 
 /* Takes checked JSON. Once an item without a key is stored, the key that it got is printed. */

@@ -314,6 +314,17 @@ def test_a_bad_group_stores_nothing(q, name, status):
     assert q.walk() == []
 
 
+@pytest.mark.parametrize("flag", ["--cron", "--time-zone", "--expires-at"])
+def test_an_empty_flag_stores_nothing(q, flag):
+    assert flag in tidings("put", url_of(q), "a", flag, "", status=2).stderr
+    assert q.walk() == []
+
+
+def test_a_schedule_without_quotes_is_named(q):
+    errors = tidings("put", url_of(q), "a", "--cron", *"0 3 * * *".split(), status=2).stderr
+    assert "put the schedule" in errors
+
+
 def test_the_token_comes_from_a_variable(guarded, queue):
     url = f"{guarded.url}/queues/{queue}"
     assert "set TIDINGS_TOKEN" in tidings("put", url, "a", status=1).stderr
