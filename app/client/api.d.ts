@@ -120,6 +120,9 @@ export interface StateChange {
   ifValue?: unknown;
 }
 
+/** Milliseconds since 1970, RFC 3339 text with an offset, or a Date. */
+export type Moment = number | string | Date;
+
 export interface NewItem {
   /** Without one, an item that has a value gets a new key, so it replaces no other. */
   key?: string;
@@ -133,8 +136,16 @@ export interface NewItem {
   delayMs?: number;
   /** Caps that wait, counted from the first put of the burst. By default nothing does. */
   maxDelayMs?: number;
-  /** Milliseconds since 1970, RFC 3339 text with an offset, or a Date. */
-  runAt?: number | string | Date;
+  /** When the key is ready. With `cron`, when its ticks begin. */
+  runAt?: Moment;
+  /** It is not delivered after this, and dies with the error `expired`. */
+  expiresAt?: Moment;
+  /** The key's value is an array, to which this value is added. */
+  collect?: boolean;
+  /** Five fields, as in a crontab, or such as "@daily". The key is ready at each tick. */
+  cron?: string;
+  /** For `cron`: an IANA zone, such as "Europe/Helsinki". UTC by default. */
+  timeZone?: string;
   version?: number;
   ifAbsent?: boolean;
 }
@@ -155,12 +166,31 @@ export interface Item<Value = any> {
   lease: string;
   attempt: number;
   writes: number;
+  /** If set, `value` is the array of the values that were put, in their order. */
+  collect?: true;
+  cron?: string;
+  timeZone?: string;
+  /** Of a schedule: the tick that this run is for, in milliseconds since 1970. */
+  tickAt?: number;
+  /** Milliseconds since 1970. */
+  expiresAt?: number;
+  /** How long this attempt may last, if the queue has a limit. */
+  timeoutMs?: number;
+}
+
+/** What a job may throw, to choose what comes of its failure. */
+export interface JobError extends Error {
+  /** Gives up: the item gets no more attempts. */
+  dead?: boolean;
+  /** The wait before the next attempt, in place of the queue's backoff. */
+  delayMs?: number;
 }
 
 /**
  * If it returns, its item is done, and the result is kept as the output if it can be.
- * What it throws is kept as the item's error.
- * The signal aborts when the lease is lost, the key is deleted or the connection is closed.
+ * What it throws is kept as the item's error, and may be a JobError.
+ * The signal aborts when the attempt times out, the lease is lost, the key is deleted or the
+ * connection is closed.
  */
 export type Job<Value = any> = (item: Item<Value>, context: { signal: AbortSignal }) => unknown;
 
@@ -173,7 +203,7 @@ export interface WorkOptions {
   holder?: string;
   /** Claims no more, and lets the running jobs finish. */
   signal?: AbortSignal;
-  /** Hears of failed jobs and requests, lost leases, and results that cannot be stored. */
+  /** Hears of failed jobs and requests, timeouts, lost leases, and results that cannot be stored. */
   onError?: (error: unknown, item?: Item) => unknown;
 }
 
@@ -193,6 +223,10 @@ export interface QueueSettings extends Limits {
   keepBackoff?: boolean | null;
   /** The limits of each group. */
   perGroup?: Limits | null;
+  /** The wait after a failure, which doubles from `firstMs` (1 s) up to `maxMs` (5 min). */
+  backoff?: { firstMs?: number | null; maxMs?: number | null } | null;
+  /** No attempt lasts longer. */
+  timeoutMs?: number | null;
 }
 
 /** What `request` gets from a queue's /groups. The group `null` has the items without one. */

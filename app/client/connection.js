@@ -109,10 +109,13 @@ export function connect({ url = SERVED_FROM ?? "/", signal, ...options } = {}) {
   };
 }
 
-/** Ignored, these would run a job too soon, or for the wrong tenant. @param {object} [options] */
+/**
+ * Ignored, these would run a job at the wrong time or for the wrong tenant, or lose its value.
+ * @param {object} [options]
+ */
 function refuseItemFields(options) {
   for (const name in options) {
-    if (/^(key|group|priority|delayMs|runAt)$/.test(name)) {
+    if (/^(key|group|priority|delayMs|runAt|collect|cron|timeZone|expiresAt)$/.test(name)) {
       throw new TypeError(`${name} is not an option; only an item can have it`);
     }
   }

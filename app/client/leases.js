@@ -14,6 +14,7 @@ const RENEW_MS = 1000; // A renewal is also how a worker learns that a key was d
 const RENEWALS_PER_LEASE = 3; // At least.
 const TRIES_PER_LEASE = 10; // At least, for an ack. One that comes too late has its job run again.
 const MAX_LENGTH = 256 * 1024; // Of the leases and outputs in one request.
+const GRACE_MS = 1000; // For a job that timed out to end, before another takes its place.
 
 export class Lease {
   life = new AbortController();
@@ -24,11 +25,17 @@ export class Lease {
   output;
   endsAt = 0;
   timer = 0;
+  deadline = Infinity; // By the queue's timeoutMs.
+  deadlineTimer = 0;
 
   /** @param {api.Item} item */
   constructor(item) {
     this.item = item;
     this.id = item.lease; // The job may change its item.
+  }
+
+  get isOverdue() {
+    return performance.now() >= this.deadline;
   }
 
   /** @param {string} reason */
@@ -73,6 +80,7 @@ export class Leases {
       const lease = new Lease(item);
       this.#held.add(lease);
       this.#lastsFrom(performance.now(), lease);
+      if (item.timeoutMs) this.#limit(lease, Number(item.timeoutMs));
       return lease;
     });
   }
@@ -128,6 +136,13 @@ export class Leases {
     this.#forget(leases);
   }
 
+  /** Fails the attempt, whether or not its job has ended. @param {Lease} lease */
+  timeOut(lease) {
+    if (!lease.isRunning) return;
+    this.report(clientError("timed_out", `The job for ${nameOf(lease)} timed out`), lease.item);
+    this.retry([lease], { error: "timed out" });
+  }
+
   /** @param {string} reason */
   abortAll(reason) {
     for (const lease of this.#held) lease.abort(reason);
@@ -140,7 +155,7 @@ export class Leases {
     while (!ended.aborted) {
       await pause(intervalMs, ended);
       try {
-        const due = [...this.#held];
+        const due = [...this.#held].filter((lease) => !lease.isOverdue);
         while (due.length) await this.#renew(due.splice(0, fitting(due).length), ended);
         failures = 0;
       } catch (error) {
@@ -180,6 +195,16 @@ export class Leases {
     lease.timer = setTimeout(lose, Math.ceil(lease.endsAt - performance.now()));
   }
 
+  /** @param {Lease} lease @param {number} timeoutMs */
+  #limit(lease, timeoutMs) {
+    lease.deadline = performance.now() + timeoutMs;
+    lease.deadlineTimer = setTimeout(() => {
+      lease.deadline = 0; // A timer can fire a little early.
+      lease.abort("The job timed out");
+      lease.deadlineTimer = setTimeout(() => this.timeOut(lease), GRACE_MS);
+    }, timeoutMs);
+  }
+
   /** @param {Lease} lease @param {string} reason */
   #lose(lease, reason) {
     if (!lease.isRunning || lease.isAborted) return;
@@ -209,6 +234,7 @@ export class Leases {
   #forget(leases) {
     for (const lease of leases) {
       clearTimeout(lease.timer);
+      clearTimeout(lease.deadlineTimer);
       this.#held.delete(lease);
     }
     this.onChange();

@@ -2,6 +2,7 @@
 
 const MAX_OUTPUT_BYTES = 256 * 1024;
 const MAX_ERROR_LENGTH = 4096;
+const MAX_DELAY_MS = 365 * 86_400_000;
 
 /** Throws if the result cannot be stored. @param {unknown} result @returns {string | undefined} */
 export function outputOf(result) {
@@ -12,6 +13,21 @@ export function outputOf(result) {
   const bytes = 3 * json.length > MAX_OUTPUT_BYTES ? new Blob([json]).size : 0;
   if (bytes <= MAX_OUTPUT_BYTES) return json;
   throw new RangeError(`It has ${bytes} bytes, and the limit is ${MAX_OUTPUT_BYTES}`);
+}
+
+/**
+ * The fields of a retry. The server would refuse an odd `dead` or `delayMs`, and the error with it.
+ * @param {any} thrown
+ */
+export function failureOf(thrown) {
+  const error = describe(thrown);
+  try {
+    const { dead, delayMs } = thrown;
+    const delay = Number.isFinite(delayMs) ? Math.max(0, Math.min(delayMs, MAX_DELAY_MS)) : null;
+    return { error, dead: dead === true, delayMs: delay };
+  } catch {
+    return { error };
+  }
 }
 
 /** A job can throw anything. @param {any} thrown */

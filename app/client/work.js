@@ -7,7 +7,7 @@
 // only briefly, and what it brings after a stop is given back.
 
 import { Leases } from "./leases.js";
-import { describe, outputOf } from "./outcome.js";
+import { failureOf, outputOf } from "./outcome.js";
 import { backoff, nextTurn, onAbort, pause } from "./waiting.js";
 
 /** @import * as api from "./api.js" */
@@ -136,11 +136,12 @@ class Worker {
     try {
       if (!lease.isAborted) result = await job(lease.item, { signal: lease.life.signal });
     } catch (error) {
-      if (!lease.isAborted) {
+      if (!lease.isAborted && !lease.isOverdue) {
         leases.report(error, lease.item);
-        return leases.retry([lease], { error: describe(error) });
+        return leases.retry([lease], failureOf(error));
       }
     }
+    if (lease.isOverdue) return leases.timeOut(lease);
     if (lease.isAborted && !lease.isDeleted) return leases.retry([lease], { release: true });
     try {
       if (!lease.isDeleted) lease.output = outputOf(result);

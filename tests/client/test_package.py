@@ -28,6 +28,12 @@ live.work("a", () => {}, { jobs: "8" });
 live.put("a", { value: 1, group: "g" }).then(({ keys }) => keys?.[0]?.length);
 live.work("a", ({ group }) => group?.length);
 const settings: import("tidings-client").QueueSettings = { perGroup: { maxLeased: 1 } };
+Object.assign<typeof settings, typeof settings>({ backoff: { firstMs: 1 } }, { timeoutMs: null });
+live.put("a", [{ key: "k", cron: "@daily", timeZone: "UTC" }, { key: "k", collect: true }]);
+live.put("a", { key: "k", expiresAt: new Date() });
+live.work("a", ({ tickAt = 0, expiresAt = 0, timeoutMs = 0 }) => tickAt * expiresAt * timeoutMs);
+const failure: import("tidings-client").JobError = { ...new Error(), dead: true, delayMs: 1 };
+live.put("a", { key: "k", collect: "yes" });
 """
 TSC = ["--noEmit", "--strict", "--target", "es2022", "--jsx", "react-jsx", "--types", "react"]
 
@@ -73,4 +79,4 @@ def test_the_types_catch_mistakes_in_a_node_project(project, tools):
     (project.dir / "mistakes.ts").write_text(MISTAKES)
     errors = project.call(tools / "tsc", *TSC, "--module", "nodenext", "mistakes.ts", status=2)
     places = [line.split(",")[0] for line in errors.splitlines() if "error TS" in line]
-    assert places == [f"mistakes.ts({line}" for line in (3, 4, 5)]
+    assert places == [f"mistakes.ts({line}" for line in (3, 4, 5, 14)]

@@ -211,7 +211,7 @@ def test_the_example_of_a_kanban_card(site, visit, board):
 
 def test_the_worker_of_the_manual(site, project, queue):
     names = {'"mail"': f'"{queue}"'}
-    (script,) = examples("client.md", "js", under="Working on a queue", stack=site, names=names)
+    script, _ = examples("client.md", "js", under="Working on a queue", stack=site, names=names)
     with project.background(script, prelude="") as worker:
         wait_until(lambda: site.api.get(f"/queues/{queue}")["acked"] == 1)
-        assert (worker.stop(), worker.printed()) == (0, ["Welcome, user-7"])
+        assert (worker.stop(), worker.printed()) == (0, ["Welcome, ann@example.com"])

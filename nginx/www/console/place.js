@@ -1,4 +1,4 @@
-// Where the user is, kept in the address: #/queues/mail?state=dead&key=user-7&y=340
+// Where the user is, kept in the address: #/queues/mail?state=dead&key=receipt-7&y=340
 //
 // A view keeps here whatever it needs to look the same after Reload, Back or Forward, or in a link.
 // Only going to another view adds a step to the browser's history.
