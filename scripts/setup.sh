@@ -22,7 +22,7 @@ BROWSER_TESTS=(chromium=chromium chromium-driver=chromedriver python3-selenium=p
     fonts-dejavu-core=/usr/share/fonts)
 PACKAGE=(debhelper=dh)
 DEPLOY_TESTS=("${PACKAGE[@]}" apache2-bin=apache2 lintian=lintian spawn-fcgi=spawn-fcgi
-    systemd=systemd-socket-activate)
+    systemd=systemd-socket-activate php-cli=php)
 LINT=("${NODE[@]}" "${UNIT_TESTS[@]}" clang-format=clang-format clang-tidy=clang-tidy
     lua-check=luacheck shellcheck=shellcheck black=py:black flake8=py:flake8 mypy=py:mypy)
 FUZZ=(clang=clang 'libclang-rt-dev=/usr/lib*/clang/*/lib/*/libclang_rt.fuzzer*')
