@@ -10,13 +10,14 @@ PATH=$PATH:/usr/sbin
 BUILD=(gcc=cc libc6-dev=stdio.h libfcgi-dev=fcgiapp.h libhiredis-dev=hiredis/hiredis.h
     libyajl-dev=yajl/yajl_gen.h libevent-dev=event2/event.h libssl-dev=openssl/hmac.h
     libunistring-dev=unistr.h libcurl4-openssl-dev=curl/curl.h zlib1g-dev=zlib.h esbuild=esbuild)
-RUN=(nginx=nginx redis-tools=redis-check-rdb openssl=openssl curl=curl)
+RUN=(nginx=nginx redis-tools=redis-check-rdb openssl=openssl curl=curl
+    tzdata=/usr/share/zoneinfo/Europe/Helsinki)
 HARNESS=("${RUN[@]}" redis-server=redis-server python3-pytest=py:pytest python3-psutil=py:psutil
     python3-redis=py:redis python3-jwt=py:jwt python3-cryptography=py:cryptography)
 NODE=(nodejs=node npm=npm)
 API_TESTS=("${HARNESS[@]}" python3-pytest-xdist=py:xdist python3-pytest-timeout=py:pytest_timeout
     python3-hypothesis=py:hypothesis prometheus=promtool jq=jq varnish=varnishd haproxy=haproxy
-    "${NODE[@]}")
+    python3-croniter=py:croniter "${NODE[@]}")
 UNIT_TESTS=(libcmocka-dev=cmocka.h)
 BROWSER_TESTS=(chromium=chromium chromium-driver=chromedriver python3-selenium=py:selenium
     fonts-dejavu-core=/usr/share/fonts)

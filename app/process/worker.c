@@ -5,6 +5,7 @@
 #include "base/memory.h"
 #include "gate/gate.h"
 #include "hold/hold.h"
+#include "queue/zone.h"
 
 #include <event2/event.h>
 #include <malloc.h>
@@ -112,6 +113,7 @@ static void finish(worker *self)
 void worker_run(const settings *chosen, const listeners *listening, keyring *keys)
 {
     worker self = {.services = {.settings = chosen, .keyring = keys}};
+    zone_prepare();
     start(&self, listening);
     event_base_dispatch(self.events);
     finish(&self);
