@@ -38,6 +38,7 @@ static const char *const names[] = {
     [FAULT_UNSAFE_REDIS] = "unsafe_redis",
     [FAULT_OUTGROWN] = "outgrown",
     [FAULT_NEEDS_UPKEEP] = "needs_upkeep",
+    [FAULT_NEEDS_TICKS] = "needs_ticks",
 };
 
 void fault_set(fault *why, fault_code code, const char *format, ...)

@@ -40,6 +40,7 @@ typedef enum {
     /* A script asks to be sent again. No client sees these. */
     FAULT_OUTGROWN,
     FAULT_NEEDS_UPKEEP,
+    FAULT_NEEDS_TICKS,
 } fault_code;
 
 typedef struct {

@@ -81,6 +81,7 @@ int fault_status(fault_code code)
     case FAULT_UNSAFE_REDIS:
     case FAULT_OUTGROWN:
     case FAULT_NEEDS_UPKEEP:
+    case FAULT_NEEDS_TICKS:
         break;
     }
     return 500;

@@ -64,6 +64,7 @@ static queue_item read_item(const redis_value *described)
     item.run_at = unpack_number(&facts, 7);
     item.place = unpack_bytes(&facts, PLACE_BYTES);
     item.tag = unpack_bytes(&facts, TAG_BYTES);
+    unpack_options(&facts, &item.entry);
     item.state = facts;
     return item;
 }

@@ -7,10 +7,13 @@
 
 extern const redis_script queue_put_script, queue_replay_script;
 
-enum { INLINE_BYTES = 512, PACKED_ITEM_BYTES = 43 };
+enum { INLINE_BYTES = 512, PACKED_ITEM_BYTES = 53 };
 
 /* The first letter of a request's answer; see lua/modules/repeats.lua. */
 enum { REPLAYED = 'R', MISMATCH = 'M' };
+
+/* The first letter of a refusal; see lua/modules/reply.lua. */
+enum { FULL = 'F', TOO_LARGE = 'L', COLLECTS = 'C', DOES_NOT_COLLECT = 'P', IS_SCHEDULE = 'T' };
 
 static queue_put *put_of(gate_ticket *ticket)
 {
@@ -21,17 +24,27 @@ static queue_put *put_of(gate_ticket *ticket)
  * quickly whatever they hold. */
 static bool is_kept_apart(const put_item *item)
 {
-    return item->entry.value.length > INLINE_BYTES;
+    return item->entry.value.length > INLINE_BYTES && !item->entry.is_collected;
 }
 
 typedef enum { FOR_SCRIPT, FOR_DIGEST } purpose;
 
 /* A digest must equal the one that version 1.1.0 stored, when maxDelayMs had this default and
- * there were no groups. */
+ * there were no groups or job options. */
 static int64_t max_delay_for(purpose use, const put_item *item)
 {
     bool has_default = use == FOR_DIGEST && item->max_delay_ms == NOT_GIVEN;
     return has_default ? 10 * item->delay_ms : item->max_delay_ms;
+}
+
+static bool has_job_options(const queue_entry *entry)
+{
+    return entry->is_collected || entry->expires_at != NOT_GIVEN || entry->schedule.length;
+}
+
+static void pack_moment(buffer *out, int64_t ms)
+{
+    pack_number(out, ms == NOT_GIVEN ? NOT_GIVEN : ms * 1000, 7);
 }
 
 /* As Placing.options in lua/modules/placing.lua reads them. */
@@ -44,10 +57,15 @@ static void pack_options(buffer *out, const put_item *item, purpose use)
     pack_number(out, item->attempts, 4);
     pack_number(out, item->delay_ms, 6);
     pack_number(out, max_delay_for(use, item), 6);
-    pack_number(out, item->run_at == NOT_GIVEN ? NOT_GIVEN : item->run_at * 1000, 7);
+    pack_moment(out, item->run_at);
     pack_number(out, is_kept_apart(item) ? (int64_t)item->entry.value.length : 0, 3);
     if (use == FOR_SCRIPT || item->entry.group.length)
         pack_text(out, item->entry.group, 1);
+    if (use == FOR_SCRIPT || has_job_options(&item->entry)) {
+        pack_number(out, item->entry.is_collected, 1);
+        pack_moment(out, item->entry.expires_at);
+        pack_text(out, item->entry.schedule, 2);
+    }
     buffer_add(out, item->error);
 }
 
@@ -56,7 +74,7 @@ static bool is_plain(const put_item *item)
     return !item->entry.is_bytes && !item->entry.group.length && !is_kept_apart(item) &&
            !item->if_absent && !item->priority && !item->delay_ms && item->run_at == NOT_GIVEN &&
            item->max_delay_ms == NOT_GIVEN && !item->attempts && !item->error.length &&
-           !item->is_dead;
+           !item->is_dead && !has_job_options(&item->entry);
 }
 
 /* Packs the run of items that starts at `first`, as RUN_LAYOUT in lua/put.lua, and gives its end.
@@ -122,22 +140,50 @@ static redis_call *build_put(redis *store, gate_ticket *first, size_t allowance)
     return call;
 }
 
+/* The refusal of an item has its number after the letter. */
+static bool check_outcome(const queue *target, int64_t outcome, slice rest, fault *why)
+{
+    int item = (int)unpack_number(&rest, 2);
+    switch (outcome) {
+    case MISMATCH:
+        return FAIL(why, FAULT_IDEMPOTENCY_MISMATCH,
+                    "this Idempotency-Key was used on this queue for other items");
+    case FULL:
+        return FAIL(why, FAULT_FULL,
+                    "this would take queue %.*s past %lld keys (--max-queue-items)",
+                    SLICE_ARGS(target->name), (long long)target->settings->max_queue_items);
+    case TOO_LARGE:
+        return FAIL(why, FAULT_TOO_LARGE,
+                    "item %d would take the values that its key has collected past %d bytes", item,
+                    MAX_VALUE_BYTES);
+    case COLLECTS:
+        return FAIL(why, FAULT_WRONG_TYPE, "item %d lacks collect, but its key collects values",
+                    item);
+    case DOES_NOT_COLLECT:
+        return FAIL(why, FAULT_WRONG_TYPE, "item %d has collect, but its key was put without it",
+                    item);
+    case IS_SCHEDULE:
+        return FAIL(why, FAULT_WRONG_TYPE,
+                    "item %d has expiresAt or dead, but its key is a schedule, which only a delete "
+                    "ends",
+                    item);
+    default:
+        return true;
+    }
+}
+
 static bool read_results(queue_call *call, const redis_value *answer, fault *why)
 {
     queue_put *self = (queue_put *)call;
     slice rest = redis_bytes(answer);
     int64_t outcome = unpack_number(&rest, 1);
+    if (!check_outcome(&call->queue, outcome, rest, why))
+        return false;
     self->results = unpack_bytes(&rest, self->count);
     if (rest.length == sizeof self->seed)
         memcpy(self->seed, rest.data, rest.length);
     self->is_replay = outcome == REPLAYED;
-    if (!answer)
-        return FAIL(why, FAULT_FULL,
-                    "this would take queue %.*s past %lld keys (--max-queue-items)",
-                    SLICE_ARGS(call->queue.name), (long long)call->queue.settings->max_queue_items);
-    return outcome != MISMATCH ||
-           FAIL(why, FAULT_IDEMPOTENCY_MISMATCH,
-                "this Idempotency-Key was used on this queue for other items");
+    return true;
 }
 
 static redis_call *build_replay(redis *store, gate_ticket *first, size_t allowance)
@@ -172,10 +218,10 @@ static void look_for_replays(gate_ticket *first, const fault *why)
 
 static void answer_puts(gate_ticket *first, const redis_value *answer, const fault *why)
 {
-    bool would_overflow = !why && !redis_count(answer);
+    bool is_refused = !why && redis_count(answer) == 1; /* if there are several puts */
     if (why && why->code == FAULT_FULL)
         look_for_replays(first, why);
-    else if (would_overflow && first->next)
+    else if (is_refused && first->next)
         script_separate(first);
     else
         script_answer(first, answer, why);
@@ -204,7 +250,7 @@ void queue_start_put(queue_put *self)
     size_t bytes = 0;
     for (const put_item *each = self->items; each < self->items + self->count; each++) {
         bytes += PACKED_ITEM_BYTES + each->entry.key.length + each->entry.value.length +
-                 each->entry.group.length + each->error.length +
+                 each->entry.group.length + each->entry.schedule.length + each->error.length +
                  (each->entry.key.data ? 0 : NEW_KEY_SPACE);
         self->has_new_keys |= !each->entry.key.data;
     }

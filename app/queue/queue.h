@@ -52,7 +52,14 @@ struct queue_call {
         int64_t deadline_ms;   /* 0 until the operation has had to wait for it */
         uint32_t bytes, items; /* the ticket's own */
     } upkeep;
+    struct {
+        buffer answers;
+        int rounds;
+    } ticks;
 };
+
+/* The owner calls this before it frees an operation. */
+void queue_call_end(void *operation);
 
 /* What became of an item or a lease. lua/modules/reply.lua has the same letters. */
 typedef enum {
@@ -75,7 +82,11 @@ typedef struct {
     slice key;
     slice value; /* JSON, unless it is bytes */
     bool is_bytes;
-    slice group; /* empty for none */
+    slice group;        /* empty for none */
+    bool is_collected;  /* the value is an array of all that were put; in a put, one of them */
+    int64_t expires_at; /* in ms since 1970, or NOT_GIVEN */
+    slice schedule;     /* see schedule.h; empty for none */
+    int64_t tick_at;    /* of a stored schedule, in ms since 1970 */
 } queue_entry;
 
 /* What to watch for items that become ready, and for keys that are finished. */

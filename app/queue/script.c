@@ -42,6 +42,14 @@ slice unpack_text(slice *rest, size_t length_size)
     return unpack_bytes(rest, (size_t)unpack_number(rest, length_size) & mask);
 }
 
+void unpack_options(slice *rest, queue_entry *entry)
+{
+    entry->is_collected = unpack_number(rest, 1);
+    entry->expires_at = rest->length ? unpack_number(rest, 7) : NOT_GIVEN;
+    entry->tick_at = unpack_number(rest, 7);
+    entry->schedule = unpack_text(rest, 2);
+}
+
 void script_digest(char out[DIGEST_SPACE], slice bytes)
 {
     buffer digest = {0};
@@ -64,8 +72,13 @@ void script_enter(queue_call *self, gate_order order, answer_reader *read)
     order.subject = queue_subject(self->queue.name);
     self->order = order;
     self->read = read;
-    self->upkeep.deadline_ms = 0;
+    self->upkeep.deadline_ms = self->ticks.rounds = 0;
     gate_enter(self->queue.gate, &order, &self->ticket);
+}
+
+void queue_call_end(void *operation)
+{
+    buffer_free(&((queue_call *)operation)->ticks.answers);
 }
 
 static bool has_had_upkeep(gate_ticket *first)
@@ -92,6 +105,7 @@ redis_call *script_begin(redis *store, const redis_script *script, gate_ticket *
     pack_number(&text, settings_forget_ms(target->settings, target->name), 6);
     pack_number(&text, target->settings->max_attempts, 4);
     pack_number(&text, has_had_upkeep(first), 1);
+    buffer_add(&text, buffer_slice(&call_of(first)->ticks.answers));
     redis_add_bytes(call, buffer_slice(&text));
 
     /* A subject's channel is what stands before the dash in the names of its keys. */

@@ -15,6 +15,9 @@ void script_enter(queue_call *, gate_order, answer_reader *);
 /* Begins a call with what lua/modules/queue.lua expects. */
 redis_call *script_begin(redis *, const redis_script *, gate_ticket *first, size_t allowance);
 
+/* Takes what Facts.options in lua/modules/facts.lua packs. An item without any has no bytes. */
+void unpack_options(slice *rest, queue_entry *);
+
 /* Writes a digest of `bytes` as a string. */
 void script_digest(char out[DIGEST_SPACE], slice bytes);
 

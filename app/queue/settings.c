@@ -18,6 +18,9 @@ static const char *const NAMES[SETTING_KINDS] = {
     [SETTING_GROUP_RATE_MAX] = "groupRateMax",
     [SETTING_GROUP_RATE_PER_MS] = "groupRatePerMs",
     [SETTING_GROUP_MAX_LEASED] = "groupMaxLeased",
+    [SETTING_BACKOFF_FIRST_MS] = "backoffFirstMs",
+    [SETTING_BACKOFF_MAX_MS] = "backoffMaxMs",
+    [SETTING_TIMEOUT_MS] = "timeoutMs",
 };
 
 static bool read_values(queue_call *call, const redis_value *answer, fault *why)

@@ -2,6 +2,7 @@
 
 #include "base/clock.h"
 #include "queue/script.h"
+#include "queue/ticks.h"
 #include "queue/walk.h"
 #include "report/log.h"
 
@@ -45,14 +46,25 @@ static void fail(queue_call *self, const fault *why)
     self->on_fault(self, &known);
 }
 
+static void enter_step(queue_call *, bool has_ticks);
+
+/* The first of a shared call brings the ticks, so those that have them keep apart from the rest. */
 static void answer_step(gate_ticket *first, const redis_value *answer, const fault *why)
 {
+    fault failure;
+    bool has_ticks = why && why->code == FAULT_NEEDS_TICKS;
+    if (has_ticks && !ticks_answer(call_of(first), answer, &failure)) {
+        has_ticks = false;
+        why = &failure;
+    }
     log_news(call_of(first)->queue.name, redis_bytes(redis_item(answer, AT_NEWS)));
     for (gate_ticket *each = first, *next; each; each = next) {
         queue_call *self = call_of(each);
         next = each->next;
         restore_cost(self);
-        if (why)
+        if (has_ticks)
+            enter_step(self, true);
+        else if (why)
             fail(self, why);
         else if (redis_integer(redis_item(answer, AT_HAS_MORE)))
             upkeep_then_retry(self);
@@ -61,7 +73,7 @@ static void answer_step(gate_ticket *first, const redis_value *answer, const fau
     }
 }
 
-void upkeep_then_retry(queue_call *self)
+static void enter_step(queue_call *self, bool has_ticks)
 {
     static const gate_kind kind = {"upkeep", GATE_SHARED, build_step, answer_step};
     if (!self->upkeep.deadline_ms)
@@ -79,6 +91,13 @@ void upkeep_then_retry(queue_call *self)
     self->upkeep.items = self->ticket.items;
     self->ticket.bytes = 0;
     self->ticket.items = STEP_KEYS;
-    gate_enter(self->queue.gate, &(gate_order){.kind = &kind, .subject = self->order.subject},
-               &self->ticket);
+    gate_order order = {.kind = &kind,
+                        .subject = self->order.subject,
+                        .likeness = has_ticks ? SLICE("ticks") : SLICE("")};
+    gate_enter(self->queue.gate, &order, &self->ticket);
+}
+
+void upkeep_then_retry(queue_call *self)
+{
+    enter_step(self, false);
 }

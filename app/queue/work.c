@@ -14,7 +14,7 @@ extern const redis_script queue_work_script, queue_peek_script, queue_retry_scri
 enum { ITEMS_IN_SMALL_REPLY = 200 };
 
 /* The elements of the answer of lua/work.lua. */
-enum { AT_ACKED, AT_WAIT_MS, AT_COUNTS, AT_KEYS, AT_RECORDS };
+enum { AT_ACKED, AT_WAIT_MS, AT_COUNTS, AT_KEYS, AT_RECORDS, AT_TIMEOUT_MS, AT_EPOCH };
 
 static queue_work *work_of(gate_ticket *ticket)
 {
@@ -83,7 +83,7 @@ static redis_call *build_work(redis *store, gate_ticket *first, size_t allowance
 static void answer_work(gate_ticket *first, const redis_value *answer, const fault *why)
 {
     if (why) {
-        script_answer(first, NULL, why);
+        script_answer(first, answer, why);
         return;
     }
     const redis_value *counts = redis_item(answer, AT_COUNTS);
@@ -98,6 +98,7 @@ static void answer_work(gate_ticket *first, const redis_value *answer, const fau
             INVARIANT(self->delivered <= (size_t)self->max);
         }
         self->wait_ms = redis_integer(redis_item(answer, AT_WAIT_MS));
+        self->timeout_ms = redis_integer(redis_item(answer, AT_TIMEOUT_MS));
         self->is_unserved = self->max && !counts;
         self->answer = answer;
         self->first_delivery = delivered;
@@ -126,7 +127,8 @@ void queue_start_work(queue_work *self)
     script_enter(&self->call, order, NULL);
 }
 
-/* The record is as it was before the claim; HEAD in lua/modules/record.lua has its fields. */
+/* The record is as it was before the claim, but for the changes of `reply_of` in
+ * lua/modules/claim.lua. HEAD in lua/modules/record.lua has its fields. */
 delivery work_delivery(const queue_work *self, size_t index)
 {
     INVARIANT(index < self->delivered);
@@ -135,13 +137,32 @@ delivery work_delivery(const queue_work *self, size_t index)
     delivery found = {.entry.key = redis_bytes(redis_item(redis_item(self->answer, AT_KEYS), at))};
     unpack_bytes(&record, 2); /* format, state */
     found.entry.is_bytes = unpack_number(&record, 1) & 1;
-    unpack_bytes(&record, 20); /* due, order, slot, priority */
+    unpack_bytes(&record, 7); /* due */
+    found.order = unpack_number(&record, 6);
+    unpack_bytes(&record, 7); /* slot, priority */
     found.attempt = unpack_number(&record, 3) + 1;
     found.writes = unpack_number(&record, 5);
     found.entry.group = unpack_text(&record, 1);
-    unpack_text(&record, 2); /* extra */
+    slice extra = unpack_text(&record, 2);
+    unpack_options(&extra, &found.entry);
+    found.runs = unpack_number(&extra, 6);
     found.entry.value = record;
     return found;
+}
+
+/* Putting a schedule again counts as a write, but makes no new run. */
+slice delivery_id(const queue_work *self, const delivery *item, char space[DIGEST_SPACE])
+{
+    buffer facts = {0};
+    pack_text(&facts, self->call.queue.name, 1);
+    pack_text(&facts, redis_bytes(redis_item(self->answer, AT_EPOCH)), 1);
+    pack_number(&facts, item->order, 6);
+    pack_number(&facts, item->entry.schedule.length ? -1 - item->runs : item->writes, 7);
+    pack_text(&facts, item->entry.key, 2);
+    buffer_add(&facts, item->entry.value);
+    script_digest(space, buffer_slice(&facts));
+    buffer_free(&facts);
+    return slice_of(space);
 }
 
 static redis_call *build_peek(redis *store, gate_ticket *first, size_t allowance)

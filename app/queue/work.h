@@ -14,10 +14,11 @@ typedef struct {
     int64_t lease_ms; /* 0 for a take, which finishes what it delivers */
     slice holder;
 
-    slice acked;      /* a queue_result for each of `acks` */
-    size_t delivered; /* see work_delivery */
-    int64_t wait_ms;  /* with no items: when to try again, or -1 if only news can bring any */
-    bool is_unserved; /* only the acks were made, and the claim must be sent again without them */
+    slice acked;        /* a queue_result for each of `acks` */
+    size_t delivered;   /* see work_delivery */
+    int64_t wait_ms;    /* with no items: when to try again, or -1 if only news can bring any */
+    bool is_unserved;   /* only the acks were made, and the claim must be sent again without them */
+    int64_t timeout_ms; /* the setting, or 0 */
     char secret[LEASE_SECRET_BYTES]; /* of all the leases that were given */
 
     /* The rest belongs to work.c. */
@@ -28,10 +29,14 @@ typedef struct {
 typedef struct {
     queue_entry entry;
     int64_t attempt, writes;
+    int64_t order, runs; /* for delivery_id */
 } delivery;
 
 void queue_start_work(queue_work *);
 delivery work_delivery(const queue_work *, size_t index);
+
+/* Text that is the same for each attempt at one value, and for nothing else. */
+slice delivery_id(const queue_work *, const delivery *, char space[DIGEST_SPACE]);
 
 /* Only reads, and so can be repeated. Sets `wait_ms`, which is 0 if a claim would get an item. */
 void queue_start_peek(queue_work *);

@@ -39,6 +39,9 @@ typedef struct {
  * FAULT_UNAVAILABLE. */
 typedef void redis_callback(void *context, const redis_value *value, const fault *why);
 
+/* FAULT_NEEDS_TICKS alone comes with a `value` too, which has what the script asks. */
+slice redis_question(const redis_value *);
+
 /* Connects, and from then on reconnects by itself. The URL has passed redis_prepare. */
 redis *redis_open(struct event_base *, slice url, slice key_prefix, server_options);
 

@@ -21,6 +21,13 @@ static slice without_place(const char *error)
     return (slice){error, (size_t)(end - error)};
 }
 
+slice redis_question(const redis_value *refusal)
+{
+    slice text = without_place(resp_error(refusal));
+    slice_split(&text, ' ');
+    return text;
+}
+
 static void explain_cause(const char *error, bool call_writes, fault *why)
 {
     bool has_started = strstr(error, "user_script");
@@ -47,6 +54,8 @@ static void explain_cause(const char *error, bool call_writes, fault *why)
         fault_set(why, FAULT_OUTGROWN, "the reply is larger than its allowance");
     else if (slice_eat(&text, SLICE("UPKEEP ")))
         fault_set(why, FAULT_NEEDS_UPKEEP, "the queue needs upkeep first");
+    else if (slice_eat(&text, SLICE("TICKS ")))
+        fault_set(why, FAULT_NEEDS_TICKS, "the script needs the next ticks of schedules");
     else if (resp_error_among(error, "OOM") && !has_started)
         fault_set(why, FAULT_FULL, "Redis is out of memory; nothing was written");
     else if (resp_error_among(error, "BUSY") && !has_started)

@@ -78,7 +78,8 @@ static void release(redis_call *call)
 
 static bool asks_to_be_resent(const fault *why)
 {
-    return why->code == FAULT_OUTGROWN || why->code == FAULT_NEEDS_UPKEEP;
+    return why->code == FAULT_OUTGROWN || why->code == FAULT_NEEDS_UPKEEP ||
+           why->code == FAULT_NEEDS_TICKS;
 }
 
 /* Calls back, and frees the call unless a reply to it is still awaited. */
@@ -86,7 +87,7 @@ static void answer(redis_call *call, const redis_value *value, const fault *why)
 {
     redis_callback *callback = call->callback;
     void *context = call->context;
-    INVARIANT(callback && !value != !why);
+    INVARIANT(callback && !value == (why && why->code != FAULT_NEEDS_TICKS));
     TAILQ_REMOVE(&call->router->unanswered, call, by_age);
     call->callback = NULL;
     if (call->state != CALL_SENT)
@@ -148,8 +149,9 @@ static void log_refusal(redis_server *from, const char *error, const fault *why)
                       address_describe(&from->connection->address).text, error);
 }
 
-static void handle_error(redis_call *call, redis_server *from, const char *error)
+static void handle_error(redis_call *call, redis_server *from, const redis_value *reply)
 {
+    const char *error = resp_error(reply);
     fault why;
     call->missed_script = call->script && resp_error_among(error, "NOSCRIPT");
     if (call->missed_script) {
@@ -166,7 +168,7 @@ static void handle_error(redis_call *call, redis_server *from, const char *error
         denial_name_rights(call);
     else
         log_refusal(from, error, &why);
-    answer(call, NULL, &why);
+    answer(call, why.code == FAULT_NEEDS_TICKS ? reply : NULL, &why);
 }
 
 static void on_replicated(barrier_wait *wait, const fault *cause)
@@ -216,7 +218,7 @@ static void on_reply(awaited_reply *awaited, const redis_value *reply)
     else if (!reply)
         route_soon(call);
     else if (resp_error(reply))
-        handle_error(call, from, resp_error(reply));
+        handle_error(call, from, reply);
     else if (call->should_wait && from->monitor.replicas_needed &&
              call->should_wait(call->context, reply))
         await_replicas(call, from, reply);

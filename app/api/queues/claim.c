@@ -10,13 +10,14 @@
 
 enum { RECHECK_MS = 5000, OUTAGE_RETRY_MS = 500 };
 
-enum { MAX, LEASE_MS, WAIT_MS, HOLDER, ACK, OUTPUTS };
-static const char *const CLAIM_FIELDS[] = {"max", "leaseMs", "waitMs", "holder", "ack", "outputs"};
+enum { MAX, LEASE_MS, WAIT_MS, HOLDER, ACK, OUTPUTS, IDS };
+static const char *const CLAIM_FIELDS[] = {"max", "leaseMs", "waitMs", "holder",
+                                           "ack", "outputs", "ids"};
 
 typedef struct {
     queue_work work;
     int64_t wait_ms;
-    bool has_acks;
+    bool has_acks, wants_ids;
     slice acked; /* once Redis has had them */
     hold *hold;
     bool redis_was_away;
@@ -27,8 +28,10 @@ static slice secret_of(const queue_work *work)
     return (slice){work->secret, sizeof work->secret};
 }
 
-static void write_delivery(json_writer *json, const queue_work *work, size_t index)
+static void write_delivery(json_writer *json, const claim *self, size_t index)
 {
+    const queue_work *work = &self->work;
+    char id[DIGEST_SPACE];
     delivery item = work_delivery(work, index);
     json_open_object(json, NULL);
     write_entry(json, &item.entry);
@@ -36,6 +39,10 @@ static void write_delivery(json_writer *json, const queue_work *work, size_t ind
         json_put_string(json, "lease", lease_encode(secret_of(work), item.entry.key));
     json_put_integer(json, "attempt", item.attempt);
     json_put_integer(json, "writes", item.writes);
+    if (work->lease_ms && work->timeout_ms)
+        json_put_integer(json, "timeoutMs", work->timeout_ms);
+    if (self->wants_ids)
+        json_put_string(json, "id", delivery_id(work, &item, id));
     json_close_object(json);
 }
 
@@ -47,7 +54,7 @@ static void reply_deliveries(void *operation)
     json_writer *json = reply_json(req, 200);
     json_open_array(json, "items");
     for (size_t i = 0; i < work->delivered; i++)
-        write_delivery(json, work, i);
+        write_delivery(json, self, i);
     json_close_array(json);
     if (self->has_acks)
         write_results(json, "acked", self->acked);
@@ -200,7 +207,7 @@ void queues_claim(request *req)
         field_time(&body, LEASE_MS, 1, MAX_LEASE_MS, &work->lease_ms) &&
         field_time(&body, WAIT_MS, 0, MAX_WAIT_MS, &self->wait_ms) &&
         field_remark(&body, HOLDER, MAX_HOLDER_BYTES, &work->holder) &&
-        field_acks(&body, ACK, OUTPUTS, work)) {
+        field_boolean(&body, IDS, &self->wants_ids) && field_acks(&body, ACK, OUTPUTS, work)) {
         self->has_acks = field_is_given(&body, ACK);
         send_claim(self);
     } else {

@@ -3,7 +3,7 @@
 
 #include "http/request.h"
 
-enum { MAX_FIELDS = 14 };
+enum { MAX_FIELDS = 18 };
 
 typedef struct {
     request *request;  /* owns whatever is decoded */

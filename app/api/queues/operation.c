@@ -21,6 +21,7 @@ void *operation_new(request *req, size_t size, void (*on_done)(void *operation))
     call->on_done = on_done;
     call->on_fault = on_fault;
     call->context = req;
+    request_on_end(req, queue_call_end, call);
     return call;
 }
 
@@ -69,6 +70,14 @@ static void write_base64(json_writer *json, const char *name, slice bytes)
     buffer_free(&text);
 }
 
+static void write_schedule(json_writer *json, const queue_entry *entry)
+{
+    slice expression = entry->schedule, zone = slice_split(&expression, ' ');
+    json_put_string(json, "cron", expression);
+    json_put_string(json, "timeZone", zone);
+    json_put_integer(json, "tickAt", entry->tick_at);
+}
+
 void write_entry(json_writer *json, const queue_entry *entry)
 {
     INVARIANT(entry->key.data && entry->value.data);
@@ -82,4 +91,10 @@ void write_entry(json_writer *json, const queue_entry *entry)
         json_put_verbatim(json, "value", entry->value);
     if (entry->group.length)
         json_put_string(json, "group", entry->group);
+    if (entry->is_collected)
+        json_put_boolean(json, "collect", true);
+    if (entry->expires_at != NOT_GIVEN)
+        json_put_integer(json, "expiresAt", entry->expires_at);
+    if (entry->schedule.length)
+        write_schedule(json, entry);
 }

@@ -18,5 +18,5 @@ void write_results(json_writer *, const char *name, slice results);
 /* How many of the results had an effect. */
 int64_t count_effective(slice results);
 
-/* Writes "key" or "keyBase64", then "value" or "valueBase64", and any "group". */
+/* Writes "key" or "keyBase64", then "value" or "valueBase64", and the rest that it has. */
 void write_entry(json_writer *, const queue_entry *);

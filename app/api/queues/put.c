@@ -1,5 +1,6 @@
 /* Putting items: a batch from the body, or one value with its fields in the query. */
 #include "queue/put.h"
+#include "api/queues/cron_fields.h"
 #include "api/queues/group_name.h"
 #include "api/queues/handlers.h"
 #include "api/queues/operation.h"
@@ -11,8 +12,10 @@
 #include "report/counters.h"
 #include "json/input.h"
 
-static const put_item DEFAULTS = {
-    .max_delay_ms = NOT_GIVEN, .run_at = NOT_GIVEN, .version = NOT_GIVEN};
+static const put_item DEFAULTS = {.entry.expires_at = NOT_GIVEN,
+                                  .max_delay_ms = NOT_GIVEN,
+                                  .run_at = NOT_GIVEN,
+                                  .version = NOT_GIVEN};
 
 /* A key that is not UTF-8 cannot be shown here, but its sender knows it. */
 static void write_keys(json_writer *json, const queue_put *self)
@@ -57,21 +60,52 @@ static bool start_put(request *req, const put_item *items, size_t count, fault *
     return true;
 }
 
+/* What an item has that does not go with `cron`, or NULL. */
+static const char *clash_with_cron(const put_item *item)
+{
+    return item->delay_ms                        ? "delayMs"
+           : item->max_delay_ms != NOT_GIVEN     ? "maxDelayMs"
+           : item->entry.expires_at != NOT_GIVEN ? "expiresAt"
+           : item->entry.is_collected            ? "collect"
+           : item->is_dead                       ? "dead"
+                                                 : NULL;
+}
+
 static bool check_item(const put_item *item, const char *place, fault *why)
 {
     if (item->run_at != NOT_GIVEN && item->delay_ms)
         return FAIL(why, FAULT_INVALID_ARGUMENT, "%s has both runAt and delayMs", place);
+    if (item->entry.schedule.length && clash_with_cron(item))
+        return FAIL(why, FAULT_INVALID_ARGUMENT, "%s has both cron and %s", place,
+                    clash_with_cron(item));
+    if (item->entry.schedule.length && !item->entry.key.data)
+        return FAIL(why, FAULT_INVALID_ARGUMENT,
+                    "%s has cron but no key, so each put would add another schedule", place);
+    if (item->entry.is_collected && item->entry.is_bytes)
+        return FAIL(why, FAULT_INVALID_ARGUMENT, "%s has collect, which takes JSON and not bytes",
+                    place);
     return item->entry.value.length <= MAX_VALUE_BYTES ||
            FAIL(why, FAULT_TOO_LARGE, "%s has a value of %zu bytes; the limit is %d", place,
                 item->entry.value.length, MAX_VALUE_BYTES);
 }
 
 enum { KEY, VALUE, VERSION, KEY_BASE64, VALUE_BASE64, DELAY, MAX_DELAY, RUN_AT, PRIORITY };
-enum { IF_ABSENT = PRIORITY + 1, ATTEMPTS, ERROR, DEAD, GROUP };
+enum {
+    IF_ABSENT = PRIORITY + 1,
+    ATTEMPTS,
+    ERROR,
+    DEAD,
+    GROUP,
+    COLLECT,
+    EXPIRES_AT,
+    CRON,
+    TIME_ZONE
+};
 
 static const char *const ITEM_FIELDS[] = {
-    "key",   "value",    "version",  "keyBase64", "valueBase64", "delayMs", "maxDelayMs",
-    "runAt", "priority", "ifAbsent", "attempts",  "error",       "dead",    "group",
+    "key",        "value", "version",  "keyBase64", "valueBase64", "delayMs",
+    "maxDelayMs", "runAt", "priority", "ifAbsent",  "attempts",    "error",
+    "dead",       "group", "collect",  "expiresAt", "cron",        "timeZone",
 };
 
 /* Leaves the key absent if the item is to get a new one. */
@@ -112,7 +146,10 @@ static bool read_options(const fields *given, put_item *item)
            field_integer(given, ATTEMPTS, 0, MAX_ATTEMPTS, &item->attempts) &&
            field_remark(given, ERROR, MAX_ERROR_BYTES, &item->error) &&
            field_boolean(given, DEAD, &item->is_dead) &&
-           field_group(given, GROUP, &item->entry.group);
+           field_group(given, GROUP, &item->entry.group) &&
+           field_boolean(given, COLLECT, &item->entry.is_collected) &&
+           field_moment(given, EXPIRES_AT, &item->entry.expires_at) &&
+           field_schedule(given, CRON, TIME_ZONE, item);
 }
 
 static bool read_item(request *req, slice object, size_t number, put_item *item, fault *why)
@@ -150,7 +187,7 @@ void queues_put_batch(request *req)
         reply_fault(req, &why);
 }
 
-static bool read_query_options(const request *req, put_item *item, fault *why)
+static bool read_query_options(request *req, put_item *item, fault *why)
 {
     return query_delay(req, "delayMs", &item->delay_ms, why) &&
            query_time(req, "maxDelayMs", 0, MAX_DELAY_MS, &item->max_delay_ms, why) &&
@@ -158,7 +195,10 @@ static bool read_query_options(const request *req, put_item *item, fault *why)
            query_integer(req, "priority", 0, TOP_PRIORITY, &item->priority, why) &&
            query_integer(req, "version", 0, MAX_EXACT_INTEGER, &item->version, why) &&
            query_boolean(req, "ifAbsent", &item->if_absent, why) &&
-           query_group(req, &item->entry.group, why);
+           query_group(req, &item->entry.group, why) &&
+           query_boolean(req, "collect", &item->entry.is_collected, why) &&
+           query_moment(req, "expiresAt", &item->entry.expires_at, why) &&
+           query_schedule(req, item, why);
 }
 
 static bool read_body_value(request *req, queue_entry *entry, fault *why)

@@ -2,7 +2,9 @@
 
 #include "api/queues/handlers.h"
 
-#define PUT_PARAMETERS "key keyBase64 delayMs maxDelayMs runAt priority version ifAbsent group"
+#define PUT_PARAMETERS                                                                          \
+    "key keyBase64 delayMs maxDelayMs runAt priority version ifAbsent group collect expiresAt " \
+    "cron timeZone"
 #define RANGE_PARAMETERS "prefix state group ungrouped after before"
 #define LIST_PARAMETERS "prefix state group ungrouped limit after place"
 

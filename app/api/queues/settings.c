@@ -7,12 +7,15 @@
 
 enum { MOST_IN_RATE = 1000000, MOST_LEASED = 1000000000 };
 
-enum { PAUSED, RATE, MAX_LEASED, ATTEMPTS, KEEP_BACKOFF, PER_GROUP };
-static const char *const NAMES[] = {"paused",      "rate",        "maxLeased",
-                                    "maxAttempts", "keepBackoff", "perGroup"};
+enum { PAUSED, RATE, MAX_LEASED, ATTEMPTS, KEEP_BACKOFF, PER_GROUP, BACKOFF, TIMEOUT };
+static const char *const NAMES[] = {"paused",      "rate",     "maxLeased", "maxAttempts",
+                                    "keepBackoff", "perGroup", "backoff",   "timeoutMs"};
 
 enum { GROUP_RATE, GROUP_MAX_LEASED };
 static const char *const GROUP_NAMES[] = {"rate", "maxLeased"};
+
+enum { FIRST_MS, MAX_MS };
+static const char *const BACKOFF_NAMES[] = {"firstMs", "maxMs"};
 
 enum { RATE_MAX, RATE_PER_MS };
 static const char *const RATE_NAMES[] = {"max", "perMs"};
@@ -49,6 +52,18 @@ static void write_per_group(json_writer *json, const int64_t *values)
     json_close_object(json);
 }
 
+static void write_backoff(json_writer *json, int64_t first_ms, int64_t max_ms)
+{
+    if (!first_ms && !max_ms) {
+        json_put_null(json, NAMES[BACKOFF]);
+        return;
+    }
+    json_open_object(json, NAMES[BACKOFF]);
+    write_limit(json, BACKOFF_NAMES[FIRST_MS], first_ms);
+    write_limit(json, BACKOFF_NAMES[MAX_MS], max_ms);
+    json_close_object(json);
+}
+
 static void on_settings(void *operation)
 {
     const int64_t *values = ((queue_settings *)operation)->values;
@@ -60,6 +75,8 @@ static void on_settings(void *operation)
     write_limit(json, NAMES[ATTEMPTS], values[SETTING_MAX_ATTEMPTS]);
     json_put_boolean(json, NAMES[KEEP_BACKOFF], values[SETTING_KEEP_BACKOFF]);
     write_per_group(json, values);
+    write_backoff(json, values[SETTING_BACKOFF_FIRST_MS], values[SETTING_BACKOFF_MAX_MS]);
+    write_limit(json, NAMES[TIMEOUT], values[SETTING_TIMEOUT_MS]);
     reply_send(req);
 }
 
@@ -72,6 +89,12 @@ static bool read_limit(const fields *body, size_t field, int64_t high, int64_t *
 {
     *value = body->values[field].data ? 0 : NOT_GIVEN;
     return field_integer(body, field, 1, high, value);
+}
+
+static bool read_span(const fields *body, size_t field, int64_t high, int64_t *ms)
+{
+    *ms = body->values[field].data ? 0 : NOT_GIVEN;
+    return field_time(body, field, 1, high, ms);
 }
 
 static bool read_switch(const fields *body, size_t field, int64_t *value)
@@ -96,17 +119,36 @@ static bool read_rate(const fields *body, size_t field, const char *place, int64
             FAIL(body->why, FAULT_INVALID_ARGUMENT, "%s needs both max and perMs", place));
 }
 
+/* A setting whose parts can be changed one by one. Null for the whole is null for each. */
+static bool read_parts(fields *parts, const fields *body, size_t field, const char *const *names,
+                       size_t count)
+{
+    bool is_given = field_is_given(body, field);
+    if (!fields_read(parts, body->request, is_given ? body->values[field] : SLICE("{}"), names,
+                     count, NAMES[field], body->why))
+        return false;
+    for (size_t i = 0; i < count && !is_given; i++)
+        parts->values[i] = body->values[field];
+    return true;
+}
+
 static bool read_per_group(const fields *body, int64_t *values)
 {
-    slice given = field_is_given(body, PER_GROUP) ? body->values[PER_GROUP]
-                  : body->values[PER_GROUP].data  ? SLICE("{\"rate\":null,\"maxLeased\":null}")
-                                                  : SLICE("{}");
     fields limits;
-    return fields_read(&limits, body->request, given, GROUP_NAMES, COUNT_OF(GROUP_NAMES),
-                       NAMES[PER_GROUP], body->why) &&
+    return read_parts(&limits, body, PER_GROUP, GROUP_NAMES, COUNT_OF(GROUP_NAMES)) &&
            read_rate(&limits, GROUP_RATE, "perGroup.rate", &values[SETTING_GROUP_RATE_MAX],
                      &values[SETTING_GROUP_RATE_PER_MS]) &&
            read_limit(&limits, GROUP_MAX_LEASED, MOST_LEASED, &values[SETTING_GROUP_MAX_LEASED]);
+}
+
+static bool read_backoff(const fields *body, int64_t *first_ms, int64_t *max_ms)
+{
+    fields parts;
+    return read_parts(&parts, body, BACKOFF, BACKOFF_NAMES, COUNT_OF(BACKOFF_NAMES)) &&
+           read_span(&parts, FIRST_MS, MAX_DELAY_MS, first_ms) &&
+           read_span(&parts, MAX_MS, MAX_DELAY_MS, max_ms) &&
+           (*max_ms <= 0 || *max_ms >= *first_ms ||
+            FAIL(body->why, FAULT_INVALID_ARGUMENT, "maxMs in backoff is less than its firstMs"));
 }
 
 void queues_change_settings(request *req)
@@ -121,7 +163,9 @@ void queues_change_settings(request *req)
         read_limit(&body, MAX_LEASED, MOST_LEASED, &values[SETTING_MAX_LEASED]) &&
         read_limit(&body, ATTEMPTS, MAX_ATTEMPTS, &values[SETTING_MAX_ATTEMPTS]) &&
         read_switch(&body, KEEP_BACKOFF, &values[SETTING_KEEP_BACKOFF]) &&
-        read_per_group(&body, values))
+        read_per_group(&body, values) &&
+        read_backoff(&body, &values[SETTING_BACKOFF_FIRST_MS], &values[SETTING_BACKOFF_MAX_MS]) &&
+        read_span(&body, TIMEOUT, MAX_LEASE_MS, &values[SETTING_TIMEOUT_MS]))
         queue_start_changing_settings(self);
     else
         reply_fault(req, &why);

@@ -2,7 +2,7 @@
 -- Counts the items of one step of a walk.
 -- ARGV from 3: as in modules/walk.lua.
 -- Returns a step's answer: the count, 1 if there is more, the key after which to go on, the moment.
-Queue.open()
+Queue.open_swept()
 if Walk.state ~= 'lost' then
     Health.check_nothing_is_lost()
 end

@@ -1,7 +1,7 @@
 #!lua flags=no-writes
 -- Returns ready, delayed, leased, dead, the ms for which the oldest ready item has been ready,
 -- those for which the oldest lease has been held, puts, coalesced, acked, and 1 if it is paused.
-Queue.open()
+Queue.open_swept()
 
 local function oldest_age_ms()
     local listed = Tidy.read(1)[1]

@@ -2,7 +2,7 @@
 -- Deletes the items of one step of a walk, and lost or damaged ones too, which mends a queue.
 -- ARGV from 3: as in modules/walk.lua; then, for a walk over one key, the tag that it must have.
 -- Returns a step's answer, as count.lua does, or why the tag forbids it.
-Queue.open()
+Queue.open_swept()
 
 local count = 0
 
@@ -18,6 +18,7 @@ local function delete_lost(item)
     for _, suffix in ipairs({ 'items', 'values', 'index' }) do
         Writes.remove(suffix, item.key)
     end
+    Collected.forget(item.key)
     if item.is_damaged then
         Health.demand_rebuild()
     end
@@ -38,7 +39,7 @@ local last_key = Walk.step(Step.MOST_KEYS, Walk.state == 'lost' and delete_lost 
 if takes_all then
     local versions, more_versions = Step.by_name('versionindex', Walk.low, Walk.high)
     local outputs, more_outputs = Step.by_name('outputindex', Walk.low, Walk.high, Step.CHUNK)
-    Expiring.forget(Expiring.VERSIONS, versions)
+    Recent.forget(Recent.VERSIONS, versions)
     Outputs.forget(outputs)
     has_more_finished = more_versions or more_outputs
 end

@@ -3,7 +3,7 @@
 -- ARGV from 3: '=' and the group after which to start, or ''; the limit.
 -- Returns the group after which the walk goes on, if it does; and for each group its name and the
 -- numbers of its ready, delayed, leased and dead items.
-Queue.open()
+Queue.open_swept()
 Health.check_nothing_is_lost()
 
 -- A group takes four commands, and one for each priority.

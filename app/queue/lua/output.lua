@@ -2,7 +2,7 @@
 -- What has become of the latest values of keys.
 -- ARGV from 3: the keys.
 -- Returns for each 'done' and the output, 'dead' and the error, 'not kept', 'pending' or 'unknown'.
-Queue.open()
+Queue.open_swept()
 
 local function outcome(item)
     if item.state == Record.DEAD then
@@ -10,7 +10,7 @@ local function outcome(item)
     elseif item.state ~= Record.ABSENT then
         return { 'pending', '' }
     end
-    local output = Expiring.recall(Expiring.OUTPUTS, item.key)
+    local output = Recent.recall(Recent.OUTPUTS, item.key)
     if output == Outputs.NOT_KEPT then
         return { 'not kept', '' }
     end

@@ -2,7 +2,7 @@
 -- Puts the batches of any number of requests, all or none. Lacking allow-oom, it is refused when
 -- Redis is out of memory.
 -- ARGV from 3: the most keys that the queue may have; the requests; all keys; all values.
--- Returns an answer for each request, or nothing if the queue would be full.
+-- Returns an answer for each request, or else one refusal: a letter, and the number of any item.
 Queue.open()
 
 -- A request is the digests of its idempotency key and of its batch, or empty texts; the seed of its
@@ -86,7 +86,11 @@ while number < COUNT do
         count, options, versions, at = struct.unpack(RUN_LAYOUT, words[4], at)
         for i = 1, earlier and 0 or count do
             local version = versions ~= '' and struct.unpack('>I7', versions, 7 * i - 6)
-            results[number - first + i] = put(number + i, options, version)
+            local result, refusal = put(number + i, options, version)
+            if refusal then
+                return { struct.pack('>c1I2', refusal, number - first + i) }
+            end
+            results[number - first + i] = result
         end
         number = number + count
     end
@@ -99,10 +103,10 @@ end
 
 -- Check, and write. A key that comes back has no finished version or output any more.
 if #added > 0 and Keys.call('ZCARD', 'index') + #added > tonumber(words[3]) then
-    return {}
+    return { Reply.FULL }
 end
 if finished then
-    Expiring.forget(Expiring.VERSIONS, added)
+    Recent.forget(Recent.VERSIONS, added)
 end
 if state.outputs_until > now then
     Outputs.forget(added)

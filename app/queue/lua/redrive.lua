@@ -4,7 +4,7 @@
 --      the group, or ''; then 'all' for one step's worth of those that were dead by then, or 'keys'
 --      and the keys.
 -- Returns a step's answer, as count.lua does, or why the tag forbids it.
-Queue.open()
+Queue.open_swept()
 
 local moment, group = Facts.moment(ARGV[4], ARGV[5]), ARGV[6] ~= '' and string.sub(ARGV[6], 2)
 local died_by, count = math.min(moment[1], Queue.now), 0
@@ -13,8 +13,13 @@ local function is_chosen(item)
     return item.state == Record.DEAD and item.due <= died_by and item.group == (group or item.group)
 end
 
+-- An item that is past its `expiresAt` stays dead, and goes where no later step meets it.
 local function redrive(item)
     Store.change(item)
+    if (item.extra.expires or math.huge) <= Queue.now then
+        item.due = Record.NEVER
+        return
+    end
     item.state, item.due, item.attempts = Record.WAITING, Queue.now, 0
     item.extra.error, item.extra.has_expired = nil, nil
     count = count + 1

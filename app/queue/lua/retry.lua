@@ -5,7 +5,7 @@
 -- Returns a result for each lease.
 Queue.open()
 
-local FIRST_BACKOFF, LONGEST_BACKOFF, BRIEF_ERROR_BYTES = 1e6, 300e6, 100
+local BRIEF_ERROR_BYTES = 100
 
 local manner, delay_ms, new_error = ARGV[3], tonumber(ARGV[4]), ARGV[5]
 
@@ -17,24 +17,10 @@ if #new_error > BRIEF_ERROR_BYTES and #new_error * (#ARGV - 6) > Memory.spare() 
         .. ' [cut: Redis is short of memory]'
 end
 
--- Up to a quarter is taken off, by the lease's own randomness, so that a failed batch spreads out.
-local function retry_time(item)
-    if delay_ms >= 0 then
-        return Queue.now + delay_ms * 1000
-    end
-    local full = math.min(FIRST_BACKOFF * 2 ^ (item.attempts - 1), LONGEST_BACKOFF)
-    local digest = redis.sha1hex(item.lease.secret .. item.key)
-    return Queue.now + math.floor(full * (1 - tonumber(string.sub(digest, 1, 4), 16) / 0xffff / 4))
-end
-
 local give_back = manner == 'release' and Leases.refund or Leases.give_back
 
-local function fail(item, time)
-    give_back(item, time)
-    item.extra.error = new_error ~= '' and new_error or item.extra.error
-end
-
 return Leases.for_each(6, function(item)
+    local is_parked = item.state == Record.PARKED
     if manner == 'unclaim' then
         -- The item reached nobody, so it gets back its attempt and its place.
         Leases.refund(item, 0)
@@ -42,20 +28,18 @@ return Leases.for_each(6, function(item)
     elseif item.state == Record.ABSENT then
         give_back(item, Queue.now)
         return Reply.LOST
-    elseif item.state == Record.PARKED then
-        -- The parked value starts afresh, unless it has kept the attempts of the one that failed.
-        if item.attempts > 0 and manner ~= 'dead' then
-            fail(item, retry_time(item))
-        else
-            give_back(item, Queue.now)
-            item.attempts, item.extra.error = 0, nil
-        end
+    elseif is_parked and (item.attempts == 0 or manner == 'dead') then
+        Leases.start_afresh(item)
         return Reply.REQUEUED
-    elseif manner == 'dead' or (manner == 'retry' and Leases.is_last_attempt(item)) then
-        fail(item, Queue.now)
-        item.state = Record.DEAD
-        return Reply.DEAD
     end
-    fail(item, retry_time(item))
-    return Reply.RETRYING
+
+    -- A value that is parked here has kept the attempts of the one that failed.
+    local delay = delay_ms >= 0 and delay_ms * 1000 or Failure.backoff(item)
+    item.extra.error = new_error ~= '' and new_error or item.extra.error
+    if is_parked or manner == 'release' then
+        give_back(item, Queue.now + delay)
+        return is_parked and Reply.REQUEUED or Reply.RETRYING
+    end
+    local is_retried = Failure.end_attempt(item, Queue.now, delay, manner == 'dead')
+    return is_retried and Reply.RETRYING or Reply.DEAD
 end)

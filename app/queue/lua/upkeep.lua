@@ -22,7 +22,7 @@ local function expire_leases(keys, has_more)
         return true, Rebuild.begin()
     end
     for _, item in ipairs(items) do
-        Leases.expire(item)
+        Failure.expire(item)
     end
     return has_more or #items < #keys
 end
@@ -43,5 +43,8 @@ end
 
 Queue.is_in_upkeep, State.alarm = true, 0
 local has_more, news = step()
+if not has_more and State.swept > 0 then
+    Expiries.sweep() -- a script that needs more of this asks again
+end
 Writes.commit(function() end) -- the alarm has changed, if nothing else
 return { has_more and 1 or 0, news }

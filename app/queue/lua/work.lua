@@ -17,5 +17,5 @@ if wanted == 0 then
 end
 
 -- An error would say that nothing was written. The claims will meet it again without the acks.
-local is_served, wait_ms, counts, keys, records = pcall(Claim.serve, wanted, is_take, claims)
-return is_served and { acked, wait_ms, counts, keys, records } or { acked }
+local served = { pcall(Claim.serve, wanted, is_take, claims) }
+return served[1] and { acked, unpack(served, 2) } or { acked }

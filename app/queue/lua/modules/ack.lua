@@ -2,17 +2,31 @@
 
 local done = {}
 
+local function finish_run(item)
+    if not item.lease then
+        item.stored, Writes.changed[#Writes.changed + 1] = false, item -- the take has unfiled it
+    end
+    item.extra.error, State.acked = nil, State.acked + 1
+    Schedule.end_run(item)
+end
+
 -- The one place where an item's work is done. Its record's head comes after `lease_size` bytes.
+-- Returns the result, and whether an output would be that of the key's latest value.
 local function finish(key, record, lease_size)
     local state, flags = string.byte(record, lease_size + 2, lease_size + 3)
     if state == Record.PARKED then
         Leases.take_over(Record.open(key, record))
-        return Reply.REQUEUED, state
+        return Reply.REQUEUED, false
     elseif state == Record.ABSENT or flags >= Record.HAS_EXTRA or State.turn > 0 then
-        Store.finish_rest(Record.open(key, record))
+        local item = Record.open(key, record)
+        if item.extra.cron then
+            finish_run(item)
+            return Reply.DONE, false
+        end
+        Store.finish_rest(item)
     end
     done[#done + 1] = key
-    return Reply.DONE, state
+    return Reply.DONE, state == Record.WAITING
 end
 
 local function write()
@@ -26,7 +40,7 @@ function Ack.take(keys, records, count)
     for i = 1, count do
         finish(keys[i], records[i], 0)
     end
-    Queue.commit(write)
+    Queue.commit(#done > 0 and write)
 end
 
 -- An output is dropped unless the value that it came from is still the key's latest.
@@ -52,9 +66,9 @@ function Ack.leases(at)
         local mark, size = byte(record or '', 1, 2)
         local secret = sub(secrets, (i - 1) * Leases.SECRET_BYTES + 1, i * Leases.SECRET_BYTES)
         if mark == Record.LEASED and sub(record, 3, 18) == secret and not ended[key] then
-            local state
-            result, state = finish(key, record, size)
-            ended[key] = state == Record.WAITING and i or 0 -- the lease whose output counts
+            local is_latest
+            result, is_latest = finish(key, record, size)
+            ended[key] = is_latest and i or 0 -- the lease whose output counts
         elseif record then
             Record.open(key, record) -- only to report damage
         end

@@ -17,6 +17,19 @@ local function load_ready(wanted, is_take)
     return source
 end
 
+-- An item with extras goes out with what users see of those in their place, and its whole value.
+local function reply_of(item)
+    if item.extra.expires then
+        if item.extra.expires <= Queue.now then
+            Health.blame('expiries')
+        end
+        Writes.remove('expiries', item.key)
+    end
+    local shown = Facts.options(item) .. struct.pack('>I6', item.extra.runs or 0)
+    return string.sub(item.record, 1, Record.HEAD_BYTES - 2 + #item.group)
+        .. struct.pack('>I2c0', #shown, shown) .. Record.value(item)
+end
+
 -- How many of the items from `first` to `last` go in one reply, and their size there.
 local function share_out(first, last, bytes_before)
     local count, bytes, size_of = 0, 0, Reply.size
@@ -24,7 +37,7 @@ local function share_out(first, last, bytes_before)
         local key, record = keys[i], records[i]
         local flags = string.byte(record, 3)
         local item = flags >= Record.HAS_EXTRA and Record.open(key, record)
-        local size = size_of(key, #record + (item and item.extra.size or 0), flags % 2)
+        local size = size_of(key, #record + (item and Record.bytes_apart(item) or 0), flags % 2)
 
         -- It may be what killed its earlier consumers, so its last try endangers no others.
         local goes_alone = item and item.extra.has_expired
@@ -33,9 +46,9 @@ local function share_out(first, last, bytes_before)
             break
         end
         count, bytes, replies[i] = count + 1, bytes + size, record
-        if item and item.extra.size then
+        if item then
             Reply.afford(bytes_before + bytes)
-            replies[i] = record .. Record.value(item)
+            replies[i] = reply_of(item)
         end
         if goes_alone then
             break
@@ -46,7 +59,7 @@ end
 
 -- A record stays as it is, behind its lease.
 local function give_leases(lease_ms, secret, holder, first, last)
-    local ends = Queue.now + lease_ms * 1000
+    local ends = Queue.now + math.min(lease_ms, Queue.settings.timeoutMs or lease_ms) * 1000
     local lease = struct.pack(Record.LEASE, Record.LEASED, Record.LEASE_BYTES + #holder, secret,
         Queue.now, ends, lease_ms, Queue.max_attempts, #holder, holder)
     local score = Keys.text(ends)
@@ -71,9 +84,21 @@ local function write_leases()
     Keys.call('HSET', 'items', unpack(items))
 end
 
+local function sweep()
+    local has_more = Expiries.sweep()
+    Writes.commit()
+    if has_more then
+        Health.demand_upkeep()
+    end
+end
+
 -- Returns the ms until a claim that got nothing should try again, or -1; how many items each claim
--- got; the keys of those, and perhaps more; and their records.
+-- got; the keys of those, and perhaps more; their records; the time limit; and the epoch.
 function Claim.serve(wanted, is_take, claims)
+    if State.swept > 0 then
+        sweep()
+    end
+
     -- Load as many ready items as the settings allow.
     local room = next(Queue.settings) and Limits.of_queue()
     wanted = room and math.min(wanted, Limits.space(room, is_take)) or wanted
@@ -106,5 +131,6 @@ function Claim.serve(wanted, is_take, claims)
     else
         Queue.commit(write_leases)
     end
-    return 0, counts, keys, replies -- a claim that got none must ask again
+    -- A claim that got none must ask again.
+    return 0, counts, keys, replies, Queue.settings.timeoutMs or 0, Meta.epoch or ''
 end

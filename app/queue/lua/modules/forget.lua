@@ -7,7 +7,7 @@ if Meta.is_forgetting then
 end
 
 local function expire_the_rest(most_ms)
-    for _, store in ipairs({ Expiring.VERSIONS, Expiring.OUTPUTS, Expiring.REPLIES }) do
+    for _, store in ipairs({ Recent.VERSIONS, Recent.OUTPUTS, Recent.REPLIES }) do
         for _, suffix in ipairs(store) do
             redis.call('PEXPIRE', Keys.stem .. suffix, Keys.text(math.min(store.ms, most_ms)))
         end

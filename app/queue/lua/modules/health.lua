@@ -9,7 +9,8 @@ local ALARM_EVERY, LONGEST_SPARING = 5e6, 60e6
 
 -- Leases may expire faster than calls can alternate with upkeep. So one that has just had it goes
 -- ahead, and finds the leases of the last moment still live.
-local GRACE, has_had_upkeep = 1e6, string.byte(ARGV[1], -1) == 1
+local GRACE = 1e6
+Health.has_had_upkeep = string.byte(ARGV[1], Queue.UPKEEP_FLAG_AT) == 1
 
 -- Stops the script. app/queue/upkeep.c then runs upkeep.lua, and sends this one again.
 function Health.demand_upkeep()
@@ -48,7 +49,8 @@ end
 -- A queue without its `state` is sound only if there is nothing else of it.
 function Health.is_sound()
     local count = Keys.call('HLEN', 'items')
-    for _, suffix in ipairs({ 'index', 'leased', 'lines', 'delays', 'dead', 'heads' }) do
+    local sets = { 'index', 'leased', 'lines', 'delays', 'dead', 'heads', 'expiries' }
+    for _, suffix in ipairs(sets) do
         count = count + Keys.call('ZCARD', suffix)
     end
     for _, priority in ipairs(State.turn > 0 and Lines.priorities() or {}) do
@@ -69,7 +71,7 @@ function Health.check()
         Health.demand_upkeep()
     end
     State.alarm = math.min(Health.first_lease_end(), Queue.now + ALARM_EVERY)
-    if State.alarm <= Queue.now - (has_had_upkeep and GRACE or 0) then
+    if State.alarm <= Queue.now - (Health.has_had_upkeep and GRACE or 0) then
         Health.demand_upkeep()
     end
     Health.is_checked = true

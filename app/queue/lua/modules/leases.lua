@@ -20,11 +20,17 @@ function Leases.is_last_attempt(item)
     return item.state == Record.WAITING and item.attempts >= item.lease.max_attempts
 end
 
+-- The latest end of a lease that began at `started`, which is 0 if that is not known.
+function Leases.time_limit(started)
+    local timeout_ms = Queue.settings.timeoutMs
+    return timeout_ms and started > 0 and started + timeout_ms * 1000 or math.huge
+end
+
 -- Ends a lease. The item is ready from `time`, or when its delay ends.
 function Leases.give_back(item, time)
     Store.change(item)
-    local extra = item.extra
-    if item.state == Record.PARKED then
+    local extra, is_parked = item.extra, item.state == Record.PARKED
+    if is_parked then
         -- The old value is overwritten as if the put had come now.
         item.state, item.writes = Record.WAITING, item.writes + (extra.held_writes or 0)
         State.coalesced = State.coalesced + (extra.held_writes and 1 or 0)
@@ -32,28 +38,32 @@ function Leases.give_back(item, time)
         extra.burst_start, extra.deadline = nil, nil
     end
     item.lease, item.due = false, math.max(item.due, time)
-    extra.held_writes, extra.claimed_in = nil, nil
+    extra.held_writes, extra.held_bytes, extra.claimed_in = nil, nil, nil
+    if is_parked and extra.cron then
+        Schedule.keep_tick(item)
+    end
 end
 
 -- The same, as if the lease had never been given.
 function Leases.refund(item, time)
-    Leases.give_back(item, time)
     item.attempts = math.max(item.attempts - 1, 0)
+    Leases.give_back(item, time)
 end
 
--- The leased value is acknowledged, and the parked one starts afresh.
-function Leases.take_over(item)
-    item.extra.held_writes = nil
+-- The same, and a parked value starts afresh.
+function Leases.start_afresh(item)
+    item.attempts, item.extra.error = 0, nil
     Leases.give_back(item, Queue.now)
-    item.attempts, item.extra.error, State.acked = 0, nil, State.acked + 1
 end
 
--- The one place where a lease runs out.
-function Leases.expire(item)
-    local has_failed, is_last = item.state == Record.WAITING, Leases.is_last_attempt(item)
-    Leases.give_back(item, item.lease.ends)
-    if has_failed then
-        item.state = is_last and Record.DEAD or item.state
-        item.extra.has_expired, item.extra.error = true, item.extra.error or 'lease expired'
+-- The leased value is acknowledged, and the parked one takes over.
+function Leases.take_over(item)
+    Store.change(item)
+    if item.extra.cron then
+        Schedule.count_run(item)
+    elseif item.extra.held_bytes then
+        Collected.drop_held(item)
     end
+    item.extra.held_writes, State.acked = nil, State.acked + 1
+    Leases.start_afresh(item)
 end

@@ -4,7 +4,7 @@
 -- `outputsizes` has the outputs that count toward the bound, oldest first, and State.output_bytes
 -- is the sum of their sizes.
 
-local STORE = Expiring.OUTPUTS
+local STORE = Recent.OUTPUTS
 
 -- An output this small takes less room than its item did, and hardly more than NOT_KEPT.
 local SMALL_BYTES = 64
@@ -29,14 +29,14 @@ end
 
 function Outputs.forget(keys)
     deduct(State.output_bytes > 0 and keys or {})
-    Expiring.forget(STORE, keys)
+    Recent.forget(STORE, keys)
 end
 
 -- Entries take room whatever they hold, so past a number the oldest are forgotten.
 local function forget_oldest(added, bound, has_room)
     local count = Keys.call('ZCARD', 'outputtimes')
     local most = math.max(has_room and math.floor(bound / ENTRY_BYTES) or count, FEWEST_ENTRIES)
-    local excess, overdue = math.min(count + added - most, added + 100), Expiring.overdue(STORE)
+    local excess, overdue = math.min(count + added - most, added + 100), Recent.overdue(STORE)
     local oldest = excess > #overdue and Keys.call('ZRANGE', 'outputtimes', 0, excess - 1)
     Outputs.forget(oldest or overdue)
 end
@@ -50,7 +50,7 @@ local function trim(bound)
         rank = key and rank + 1 or math.huge
         if key and not is_deducted[key] then
             deduct({ key })
-            Expiring.remember(STORE, key, Outputs.NOT_KEPT)
+            Recent.remember(STORE, key, Outputs.NOT_KEPT)
         end
     end
 end
@@ -82,7 +82,7 @@ function Outputs.store(keys, texts)
             room, place, State.output_bytes = room - size, place + 1, State.output_bytes + size
             Writes.add('outputsizes', Keys.text(place), key)
         end
-        Expiring.remember(STORE, key, texts[i])
+        Recent.remember(STORE, key, texts[i])
     end
     trim(bound)
     State.outputs_until = Queue.now + STORE.ms * 1000

@@ -7,9 +7,9 @@ local now, max, min = Queue.now, math.max, math.min
 -- is noted only while a later put could prolong it.
 local function ready_time(item, options)
     local extra = item.extra
-    if options.run_at then
+    if options.run_at or options.cron then
         extra.burst_start, extra.deadline = nil, nil
-        return max(options.run_at + Queue.skew, now)
+        return options.cron and extra.tick_due or max(options.run_at + Queue.skew, now)
     elseif options.delay == 0 and not item.lease then
         return now
     end
@@ -35,12 +35,14 @@ local function line_up(item, options, state)
 end
 
 local function park(item, options)
-    item.extra.claimed_in = item.extra.claimed_in or item.group
     if item.state == PARKED then
         State.coalesced = State.coalesced + 1
         reschedule(item, options)
     else
         item.extra.held_writes, item.writes = item.state == WAITING and item.writes or nil, 0
+        if item.extra.collect then
+            Collected.hold(item)
+        end
         line_up(item, options, PARKED)
     end
 end
@@ -49,7 +51,7 @@ local function replace(item, options, keeps_backoff)
     State.coalesced = State.coalesced + 1
     if item.state == DEAD then
         line_up(item, options, WAITING)
-    elseif options.run_at or (item.due > now and not keeps_backoff) then
+    elseif options.run_at or options.cron or (item.due > now and not keeps_backoff) then
         reschedule(item, options)
     end
 end
@@ -67,50 +69,83 @@ local options_by_bytes = {
 function Placing.options(bytes)
     if not options_by_bytes[bytes] then
         local is_bytes, if_absent, is_dead, priority, attempts, delay_ms, max_delay_ms, run_at,
-            size, group, error_start = struct.unpack('>BBBBI4I6i6i7I3Bc0', bytes)
+            size, group, collect, expires, cron, error_start =
+            struct.unpack('>BBBBI4I6i6i7I3Bc0Bi7I2c0', bytes)
         options_by_bytes[bytes] = {
             is_bytes = is_bytes, if_absent = if_absent == 1, is_dead = is_dead == 1,
             priority = priority, attempts = attempts, group = group, delay = delay_ms * 1000,
             max_delay = max_delay_ms >= 0 and max_delay_ms * 1000, run_at = run_at >= 0 and run_at,
-            size = size > 0 and size or nil,
+            size = size > 0 and size or nil, collect = collect == 1, cron = cron ~= '' and cron,
+            expires = expires >= 0 and expires + Queue.skew or nil,
             error = error_start <= #bytes and string.sub(bytes, error_start) or nil,
         }
     end
     return options_by_bytes[bytes]
 end
 
-local function apply(item, options, value)
-    local keeps_backoff = Queue.settings.keepBackoff and is_backing_off(item)
-    local result, extra = Reply.ADDED, item.extra
+local function place(item, options)
+    local keeps_backoff = Queue.settings.keepBackoff and not options.cron and is_backing_off(item)
+    local extra = item.extra
+    if options.cron then
+        Schedule.begin(item, options.cron, options.run_at)
+    end
     if item.lease then
-        result = Reply.PARKED
         park(item, options)
     elseif item.state == ABSENT then
         line_up(item, options, WAITING)
     else
-        result = Reply.REPLACED
         replace(item, options, keeps_backoff)
     end
-    item.value, item.is_bytes, item.group = value, options.is_bytes, options.group
-    item.priority, item.writes = max(item.priority, options.priority), item.writes + 1
-    extra.size, extra.has_expired = options.size, nil
+    extra.has_expired = nil
     if not keeps_backoff then
         item.attempts, extra.error = item.lease and 0 or options.attempts, options.error
     end
     if options.is_dead and not item.lease then
         item.state, item.due = DEAD, now
+    elseif extra.cron then
+        extra.runs = (extra.runs or 0) + 1
+        Schedule.keep_tick(item)
     end
-    return result
+end
+
+local function apply(item, options, value)
+    local extra = item.extra
+    local result = item.lease and Reply.PARKED or item.state == ABSENT and Reply.ADDED
+    extra.claimed_in = item.lease and (extra.claimed_in or item.group) or nil
+    if options.cron and extra.cron and item.state ~= DEAD then
+        State.coalesced = State.coalesced + 1
+        Schedule.update(item, options.cron, options.run_at)
+    else
+        place(item, options)
+    end
+    if options.collect then
+        Collected.add(item, value)
+    else
+        item.value = value
+    end
+    item.is_bytes, item.group = options.is_bytes, options.group
+    item.priority, item.writes = max(item.priority, options.priority), item.writes + 1
+    extra.size, extra.expires = options.size, options.expires
+    return result or Reply.REPLACED
+end
+
+local function refusal_of(item, options, value)
+    if not options.collect then
+        return item.extra.collect and Reply.COLLECTS
+            or item.extra.cron and (options.expires or options.is_dead) and Reply.IS_SCHEDULE
+    end
+    return item.state ~= ABSENT and not item.extra.collect and Reply.DOES_NOT_COLLECT
+        or not Collected.has_room(item, value) and Reply.TOO_LARGE
 end
 
 local function finished_version(entry)
-    local version = Expiring.content(Expiring.VERSIONS, entry)
+    local version = Recent.content(Recent.VERSIONS, entry)
     return version
         and (#version == 7 and struct.unpack('>I7', version) or Damage.report('versions'))
 end
 
 -- `finished` is a finished key's entry in `versions`, if any. A key that is new to the queue goes
--- in the list `added`. Returns the put's result.
+-- in the list `added`. Returns the put's result, or false and why it is refused.
 function Placing.put(item, options, value, version, finished, added)
     local is_new = item.state == ABSENT
     local highest = is_new and finished and finished_version(finished) or item.extra.version
@@ -119,8 +154,15 @@ function Placing.put(item, options, value, version, finished, added)
     elseif version and highest and version < highest then
         return Reply.STALE
     end
+    local refusal = refusal_of(item, options, value)
+    if refusal then
+        return false, refusal
+    end
     added[#added + 1] = is_new and item.key or nil
     Store.change(item)
     item.extra.version, State.puts = version or highest, State.puts + 1
+    if item.extra.expires then
+        Expiries.apply(item) -- it may be over, though not yet swept
+    end
     return apply(item, options, value)
 end

@@ -2,6 +2,9 @@
 -- ARGV[1] is from script_begin in app/queue/script.c, and has the numbers below.
 -- ARGV[2] is the channel of those who wait for outputs.
 
+Queue.UPKEEP_FLAG_AT = 23
+Queue.ANSWERS_AT = 24
+
 local host_now, allowance, forget_ms, max_attempts = struct.unpack('>xI7I4I6I4', ARGV[1])
 local state, trimmed_to = State, State.front
 
@@ -30,6 +33,14 @@ function Queue.open()
     end
 end
 
+-- For a script that must also find dead all items that are past their `expiresAt`.
+function Queue.open_swept()
+    Queue.open()
+    if state.swept > 0 then
+        Expiries.check()
+    end
+end
+
 -- `lead` is how far the queue's clock is ahead of the host's. A call may take 5 s to reach Redis,
 -- so less than that means nothing; nor does it matter to a drained queue.
 function Queue.save(wakes_claims, wakes_outputs)
@@ -44,6 +55,11 @@ function Queue.save(wakes_claims, wakes_outputs)
     redis.call('HSET', KEYS[1], 'state', state:pack())
     if queue.has_stepped_back or not Meta.state then
         redis.call('HSET', KEYS[1], 'skew', Keys.text(queue.skew), unpack(Migration.FENCE))
+    end
+    if not Meta.state then
+        -- With it, no two deliveries have the same id, even if the queue is made anew.
+        Meta.epoch = Meta.epoch or Keys.text(queue.now)
+        redis.call('HSET', KEYS[1], 'epoch', Meta.epoch)
     end
     if state.front > trimmed_to then
         Keys.call('LTRIM', 'backlog', Keys.text(state.front - trimmed_to), '-1')

@@ -14,6 +14,9 @@ Record.PARKED = 1
 Record.DEAD = 2
 Record.ABSENT = 3
 
+-- A time after all others.
+Record.NEVER = 8000000000000000
+
 -- FORMAT, state, flags, due, order, slot, priority, attempts, writes, group, extra; then the value.
 -- The flags are 1 for a value of bytes, and HAS_EXTRA.
 Record.HEAD = '>BBBI7I6I6BI3I5Bc0I2c0'
@@ -111,9 +114,15 @@ function Record.fetch(keys, is_tolerant)
     return items
 end
 
+function Record.bytes_apart(item)
+    return item.extra.size or item.extra.collected or 0
+end
+
 -- A value of over 512 bytes is kept in `values`, so that records are quick to read and rewrite.
 function Record.value(item)
-    if not item.extra.size then
+    if item.extra.collect then
+        return Collected.array(item)
+    elseif not item.extra.size then
         return item.record and string.sub(item.record, item.value_start) or 'null'
     end
     local value = Keys.call('HGET', 'values', item.key)

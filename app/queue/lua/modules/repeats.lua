@@ -7,7 +7,7 @@ local of_this_call = {}
 
 -- What to answer to a request whose key has been used, or nil.
 function Repeats.earlier_answer(key_digest, batch_digest)
-    local earlier = of_this_call[key_digest] or Expiring.recall(Expiring.REPLIES, key_digest)
+    local earlier = of_this_call[key_digest] or Recent.recall(Recent.REPLIES, key_digest)
     if earlier then
         local is_same = string.sub(earlier, 1, #batch_digest) == batch_digest
         return is_same and REPLAYED .. string.sub(earlier, #batch_digest + 1) or MISMATCH
@@ -16,5 +16,5 @@ end
 
 function Repeats.note(key_digest, batch_digest, answer)
     of_this_call[key_digest] = batch_digest .. answer
-    Expiring.remember(Expiring.REPLIES, key_digest, of_this_call[key_digest])
+    Recent.remember(Recent.REPLIES, key_digest, of_this_call[key_digest])
 end

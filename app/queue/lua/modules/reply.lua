@@ -19,6 +19,13 @@ Reply.EXTENDED = 'e'
 Reply.SUPERSEDED = 'u'
 Reply.EXTENDED_DELETED = 'g'
 
+-- Why a put is refused, as app/queue/put.c reads it.
+Reply.FULL = 'F'
+Reply.TOO_LARGE = 'L'
+Reply.COLLECTS = 'C'
+Reply.DOES_NOT_COLLECT = 'P'
+Reply.IS_SCHEDULE = 'T'
+
 function Reply.afford(bytes)
     afford(bytes, Queue.allowance)
 end

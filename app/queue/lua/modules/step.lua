@@ -53,7 +53,7 @@ function Step.for_each_item(keys, is_tolerant, visit)
                 return first + i - 2
             end
             -- A value that is kept apart is not read, but may have to be freed.
-            bytes = bytes + #(item.record or '') + (item.extra.size or 0) / 32
+            bytes = bytes + #(item.record or '') + Record.bytes_apart(item) / 32
         end
     end
     return #keys

@@ -39,6 +39,7 @@ local function snapshot(item)
         slot = item.slot, priority = item.priority, due = item.due, order = item.order,
         extra = {
             size = extra.size, claimed_in = extra.claimed_in, is_in_delays = extra.is_in_delays,
+            collected = extra.collected, expires = extra.expires,
         },
     }
 end
@@ -82,9 +83,23 @@ local function move(old, item)
     Writes.wakes_outputs = Writes.wakes_outputs or item.state >= DEAD
 end
 
+local function save_value(old, item)
+    if item.extra.size and item.value then
+        Writes.add('values', item.key, item.value)
+    elseif old and old.extra.size and not item.extra.size then
+        Writes.remove('values', item.key)
+    elseif old and old.extra.collected and not item.extra.collect then
+        Collected.forget(item.key)
+    end
+end
+
 -- `item.stored` is the item as Redis has it, and nothing for one that is filed nowhere.
 function Store.save(item)
     local old, key = item.stored, item.key
+    if item.extra.expires or old and old.extra.expires then
+        Expiries.apply(item)
+        Expiries.refile(old, item)
+    end
     if not old or has_moved(old, item) then
         move(old, item)
     end
@@ -98,11 +113,7 @@ function Store.save(item)
     elseif not old or old.state == ABSENT then
         Writes.add('index', '0', key)
     end
-    if item.extra.size and item.value then
-        Writes.add('values', key, item.value)
-    elseif old and old.extra.size and not item.extra.size then
-        Writes.remove('values', key)
-    end
+    save_value(old, item)
 end
 
 -- What few of the items that Ack finishes have.
@@ -113,9 +124,11 @@ function Store.finish_rest(item)
     end
     if item.extra.size then
         Writes.remove('values', item.key)
+    elseif item.extra.collected then
+        Collected.forget(item.key)
     end
     if item.extra.version then
-        Expiring.remember(Expiring.VERSIONS, item.key, struct.pack('>I7', item.extra.version))
-        State.versions_until = Queue.now + Expiring.VERSIONS.ms * 1000
+        Recent.remember(Recent.VERSIONS, item.key, struct.pack('>I7', item.extra.version))
+        State.versions_until = Queue.now + Recent.VERSIONS.ms * 1000
     end
 end

@@ -74,7 +74,8 @@ end
 -- state it must not have become ready or been leased since either. No record says when a delay
 -- began.
 local function is_from_before(item, state)
-    local since = state == 'leased' and item.lease.started or state ~= 'delayed' and item.due or 0
+    local since = state == 'leased' and item.lease.started
+        or state ~= 'delayed' and item.due % Record.NEVER or 0
     return item.order <= Walk.moment[2]
         and (since <= Walk.moment[1] or not Walk.state and state ~= 'dead')
 end

@@ -12,7 +12,7 @@ local TYPES = {
 -- The keys whose entries Health counts, besides the turns.
 local IS_COUNTED = {
     items = true, index = true, leased = true, lines = true, delays = true, dead = true,
-    heads = true,
+    heads = true, expiries = true,
 }
 
 local removals, additions, commands, is_checked = {}, {}, {}, {}
@@ -96,6 +96,9 @@ end
 
 -- Ends a script that writes; see also Queue.commit.
 function Writes.commit(write, wakes_claims)
+    if Queue.lacks_ticks then
+        Ticks.ask()
+    end
     for _, item in ipairs(Writes.changed) do
         Store.save(item)
     end

@@ -7,14 +7,14 @@
 
 local HOUR_MS = 3600 * 1000
 
-Expiring = {
+Recent = {
     VERSIONS = { 'versions', 'versiontimes', 'versionindex', ms = HOUR_MS },
     OUTPUTS = { 'outputs', 'outputtimes', 'outputindex', 'outputsizes', ms = HOUR_MS },
     REPLIES = { 'replies', 'replytimes', ms = HOUR_MS / 6 },
 }
 
 -- What an entry holds, or nil if there is none or its time is up.
-function Expiring.content(store, entry)
+function Recent.content(store, entry)
     if not entry then
         return nil
     elseif #entry <= 7 then
@@ -23,17 +23,17 @@ function Expiring.content(store, entry)
     return struct.unpack('>I7', entry, #entry - 6) > Queue.now and string.sub(entry, 1, -8) or nil
 end
 
-function Expiring.recall(store, field)
-    return Expiring.content(store, Keys.call('HGET', store[1], field))
+function Recent.recall(store, field)
+    return Recent.content(store, Keys.call('HGET', store[1], field))
 end
 
 -- The first time in a script, it sheds some entries whose time is up: as many as a call can add.
-function Expiring.remember(store, field, content)
+function Recent.remember(store, field, content)
     if not store.score then
         local until_time = Queue.now + store.ms * 1000
         store.ending, store.score = struct.pack('>I7', until_time), Keys.text(until_time)
-        if store ~= Expiring.OUTPUTS then
-            Expiring.forget(store, Expiring.overdue(store))
+        if store ~= Recent.OUTPUTS then
+            Recent.forget(store, Recent.overdue(store))
         end
         for _, suffix in ipairs(store) do
             Writes.call('PEXPIRE', suffix, Keys.text(store.ms))
@@ -47,7 +47,7 @@ function Expiring.remember(store, field, content)
 end
 
 -- A field that this script also remembers stays.
-function Expiring.forget(store, fields)
+function Recent.forget(store, fields)
     for _, suffix in ipairs(store) do
         for _, field in ipairs(fields) do
             Writes.remove(suffix, field)
@@ -55,7 +55,7 @@ function Expiring.forget(store, fields)
     end
 end
 
-function Expiring.overdue(store)
+function Recent.overdue(store)
     local now = Keys.text(Queue.now)
     return Keys.call('ZRANGE', store[2], '-inf', now, 'BYSCORE', 'LIMIT', '0', '1000')
 end

@@ -1,0 +1,53 @@
+-- Items with `expiresAt`. Those that wait are in the sorted set `expiries`, by that time. A claim
+-- sweeps it before it chooses, and a script that shows states has upkeep do that. Puts and acks
+-- never wait for it.
+--
+-- State.swept is the time of the last sweep, or 1 before the first; and 0 if the set is empty.
+
+local STEP_ITEMS = 500
+
+-- When an item dies if it still waits then, or nil.
+local function time_of(item)
+    return item and not item.lease and item.state == Record.WAITING and item.extra.expires or nil
+end
+
+-- The one place where an item dies of age. Returns whether it has.
+function Expiries.apply(item)
+    local is_over = (time_of(item) or math.huge) <= Queue.now
+    if is_over then
+        item.state, item.due, item.extra.error = Record.DEAD, Queue.now, 'expired'
+    end
+    return is_over
+end
+
+function Expiries.refile(old, item)
+    local time = time_of(item)
+    if time ~= time_of(old) then
+        Writes.update(time and 1 or -1, 'expiries', time and Keys.text(time), item.key)
+        State.swept = math.max(State.swept, 1)
+    end
+end
+
+-- One step. Returns whether there is more.
+function Expiries.sweep()
+    local keys, more = Step.by_score('expiries', Queue.now, STEP_ITEMS)
+    State.swept = Keys.call('ZCARD', 'expiries') > 0 and Queue.now or 0
+    local done = Step.for_each_item(keys, true, function(item)
+        if (time_of(item) or math.huge) <= Queue.now then
+            Store.change(item) -- Store.save does the rest
+        else
+            Writes.remove('expiries', item.key)
+            Health.demand_rebuild()
+        end
+    end)
+    return more or done < #keys
+end
+
+-- Items may expire faster than calls can alternate with upkeep. So a call that has just had it goes
+-- ahead if that sweep was complete.
+function Expiries.check()
+    local first = tonumber(Keys.call('ZRANGE', 'expiries', '0', '0', 'WITHSCORES')[2])
+    if first and first <= (Health.has_had_upkeep and State.swept or Queue.now) then
+        Health.demand_upkeep()
+    end
+end
