@@ -4,9 +4,10 @@ import pytest
 from queues import HOUR, MINUTE, Queue, keys, numbered
 
 DEFAULTS = dict(paused=False, rate=None, maxLeased=None, maxAttempts=None, keepBackoff=False)
-DEFAULTS["perGroup"] = None
+DEFAULTS.update(perGroup=None, backoff=None, timeoutMs=None)
 ALL = dict(paused=True, rate={"max": 5, "perMs": 900}, maxLeased=2, maxAttempts=3, keepBackoff=True)
 ALL["perGroup"] = {"maxLeased": 1, "rate": {"max": 2, "perMs": 700}}
+ALL.update(backoff={"firstMs": 20, "maxMs": 600}, timeoutMs=800)
 
 
 @pytest.fixture
@@ -39,6 +40,11 @@ def test_settings_survive_a_drained_queue_and_go_with_a_deleted_one(q):
 BAD = [
     *({"rate": rate} for rate in (5, {}, {"max": 5}, {"max": 0, "perMs": 5}, {"max": 1, "per": 5})),
     *({name: value} for name in ("maxLeased", "maxAttempts") for value in (0, -1, 1.5, "2", 1e12)),
+    *(
+        {"backoff": parts}
+        for parts in (5, {"firstMs": 0}, {"first": 1}, {"firstMs": 2, "maxMs": 1})
+    ),
+    *({"timeoutMs": value} for value in (0, "2", 86400001)),
     {"keepBackoff": 1},
     {"pause": True},
 ]

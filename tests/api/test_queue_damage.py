@@ -21,6 +21,7 @@ def use_every_key(q):
     q.delete("g")
     q.put_all([{"key": f"p{n}", "value": LARGE, "priority": n, "group": "g"} for n in (0, 9)])
     q.put_all([{"key": "listed"}, {"key": "later", "group": "g", "delayMs": HOUR}])
+    q.put("digest", LARGE, collect=True, expiresAt="2100-01-01T00:00:00Z")
     assert q.stored() == sorted(SUFFIXES)
     return [item["lease"] for item in leases]
 
@@ -76,7 +77,7 @@ def test_a_field_that_tidings_did_not_write_is_named(q, suffix, field, text):
     assert q.snapshot() == before
 
 
-REBUILT = [s for s in SUFFIXES if s not in ("items", "values", *VERSION_SUFFIXES)]
+REBUILT = [s for s in SUFFIXES if s not in ("items", "values", "collected", *VERSION_SUFFIXES)]
 
 
 @pytest.mark.parametrize("put_first", [False, True])
@@ -86,13 +87,15 @@ def test_a_lost_key_is_made_again_from_the_records(q, suffix, put_first):
     q.redis.delete(q.redis_key(suffix))
     new = [{"key": "new"}, {"key": "new in g", "group": "g"}] if put_first else []
     q.put_all(new)
-    q.counts().expect(ready=3 + len(new), delayed=1, leased=2, dead=1)
+    q.counts().expect(ready=4 + len(new), delayed=1, leased=2, dead=1)
     q.post("ack", {"leases": leases[:1]}).expect(results=["done"])
     q.post("redrive").expect(redriven=1)
     q.pass_time(HOUR)
     delivered = keys(q.take())
     assert delivered[0] == "p9"
-    assert sorted(delivered) == sorted(["d", "y", "p0", "p9", "listed", "later", *keys(new)])
+    assert sorted(delivered) == sorted(
+        ["d", "y", "p0", "p9", "listed", "later", "digest", *keys(new)]
+    )
     assert set(q.stored()) <= {"meta", *VERSION_SUFFIXES}
 
 
