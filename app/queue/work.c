@@ -14,7 +14,7 @@ extern const redis_script queue_work_script, queue_peek_script, queue_retry_scri
 enum { ITEMS_IN_SMALL_REPLY = 200 };
 
 /* The elements of the answer of lua/work.lua. */
-enum { AT_ACKED, AT_WAIT_MS, AT_COUNTS, AT_KEYS, AT_RECORDS, AT_TIMEOUT_MS, AT_EPOCH };
+enum { AT_ACKED, AT_WAIT_MS, AT_COUNTS, AT_KEYS, AT_RECORDS, AT_SETTINGS };
 
 static queue_work *work_of(gate_ticket *ticket)
 {
@@ -79,6 +79,14 @@ static redis_call *build_work(redis *store, gate_ticket *first, size_t allowance
     return call;
 }
 
+static void read_settings(queue_work *self, slice packed)
+{
+    self->timeout_ms = unpack_number(&packed, 4);
+    self->max_attempts = unpack_number(&packed, 4);
+    self->has_backoff = unpack_number(&packed, 1);
+    self->epoch = packed;
+}
+
 /* Hands each operation its share of the answer's lists. */
 static void answer_work(gate_ticket *first, const redis_value *answer, const fault *why)
 {
@@ -98,7 +106,7 @@ static void answer_work(gate_ticket *first, const redis_value *answer, const fau
             INVARIANT(self->delivered <= (size_t)self->max);
         }
         self->wait_ms = redis_integer(redis_item(answer, AT_WAIT_MS));
-        self->timeout_ms = redis_integer(redis_item(answer, AT_TIMEOUT_MS));
+        read_settings(self, redis_bytes(redis_item(answer, AT_SETTINGS)));
         self->is_unserved = self->max && !counts;
         self->answer = answer;
         self->first_delivery = delivered;
@@ -155,7 +163,7 @@ slice delivery_id(const queue_work *self, const delivery *item, char space[DIGES
 {
     buffer facts = {0};
     pack_text(&facts, self->call.queue.name, 1);
-    pack_text(&facts, redis_bytes(redis_item(self->answer, AT_EPOCH)), 1);
+    pack_text(&facts, self->epoch, 1);
     pack_number(&facts, item->order, 6);
     pack_number(&facts, item->entry.schedule.length ? -1 - item->runs : item->writes, 7);
     pack_text(&facts, item->entry.key, 2);

@@ -14,14 +14,18 @@ typedef struct {
     int64_t lease_ms; /* 0 for a take, which finishes what it delivers */
     slice holder;
 
-    slice acked;        /* a queue_result for each of `acks` */
-    size_t delivered;   /* see work_delivery */
-    int64_t wait_ms;    /* with no items: when to try again, or -1 if only news can bring any */
-    bool is_unserved;   /* only the acks were made, and the claim must be sent again without them */
-    int64_t timeout_ms; /* the setting, or 0 */
+    slice acked;      /* a queue_result for each of `acks` */
+    size_t delivered; /* see work_delivery */
+    int64_t wait_ms;  /* with no items: when to try again, or -1 if only news can bring any */
+    bool is_unserved; /* only the acks were made, and the claim must be sent again without them */
     char secret[LEASE_SECRET_BYTES]; /* of all the leases that were given */
 
+    /* The queue's settings, if there are items. A timeout of 0 is none. */
+    int64_t timeout_ms, max_attempts;
+    bool has_backoff;
+
     /* The rest belongs to work.c. */
+    slice epoch;
     const redis_value *answer;
     size_t first_delivery;
 } queue_work;

@@ -56,3 +56,10 @@ def test_it_differs_for_each_run_of_a_schedule(q):
         q.stack.clock.advance(HOUR)
         ids.append(finish(q))
     assert len(set(ids)) == 4
+
+
+def test_a_sender_is_told_whether_the_queue_has_its_own_backoff(q):
+    q.put_all([{"key": "a"}, {"key": "b"}])
+    assert "backoff" not in q.claim_one(ids=True, max=1)
+    q.set(backoff={"maxMs": HOUR})
+    assert claim(q)["backoff"] is True

@@ -108,7 +108,7 @@ def test_the_last_attempt_times_out_and_a_short_lease_only_expires(q):
     q.set(timeoutMs=MINUTE, maxAttempts=2)
     q.put("a")
     for lease_ms, state, error in ((SECOND, "ready", "lease expired"), (HOUR, "dead", "timed out")):
-        q.claim_one(leaseMs=lease_ms)
+        assert q.claim_one(leaseMs=lease_ms).get("last", False) == (state == "dead")
         wait(q, MINUTE)
         q.item("a").expect(state=state, error=error)
 

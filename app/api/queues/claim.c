@@ -28,6 +28,14 @@ static slice secret_of(const queue_work *work)
     return (slice){work->secret, sizeof work->secret};
 }
 
+/* A consumer that runs out of time hears only `lost`, and could not tell whether the item died. */
+static void write_time_limit(json_writer *json, const queue_work *work, const delivery *item)
+{
+    json_put_integer(json, "timeoutMs", work->timeout_ms);
+    if (item->attempt >= work->max_attempts)
+        json_put_boolean(json, "last", true);
+}
+
 static void write_delivery(json_writer *json, const claim *self, size_t index)
 {
     const queue_work *work = &self->work;
@@ -40,9 +48,11 @@ static void write_delivery(json_writer *json, const claim *self, size_t index)
     json_put_integer(json, "attempt", item.attempt);
     json_put_integer(json, "writes", item.writes);
     if (work->lease_ms && work->timeout_ms)
-        json_put_integer(json, "timeoutMs", work->timeout_ms);
+        write_time_limit(json, work, &item);
     if (self->wants_ids)
         json_put_string(json, "id", delivery_id(work, &item, id));
+    if (self->wants_ids && work->has_backoff)
+        json_put_boolean(json, "backoff", true);
     json_close_object(json);
 }
 

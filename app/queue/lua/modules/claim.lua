@@ -3,6 +3,8 @@
 -- As app/queue/work.c packs them: the most items, the lease in ms or 0 for a take, secret, holder.
 Claim.LAYOUT = '>I2I4c16Bc0'
 
+local settings = Queue.settings
+
 -- The ready items in the order of delivery; what the reply has of each; and what is to be added to
 -- `items` and `leased`.
 local keys, records, replies, items, leased = nil, nil, {}, {}, {}
@@ -59,7 +61,7 @@ end
 
 -- A record stays as it is, behind its lease.
 local function give_leases(lease_ms, secret, holder, first, last)
-    local ends = Queue.now + math.min(lease_ms, Queue.settings.timeoutMs or lease_ms) * 1000
+    local ends = Queue.now + math.min(lease_ms, settings.timeoutMs or lease_ms) * 1000
     local lease = struct.pack(Record.LEASE, Record.LEASED, Record.LEASE_BYTES + #holder, secret,
         Queue.now, ends, lease_ms, Queue.max_attempts, #holder, holder)
     local score = Keys.text(ends)
@@ -93,14 +95,14 @@ local function sweep()
 end
 
 -- Returns the ms until a claim that got nothing should try again, or -1; how many items each claim
--- got; the keys of those, and perhaps more; their records; the time limit; and the epoch.
+-- got; the keys of those, and perhaps more; their records; and what holds for them all.
 function Claim.serve(wanted, is_take, claims)
     if State.swept > 0 then
         sweep()
     end
 
     -- Load as many ready items as the settings allow.
-    local room = next(Queue.settings) and Limits.of_queue()
+    local room = next(settings) and Limits.of_queue()
     wanted = room and math.min(wanted, Limits.space(room, is_take)) or wanted
     local source = load_ready(wanted, is_take)
     if #keys == 0 then
@@ -123,8 +125,8 @@ function Claim.serve(wanted, is_take, claims)
 
     -- Write.
     source.remove(total)
-    if Queue.settings.rateMax then
-        Rate.count('rate', Queue.settings.ratePerMs, { [''] = total }, { [''] = room })
+    if settings.rateMax then
+        Rate.count('rate', settings.ratePerMs, { [''] = total }, { [''] = room })
     end
     if is_take then
         Ack.take(keys, records, total)
@@ -132,5 +134,7 @@ function Claim.serve(wanted, is_take, claims)
         Queue.commit(write_leases)
     end
     -- A claim that got none must ask again.
-    return 0, counts, keys, replies, Queue.settings.timeoutMs or 0, Meta.epoch or ''
+    return 0, counts, keys, replies, struct.pack('>I4I4Bc0', settings.timeoutMs or 0,
+        Queue.max_attempts, (settings.backoffFirstMs or settings.backoffMaxMs) and 1 or 0,
+        Meta.epoch or '')
 end
