@@ -4,7 +4,7 @@
 #include "base/memory.h"
 #include "base/random.h"
 #include "base/units.h"
-#include "base/version.h"
+#include "cli/http.h"
 #include "cli/terminal.h"
 #include "json/input.h"
 #include "json/walk.h"
@@ -28,24 +28,11 @@ static size_t on_received(char *bytes, size_t one, size_t length, void *context)
     return length;
 }
 
-static int64_t parse_retry_after_ms(slice value)
-{
-    char *text = slice_copy(value), *end;
-    int64_t seconds = strtoll(text, &end, 10);
-    if (*end) /* an error is -1, which is long past */
-        seconds = curl_getdate(text, NULL) - clock_wall_ms() / 1000;
-    free(text);
-    return seconds < 0 ? 0 : (seconds < INT32_MAX ? seconds : INT32_MAX) * 1000;
-}
-
-/* Not CURLINFO_RETRY_AFTER, which misses a proxy's answer to CONNECT. */
 static size_t on_header(char *bytes, size_t one, size_t length, void *context)
 {
     call *self = context;
-    slice value = {bytes, length};
     (void)one;
-    if (slice_equal_ignoring_case(slice_split(&value, ':'), SLICE("Retry-After")) && value.data)
-        self->retry_after_ms = parse_retry_after_ms(slice_trim(value));
+    http_read_retry_after((slice){bytes, length}, &self->retry_after_ms);
     return length;
 }
 
@@ -61,13 +48,10 @@ static int on_progress(void *context, curl_off_t to_receive, curl_off_t received
 
 void call_open(call *self, remote *server)
 {
-    *self = (call){.server = server, .curl = memory_checked(curl_easy_init())};
-    self->silence_ms = LONGEST_SILENCE_MS;
-    curl_easy_setopt(self->curl, CURLOPT_USERAGENT, "tidings/" TIDINGS_VERSION);
-    curl_easy_setopt(self->curl, CURLOPT_NOSIGNAL, 1L);
+    *self = (call){.server = server, .silence_ms = LONGEST_SILENCE_MS};
+    self->curl = http_open(server->ca_file, self->curl_problem);
     curl_easy_setopt(self->curl, CURLOPT_CONNECTTIMEOUT_MS, (long)CONNECT_TIMEOUT_MS);
     curl_easy_setopt(self->curl, CURLOPT_LOW_SPEED_LIMIT, 1L);
-    curl_easy_setopt(self->curl, CURLOPT_ERRORBUFFER, self->curl_problem);
     curl_easy_setopt(self->curl, CURLOPT_WRITEFUNCTION, on_received);
     curl_easy_setopt(self->curl, CURLOPT_WRITEDATA, self);
     curl_easy_setopt(self->curl, CURLOPT_HEADERFUNCTION, on_header);
@@ -75,10 +59,6 @@ void call_open(call *self, remote *server)
     curl_easy_setopt(self->curl, CURLOPT_XFERINFOFUNCTION, on_progress);
     curl_easy_setopt(self->curl, CURLOPT_XFERINFODATA, self);
     curl_easy_setopt(self->curl, CURLOPT_NOPROGRESS, 0L);
-    if (server->ca_file && *server->ca_file) {
-        curl_easy_setopt(self->curl, CURLOPT_CAINFO, server->ca_file);
-        curl_easy_setopt(self->curl, CURLOPT_CAPATH, NULL);
-    }
 }
 
 void call_close(call *self)
@@ -201,9 +181,7 @@ static const char *describe_transfer(const call *self, CURLcode code)
 {
     if (code == CURLE_WRITE_ERROR)
         return "the reply is too large to be from Tidings";
-    if (code == CURLE_COULDNT_RESOLVE_PROXY) /* libcurl's own text may quote the password */
-        return "the proxy's URL is malformed, or its name does not resolve";
-    return *self->curl_problem ? self->curl_problem : curl_easy_strerror(code);
+    return http_explain(code, self->curl_problem);
 }
 
 static call_outcome judge_transfer(call *self, CURLcode code)

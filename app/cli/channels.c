@@ -20,6 +20,9 @@ static int64_t longest_silence_ms(const worker *self)
 void channels_open(worker *self)
 {
     self->transfers = memory_checked(curl_multi_init());
+    /* By default libcurl closes idle connections whenever few requests are under way. */
+    curl_multi_setopt(self->transfers, CURLMOPT_MAXCONNECTS, (long)MAX_JOBS);
+    self->destination.transfers = self->transfers;
     for (size_t i = 0; i < CHANNEL_COUNT; i++) {
         call_open(&self->channels[i].request, self->queue);
         self->channels[i].request.silence_ms = longest_silence_ms(self);
@@ -49,9 +52,9 @@ static void start(worker *self, channel *line, end_handler *on_end)
     curl_multi_add_handle(self->transfers, line->request.curl);
 }
 
-void channel_get(worker *self, channel *line, end_handler *on_end)
+void channel_get(worker *self, channel *line, slice path, end_handler *on_end)
 {
-    call_prepare_get(&line->request, buffer_slice(&self->queue->path), 0);
+    call_prepare_get(&line->request, path, 0);
     start(self, line, on_end);
 }
 
@@ -114,6 +117,12 @@ void channels_receive(worker *self)
     curl_multi_perform(self->transfers, &count);
     for (CURLMsg *message; (message = curl_multi_info_read(self->transfers, &count));) {
         channel *line = self->channels;
+        char *request = NULL;
+        curl_easy_getinfo(message->easy_handle, CURLINFO_PRIVATE, &request);
+        if (request) {
+            post_finish((post *)request, message->data.result);
+            continue;
+        }
         while (line->request.curl != message->easy_handle)
             line++;
         end_request(self, line, message->data.result);

@@ -94,10 +94,12 @@ static void close_pipes(child *self)
     close_descriptor(&self->lifeline[1]);
 }
 
-int child_start(child *self, const program *command, char **arguments, slice input)
+int child_start(child *self, const program *command, char **arguments, slice input,
+                transcript *result)
 {
     int streams[] = {-1, STDOUT_FILENO, -1};
     *self = (child){.command = command, .lifeline = {-1, -1}, .output_pipe = -1, .error_pipe = -1};
+    self->result = result;
     bool shares_output = command->runs_alone && !command->captures_output;
     bool is_ready = open_input(input, &streams[0]) && !pipe2(self->lifeline, O_CLOEXEC) &&
                     open_pipe(self, &self->error_pipe, &streams[2]) &&
@@ -129,18 +131,11 @@ static void pass_on(const child *self, line_buffer *lines, slice bytes)
         lines_add(lines, bytes);
 }
 
-static void capture(child *self, slice bytes)
-{
-    slice kept = slice_head(bytes, MAX_OUTPUT_BYTES - self->output.length);
-    buffer_add(&self->output, kept);
-    self->output_was_cut |= kept.length < bytes.length;
-}
-
 static bool read_output(child *self)
 {
     slice bytes = read_pipe(&self->output_pipe);
     if (self->command->captures_output)
-        capture(self, bytes);
+        transcript_add_output(self->result, bytes);
     else
         pass_on(self, &self->output_lines, bytes);
     return bytes.length;
@@ -150,10 +145,7 @@ static bool read_error(child *self)
 {
     slice bytes = read_pipe(&self->error_pipe);
     pass_on(self, &self->error_lines, bytes);
-    size_t skipped = bytes.length > MAX_ERROR_BYTES ? bytes.length - MAX_ERROR_BYTES : 0;
-    buffer_add(&self->error, (slice){bytes.data + skipped, bytes.length - skipped});
-    if (self->error.length > MAX_ERROR_BYTES)
-        buffer_drop(&self->error, self->error.length - MAX_ERROR_BYTES);
+    transcript_add_error(self->result, bytes);
     return bytes.length;
 }
 
@@ -196,9 +188,15 @@ void child_stop(child *self)
     kill(-self->pid, SIGCONT);
 }
 
+int64_t child_grace_left_ms(const child *self)
+{
+    int64_t left_ms = self->kill_at_ms - clock_ms();
+    return left_ms > 0 ? left_ms : 0;
+}
+
 bool child_has_ended(child *self)
 {
-    bool is_overdue = self->kill_at_ms && clock_ms() >= self->kill_at_ms;
+    bool is_overdue = self->kill_at_ms && !child_grace_left_ms(self);
     if (is_overdue)
         kill(-self->pid, SIGKILL);
     if (!self->has_exited)
@@ -218,6 +216,4 @@ void child_free(child *self)
     close_pipes(self);
     buffer_free(&self->output_lines.held);
     buffer_free(&self->error_lines.held);
-    buffer_free(&self->output);
-    buffer_free(&self->error);
 }

@@ -1,4 +1,4 @@
-/* Claims items for `work` and starts their commands. Under --until-empty it also finds the end. */
+/* Claims items for `work` and starts their jobs. */
 #include "base/clock.h"
 #include "cli/output.h"
 #include "cli/terminal.h"
@@ -8,7 +8,8 @@
 #include <errno.h>
 
 enum {
-    LAST_CLAIMS_WAIT_MS = 250, /* under --until-empty, while the last commands may be running */
+    LAST_CLAIMS_WAIT_MS = 250, /* under --until-empty, while the last jobs may be running */
+    KILL_TAKES_MS = 100,
     FIRST_START_PAUSE_MS = 100,
     LONGEST_START_PAUSE_MS = 10000,
     SAME_TROUBLE_MS = 60000, /* near a limit, starts fail and succeed by turns */
@@ -36,9 +37,9 @@ static bool may_start(const worker *self)
     return !self->is_stopping && clock_ms() >= self->failure.at_ms + self->failure.pause_ms;
 }
 
-static void start_job(worker *self, job *which, slice value)
+static void run_command(worker *self, job *which)
 {
-    int error = job_start(which, &self->command, value);
+    int error = job_run(which, &self->command);
     if (which->state == JOB_RUNNING) {
         self->has_started = true;
         self->failure.pause_ms = 0;
@@ -51,18 +52,39 @@ static void start_job(worker *self, job *which, slice value)
     }
 }
 
+/* After a timeout the server offers a key again without waiting for its processes to end. */
+static job *earlier_run(worker *self, const job *next)
+{
+    for (job *each = self->jobs; each < self->jobs_end; each++)
+        if (each->state == JOB_RUNNING &&
+            slice_equal(buffer_slice(&each->claimed.key), buffer_slice(&next->claimed.key)))
+            return each;
+    return NULL;
+}
+
 /* An item that is not started keeps the verdict that it is accepted with: release. */
-static void take_item(worker *self, slice item)
+static void start_job(worker *self, job *which)
+{
+    job *earlier = earlier_run(self, which);
+    if (earlier) {
+        job_lose(earlier);
+        which->delay_ms = child_grace_left_ms(&earlier->process) + KILL_TAKES_MS;
+    } else if (self->chosen->post) {
+        job_post(which, &self->destination);
+    } else {
+        run_command(self, which);
+    }
+}
+
+static void take_item(worker *self, slice json)
 {
     job *slot = NULL;
     for (job *each = self->jobs; each < self->jobs_end; each++)
         slot = !slot && each->state == JOB_FREE ? each : slot;
-    buffer value = {0};
-    if (!slot || !job_accept(slot, item, &value))
+    if (!slot || !job_accept(slot, json))
         worker_fail(self, "the reply is not from Tidings: it has an item that was not asked for");
     else if (may_start(self))
-        start_job(self, slot, buffer_slice(&value));
-    buffer_free(&value);
+        start_job(self, slot);
 }
 
 static void on_claimed(worker *self, channel *line, call_outcome outcome)
@@ -76,38 +98,13 @@ static void on_claimed(worker *self, channel *line, call_outcome outcome)
         return;
     if (json_type_of(call_member(&line->request, "items")) != JSON_ARRAY)
         worker_fail(self, "the reply is not from Tidings: it has no items");
-    slice items = call_elements(&line->request, "items"), item;
+    slice items = call_elements(&line->request, "items"), each;
     self->supply = items.length ? SUPPLY_LIKELY : SUPPLY_UNKNOWN;
-    while (json_next_element(&items, &item))
-        take_item(self, item);
+    while (json_next_element(&items, &each))
+        take_item(self, each);
     if (self->cannot_count && self->supply == SUPPLY_UNKNOWN && !worker_held(self) &&
         clock_ms() - line->sent_ms >= CLAIM_WAIT_MS - LAST_CLAIMS_WAIT_MS)
         self->is_stopping = true;
-}
-
-static bool has_none(const call *counts, const char *state)
-{
-    return slice_is(call_member(counts, state), "0");
-}
-
-static void on_counted(worker *self, channel *line, call_outcome outcome)
-{
-    const call *request = &line->request;
-    if (outcome == CALL_FAILED)
-        return;
-    if (outcome == CALL_REFUSED && request->status == 403)
-        self->cannot_count = true;
-    else if (outcome == CALL_REFUSED)
-        worker_fail(self, request->problem);
-    self->supply = SUPPLY_PENDING;
-    if (!has_none(request, "ready") || !has_none(request, "delayed") ||
-        !has_none(request, "leased"))
-        return;
-    self->is_stopping = true;
-    if (self->may_have_dead_item && !self->has_dead_item && !has_none(request, "dead")) {
-        say("an outage hid how an attempt ended, and the queue has dead items");
-        self->has_dead_item = true;
-    }
 }
 
 static int64_t claim_wait_ms(const worker *self, size_t still_held)
@@ -129,7 +126,7 @@ void claims_send(worker *self)
         return;
     size_t held = worker_held(self);
     if (self->chosen->until_empty && !held && self->supply == SUPPLY_UNKNOWN) {
-        channel_get(self, line, on_counted);
+        remainder_check(self, line);
         return;
     }
     json_writer *json = channel_begin_body(line);
@@ -143,5 +140,7 @@ void claims_send(worker *self)
     json_put_integer(json, "leaseMs", self->chosen->lease_ms);
     json_put_integer(json, "waitMs", claim_wait_ms(self, held - acks));
     json_put_string(json, "holder", slice_of(self->holder));
+    if (self->chosen->post)
+        json_put_boolean(json, "ids", true);
     channel_post(self, line, json, "claim", on_claimed);
 }

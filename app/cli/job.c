@@ -1,61 +1,52 @@
 #include "cli/job.h"
 
 #include "base/clock.h"
-#include "base/encoding.h"
 #include "base/invariant.h"
 #include "cli/output.h"
 #include "cli/terminal.h"
-#include "json/input.h"
-#include "json/walk.h"
 
 #include <errno.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <sys/wait.h>
+#include <sysexits.h>
 
-static bool add_base64(buffer *out, slice string)
-{
-    buffer text = {0};
-    bool valid = json_to_bytes(string, &text) && base64_decode(out, buffer_slice(&text));
-    buffer_free(&text);
-    return valid;
-}
+enum {
+    EXIT_GIVE_UP = EX_DATAERR,
+    HTTP_GONE = 410,
+    HEAD_START_MS = 1000, /* the server times an attempt from before its reply has reached us */
+};
 
-bool job_accept(job *self, slice item, buffer *value)
+bool job_accept(job *self, slice json)
 {
     INVARIANT(self->state == JOB_FREE);
-    slice lease = json_member(item, "lease"), json = json_member(item, "value");
-    buffer_add(&self->lease, lease);
-    buffer_add(value, json);
-    json_to_bytes(json_member(item, "group"), &self->group);
-    self->renewed_ms = clock_ms();
+    self->claimed_ms = self->renewed_ms = clock_ms();
     self->state = JOB_FINISHED;
     self->verdict = VERDICT_RELEASE;
-    bool valid = json_type_of(lease) == JSON_STRING &&
-                 json_to_integer(json_member(item, "attempt"), &self->attempt) &&
-                 (json.data || add_base64(value, json_member(item, "valueBase64"))) &&
-                 (json_to_bytes(json_member(item, "key"), &self->key) ||
-                  add_base64(&self->key, json_member(item, "keyBase64")));
+    self->delay_ms = -1;
+    bool valid = item_read(&self->claimed, json);
     if (!valid)
         job_free(self);
     return valid;
 }
 
-static int start_process(job *self, const program *command, slice value)
+static int start_process(job *self, const program *command)
 {
-    slice key = buffer_slice(&self->key);
+    slice key = buffer_slice(&self->claimed.key);
     char **arguments = program_arguments_for(command, key);
     if (!arguments)
         return E2BIG;
     buffer key_variable = {0}, group_variable = {0}, attempt_variable = {0};
     buffer_printf(&key_variable, "ITEM_KEY=%.*s%c", SLICE_ARGS(key), 0);
-    buffer_printf(&group_variable, "ITEM_GROUP=%.*s%c", SLICE_ARGS(buffer_slice(&self->group)), 0);
-    buffer_printf(&attempt_variable, "ITEM_ATTEMPT=%lld%c", (long long)self->attempt, 0);
+    buffer_printf(&group_variable, "ITEM_GROUP=%.*s%c",
+                  SLICE_ARGS(buffer_slice(&self->claimed.group)), 0);
+    buffer_printf(&attempt_variable, "ITEM_ATTEMPT=%lld%c", (long long)self->claimed.attempt, 0);
     /* Not setenv(), which keeps every value that it has ever been given. */
     int error =
         putenv(key_variable.data) || putenv(group_variable.data) || putenv(attempt_variable.data)
             ? errno
-            : child_start(&self->process, command, arguments, value);
+            : child_start(&self->process, command, arguments, buffer_slice(&self->claimed.value),
+                          &self->result);
     unsetenv("ITEM_KEY");
     unsetenv("ITEM_GROUP");
     unsetenv("ITEM_ATTEMPT");
@@ -69,79 +60,150 @@ static int start_process(job *self, const program *command, slice value)
 static int give_up(job *self, const char *reason)
 {
     job_say(self, reason);
-    buffer_add_text(&self->process.error, reason);
+    transcript_add_error(&self->result, slice_of(reason));
     self->verdict = VERDICT_DEAD;
     return 0;
 }
 
-int job_start(job *self, const program *command, slice value)
+static void note_start(job *self)
 {
-    if (memchr(buffer_slice(&self->key).data, '\0', self->key.length))
+    self->state = JOB_RUNNING;
+    self->verdict = VERDICT_OPEN;
+}
+
+int job_run(job *self, const program *command)
+{
+    slice key = buffer_slice(&self->claimed.key);
+    if (memchr(key.data, '\0', key.length))
         return give_up(self, "the key holds a NUL byte, which ITEM_KEY cannot");
-    int error = start_process(self, command, value);
+    int error = start_process(self, command);
+    buffer_free(&self->claimed.value);
     if (error == E2BIG) /* the rest of it was short enough to start `work` */
         return give_up(self, "the key makes the command's arguments too long");
-    if (!error) {
-        self->state = JOB_RUNNING;
-        self->verdict = VERDICT_OPEN;
-    }
+    if (!error)
+        note_start(self);
     return error;
+}
+
+void job_post(job *self, const target *destination)
+{
+    post_start(&self->request, destination, &self->claimed, &self->result);
+    note_start(self);
+}
+
+static bool is_post(const job *self)
+{
+    return self->request.destination;
 }
 
 void job_say(const job *self, const char *text)
 {
-    say("%.*s: %s", SLICE_ARGS(slice_head(buffer_slice(&self->key), 300)), text);
+    say("%.*s: %s", SLICE_ARGS(slice_head(buffer_slice(&self->claimed.key), 300)), text);
+}
+
+static bool is_at_work(const job *self)
+{
+    bool is_over = is_post(self) ? !self->request.curl : self->process.has_exited;
+    return self->state == JOB_RUNNING && self->verdict == VERDICT_OPEN && !is_over;
 }
 
 void job_stop(job *self, job_verdict verdict, const char *reason)
 {
-    if (self->state != JOB_RUNNING || self->verdict != VERDICT_OPEN || self->process.has_exited)
+    if (!is_at_work(self))
         return;
     job_say(self, reason);
     self->verdict = verdict;
-    child_stop(&self->process);
+    if (is_post(self))
+        post_stop(&self->request);
+    else
+        child_stop(&self->process);
 }
 
-static void note_failure(job *self)
+static int64_t time_left_ms(const job *self)
 {
-    char ending[80], message[120];
-    int status = self->process.status;
-    if (WIFSIGNALED(status))
-        snprintf(ending, sizeof ending, "killed by signal %d (%s)", WTERMSIG(status),
-                 strsignal(WTERMSIG(status)));
+    int64_t limit_ms = self->claimed.timeout_ms;
+    return limit_ms ? self->claimed_ms + limit_ms - clock_ms() : INT64_MAX;
+}
+
+bool job_is_late(const job *self)
+{
+    return time_left_ms(self) <= HEAD_START_MS;
+}
+
+static void time_out(job *self)
+{
+    char message[80];
+    snprintf(message, sizeof message, "attempt %lld timed out; stopping the job",
+             (long long)self->claimed.attempt);
+    job_stop(self, VERDICT_TIMED_OUT, message);
+}
+
+void job_lose(job *self)
+{
+    if (job_is_late(self))
+        time_out(self);
     else
-        snprintf(ending, sizeof ending, "exit status %d", WEXITSTATUS(status));
-    snprintf(message, sizeof message, "attempt %lld failed: %s", (long long)self->attempt, ending);
+        job_stop(self, VERDICT_LOST, "the lease was lost; stopping the job");
+}
+
+static job_verdict fail(job *self, const char *cause, bool is_final)
+{
+    char message[400];
+    snprintf(message, sizeof message, "attempt %lld failed: %s", (long long)self->claimed.attempt,
+             cause);
     job_say(self, message);
-    if (!slice_trim(buffer_slice(&self->process.error)).length)
-        buffer_add_text(&self->process.error, ending);
+    if (!transcript_error(&self->result).length)
+        transcript_add_error(&self->result, slice_of(cause));
+    return is_final ? VERDICT_DEAD : VERDICT_RETRY;
 }
 
 /* A command that shares our standard output dies when the reader leaves. Its item is not to blame.
  */
 static job_verdict judge_exit(job *self)
 {
-    if (!self->process.status)
+    int status = self->process.status;
+    if (!status)
         return VERDICT_ACK;
     output_check_reader();
     if (output_error() && !self->process.command->captures_output)
         return VERDICT_RELEASE;
-    note_failure(self);
-    return VERDICT_RETRY;
+    char cause[80];
+    if (WIFSIGNALED(status))
+        snprintf(cause, sizeof cause, "killed by signal %d (%s)", WTERMSIG(status),
+                 strsignal(WTERMSIG(status)));
+    else
+        snprintf(cause, sizeof cause, "exit status %d", WEXITSTATUS(status));
+    return fail(self, cause, WIFEXITED(status) && WEXITSTATUS(status) == EXIT_GIVE_UP);
+}
+
+static job_verdict judge_answer(job *self)
+{
+    const post *request = &self->request;
+    if (request->status / 100 == 2)
+        return VERDICT_ACK;
+    self->delay_ms = post_retry_delay_ms(request, &self->claimed);
+    return fail(self, request->problem, request->status == HTTP_GONE);
+}
+
+static bool has_ended(job *self)
+{
+    return is_post(self) ? !self->request.curl : child_has_ended(&self->process);
 }
 
 static void note_end(job *self)
 {
     self->state = JOB_PRINTING;
     if (self->verdict == VERDICT_OPEN)
-        self->verdict = judge_exit(self);
+        self->verdict = is_post(self) ? judge_answer(self) : judge_exit(self);
     else if (self->verdict == VERDICT_LOST)
         job_free(self);
 }
 
 void job_check(job *self, bool can_wait)
 {
-    if (self->state == JOB_RUNNING && child_has_ended(&self->process))
+    if (time_left_ms(self) <= 0)
+        time_out(self);
+    if (self->state == JOB_RUNNING && has_ended(self))
         note_end(self);
     if (self->state != JOB_PRINTING)
         return;
@@ -153,74 +215,34 @@ void job_check(job *self, bool can_wait)
     self->verdict = owes_output ? VERDICT_RELEASE : self->verdict;
 }
 
-static bool continues_character(char byte)
-{
-    return (byte & 0xC0) == 0x80;
-}
-
-/* As much of `text` as makes a JSON string within the limit. Returns whether that was all. */
-static bool add_string(buffer *out, slice text)
-{
-    for (size_t length = text.length;;) {
-        out->length = 0;
-        json_writer *json = json_writer_new(out);
-        json_put_string(json, NULL, slice_head(text, length));
-        json_writer_free(json);
-        if (out->length <= MAX_OUTPUT_BYTES)
-            return length == text.length;
-        length = (size_t)((double)length * (MAX_OUTPUT_BYTES - 2) / (double)out->length) - 4;
-        for (int i = 0; i < 3 && continues_character(text.data[length]); i++)
-            length--;
-    }
-}
-
-static bool add_json(buffer *out, slice text)
-{
-    return json_value_read(out, text, &(fault){0}) && out->length <= MAX_OUTPUT_BYTES;
-}
-
 void job_write_output(const job *self, json_writer *json)
 {
-    slice output = buffer_slice(&self->process.output);
-    bool is_whole = !self->process.output_was_cut;
-    buffer value = {0};
-    if (!is_whole || !add_json(&value, output))
-        is_whole &= add_string(&value, output);
-    if (!is_whole && !self->was_reported)
+    if (!transcript_write_output(&self->result, json) && !self->was_reported)
         job_say(self, "the output is over 256 KiB, and only its start is kept");
-    json_put_verbatim(json, NULL, buffer_slice(&value));
-    buffer_free(&value);
-}
-
-/* The server cuts a long error at its end, which is the part that matters. So this leaves room for
- * each byte that is not UTF-8 to become three. */
-static slice end_of_error(const job *self)
-{
-    slice text = slice_trim(buffer_slice(&self->process.error));
-    for (int i = 0; i < 3 && text.length && continues_character(*text.data); i++)
-        text = (slice){text.data + 1, text.length - 1};
-    size_t room = slice_is_utf8(text) ? MAX_ERROR_BYTES : MAX_ERROR_BYTES / 3;
-    return text.length > room ? (slice){text.data + text.length - room, room} : text;
 }
 
 void job_write_retry(const job *self, json_writer *json)
 {
     json_open_array(json, "leases");
-    json_put_verbatim(json, NULL, buffer_slice(&self->lease));
+    json_put_verbatim(json, NULL, buffer_slice(&self->claimed.lease));
     json_close_array(json);
     if (self->verdict == VERDICT_RELEASE)
         json_put_boolean(json, "release", true);
+    else if (self->verdict == VERDICT_TIMED_OUT)
+        json_put_string(json, "error", SLICE(TIMED_OUT));
     else
-        json_put_string(json, "error", end_of_error(self));
+        json_put_string(json, "error", transcript_error(&self->result));
     if (self->verdict == VERDICT_DEAD)
         json_put_boolean(json, "dead", true);
+    else if (self->delay_ms >= 0)
+        json_put_integer(json, "delayMs", self->delay_ms);
 }
 
 void job_free(job *self)
 {
-    buffer_free(&self->key);
-    buffer_free(&self->group);
-    buffer_free(&self->lease);
     child_free(&self->process);
+    post_stop(&self->request);
+    item_free(&self->claimed);
+    transcript_free(&self->result);
     *self = (job){0};
 }

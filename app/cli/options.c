@@ -7,6 +7,7 @@
 #include <stdio.h>
 
 enum { SECOND = 1000, MINUTE = 60 * SECOND, DAY = 24 * 60 * MINUTE };
+enum { POSTS_AT_ONCE = 8 };
 
 typedef enum { SWITCH, TEXT, COUNT, DURATION } flag_type;
 
@@ -34,7 +35,9 @@ static const flag flags[] = {
      .help = "the schedule's zone, such as Europe/Helsinki (UTC)"},
     {"--expires-at", "MOMENT", PUT, TEXT, FIELD(expires_at),
      .help = "deliver nothing after this, such as 2030-01-31T12:00:00Z"},
-    {"--jobs", "N", WORK, COUNT, FIELD(jobs), "commands to run at once (1)", 1, MAX_JOBS,
+    {"--post", "TARGET", WORK, TEXT, FIELD(post),
+     .help = "in place of a command, POST each value to this URL"},
+    {"--jobs", "N", WORK, COUNT, FIELD(jobs), "items at once (1; with --post, 8)", 1, MAX_JOBS,
      "a whole number from 1 to 256"},
     {"--lease", "DURATION", WORK, DURATION, FIELD(lease_ms),
      "how long an item stays leased if this worker dies (30s)", 100, DAY,
@@ -42,9 +45,9 @@ static const flag flags[] = {
     {"--replace", "TEXT", WORK, TEXT, FIELD(replace),
      .help = "put the key where an argument has TEXT, as xargs -I does"},
     {"--output", "", WORK, SWITCH, FIELD(output),
-     .help = "keep standard output as the item's output"},
+     .help = "keep standard output, or the reply, as the item's output"},
     {"--until-empty", "", WORK, SWITCH, FIELD(until_empty),
-     .help = "exit once no key is ready, delayed or leased; with 4 if an item died"},
+     .help = "exit once only dead items and future ticks are left; 4 if one died"},
     {"--state", "STATE", EXPORT, TEXT, FIELD(state),
      .help = "only items that are ready, delayed, leased or dead"},
     {"--prefix", "TEXT", EXPORT, TEXT, FIELD(prefix), .help = "only keys that start so"},
@@ -111,7 +114,7 @@ static bool add_operand(options *self, command_bit command, const char *operand)
 /* One dash does not make a flag, so that -5 can be a value. */
 bool options_read(options *self, command_bit command, char **arguments)
 {
-    *self = (options){.jobs = 1, .lease_ms = 30 * SECOND};
+    *self = (options){.lease_ms = 30 * SECOND};
     self->retry_for_ms = command & (PUT | EXPORT) ? 5 * MINUTE : 0;
     char **at = arguments;
     for (; *at && strcmp(*at, "--") != 0; at++) {
@@ -124,6 +127,8 @@ bool options_read(options *self, command_bit command, char **arguments)
     }
     at += *at != NULL;
     self->program = at;
+    if (!self->jobs)
+        self->jobs = self->post ? POSTS_AT_ONCE : 1;
     self->key_is_literal = self->operand_count < 2;
     for (; command != WORK && *at; at++)
         if (!add_operand(self, command, *at))

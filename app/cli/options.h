@@ -19,7 +19,7 @@ typedef struct {
     const char *cron, *time_zone, *expires_at;
     int64_t jobs, lease_ms;
     bool output, until_empty;
-    const char *state, *prefix, *group, *from, *replace;
+    const char *state, *prefix, *group, *from, *replace, *post;
 } options;
 
 /* Says what is wrong, if anything is. */

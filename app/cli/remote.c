@@ -1,34 +1,16 @@
 #include "cli/remote.h"
 
 #include "base/clock.h"
-#include "base/memory.h"
 #include "base/random.h"
+#include "cli/http.h"
 #include "cli/terminal.h"
 
 #include <ctype.h>
-#include <curl/curl.h>
 #include <errno.h>
 #include <stdlib.h>
 #include <unistd.h>
 
 enum { SHORTEST_PAUSE_MS = 100, LONGEST_PAUSE_MS = 2000 };
-
-static bool add_part(buffer *out, CURLU *url, CURLUPart part)
-{
-    char *text = NULL;
-    bool is_there = curl_url_get(url, part, &text, 0) == CURLUE_OK;
-    buffer_add_text(out, text);
-    curl_free(text);
-    return is_there;
-}
-
-static bool has_part(CURLU *url, CURLUPart part)
-{
-    buffer text = {0};
-    bool is_there = add_part(&text, url, part);
-    buffer_free(&text);
-    return is_there;
-}
 
 /* Ends the path at the name, which may have been followed by a route that people copy with it. */
 static bool cut_at_name(buffer *path, const char *collection)
@@ -48,24 +30,16 @@ static bool cut_at_name(buffer *path, const char *collection)
 }
 
 /* No message repeats the URL, which may hold a token by mistake. */
-static bool read_url(remote *self, CURLU *url, const char *text, const char *collection)
+static bool read_url(remote *self, CURLU *url, const char *collection)
 {
-    bool is_whole = *text != '/' && !curl_url_set(url, CURLUPART_URL, text, CURLU_GUESS_SCHEME) &&
-                    add_part(&self->origin, url, CURLUPART_SCHEME) &&
-                    slice_among(buffer_slice(&self->origin), "http https") &&
-                    add_part(&self->path, url, CURLUPART_PATH) &&
-                    cut_at_name(&self->path, collection);
-    if (!is_whole)
+    if (!url || !http_add_url_part(&self->path, url, CURLUPART_PATH) ||
+        !cut_at_name(&self->path, collection))
         return COMPLAIN("the URL must be like http://localhost:8080/%s/NAME, or https://…",
                         collection);
-    if (has_part(url, CURLUPART_QUERY) || has_part(url, CURLUPART_FRAGMENT) ||
-        has_part(url, CURLUPART_USER))
+    if (http_has_url_part(url, CURLUPART_QUERY) || http_has_url_part(url, CURLUPART_FRAGMENT) ||
+        http_has_url_part(url, CURLUPART_USER))
         return COMPLAIN("the URL cannot have a ?, a # or a login; a token goes in TIDINGS_TOKEN");
-    buffer_add_text(&self->origin, "://");
-    add_part(&self->origin, url, CURLUPART_HOST);
-    if (has_part(url, CURLUPART_PORT))
-        buffer_add_char(&self->origin, ':');
-    add_part(&self->origin, url, CURLUPART_PORT);
+    http_add_origin(&self->origin, url);
     return true;
 }
 
@@ -96,10 +70,8 @@ bool remote_open(remote *self, const char *collection, const options *chosen)
     if (!self->ca_file)
         self->ca_file = getenv("SSL_CERT_FILE");
 
-    CURLU *url = memory_checked(curl_url());
-    char *text = slice_copy(slice_trim(slice_of(chosen->operands[0])));
-    bool valid = read_url(self, url, text, collection) && read_token(self);
-    free(text);
+    CURLU *url = http_parse_url(slice_of(chosen->operands[0]), CURLU_GUESS_SCHEME);
+    bool valid = read_url(self, url, collection) && read_token(self);
     curl_url_cleanup(url);
     return valid;
 }

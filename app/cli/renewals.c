@@ -1,4 +1,4 @@
-/* Keeps the leases of `work`, and stops the commands whose leases are gone. */
+/* Keeps the leases of `work`, and stops the jobs whose leases are gone. */
 #include "base/clock.h"
 #include "cli/worker.h"
 #include "json/walk.h"
@@ -15,7 +15,7 @@ static bool is_listed(slice elements, slice wanted)
 static job *job_with_lease(worker *self, slice lease)
 {
     for (job *each = self->jobs; each < self->jobs_end; each++)
-        if (slice_equal(buffer_slice(&each->lease), lease))
+        if (slice_equal(buffer_slice(&each->claimed.lease), lease))
             return each;
     return NULL;
 }
@@ -37,9 +37,9 @@ static void on_renewed(worker *self, channel *line, call_outcome outcome)
             continue;
         which->renewed_ms = line->sent_ms;
         if (slice_is(result, "\"lost\""))
-            job_stop(which, VERDICT_LOST, "the lease was lost; stopping the command");
+            job_lose(which);
         else if (is_listed(call_elements(&line->request, "deleted"), lease))
-            job_stop(which, VERDICT_RELEASE, "the key was deleted; stopping the command");
+            job_stop(which, VERDICT_RELEASE, "the key was deleted; stopping the job");
     }
 }
 
@@ -47,7 +47,8 @@ static void on_renewed(worker *self, channel *line, call_outcome outcome)
 static bool needs_lease(const job *which)
 {
     return which->state != JOB_FREE && which->state != JOB_REPORTING &&
-           which->verdict != VERDICT_LOST && !which->was_reported;
+           which->verdict != VERDICT_LOST && which->verdict != VERDICT_UNKNOWN &&
+           !which->was_reported;
 }
 
 void renewals_send(worker *self)
@@ -64,7 +65,7 @@ void renewals_send(worker *self)
     json_open_array(json, "leases");
     for (job *each = self->jobs; each < self->jobs_end; each++)
         if (needs_lease(each))
-            json_put_verbatim(json, NULL, buffer_slice(&each->lease));
+            json_put_verbatim(json, NULL, buffer_slice(&each->claimed.lease));
     json_close_array(json);
     json_put_integer(json, "leaseMs", self->chosen->lease_ms);
     channel_post(self, line, json, "extend", on_renewed);
@@ -77,7 +78,7 @@ void renewals_expire(worker *self)
         if (each->state == JOB_FREE || each->renewed_ms > over_if_before)
             continue;
         self->may_have_dead_item = true;
-        job_stop(each, VERDICT_LOST, "the lease could not be renewed; stopping the command");
+        job_stop(each, VERDICT_LOST, "the lease could not be renewed; stopping the job");
         if (each->state == JOB_FINISHED && self->queue->away_since_ms) {
             job_say(each, "the lease ran out in the outage; the item may be delivered again");
             job_free(each);

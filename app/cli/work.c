@@ -1,5 +1,5 @@
-/* work: one loop that waits on the server, the commands' pipes and signals all at once. Each time
- * round it takes in what has happened, and then sends what is due. */
+/* work: one loop that waits on the server, the target, the commands' pipes and signals all at once.
+ * Each time round it takes in what has happened, and then sends what is due. */
 #include "base/memory.h"
 #include "cli/commands.h"
 #include "cli/output.h"
@@ -28,10 +28,10 @@ static void on_stop_signal(worker *self)
     for (job *each = self->jobs; each < self->jobs_end; each++) {
         is_running |= each->state == JOB_RUNNING;
         if (self->signals == RELEASE)
-            job_stop(each, VERDICT_RELEASE, "stopping the command and releasing the item");
+            job_stop(each, VERDICT_RELEASE, "stopping the job and releasing the item");
     }
     if (self->signals == LET_FINISH && is_running)
-        say("stopping once the running commands finish; a second signal releases their items");
+        say("stopping once the running jobs finish; a second signal releases their items");
 }
 
 static void reap(worker *self)
@@ -114,7 +114,7 @@ static void stop_if_output_failed(worker *self)
              strerror(output_error()));
     worker_fail(self, problem);
     for (job *each = self->jobs; each < self->jobs_end; each++)
-        job_stop(each, VERDICT_RELEASE, "stopping the command and releasing the item");
+        job_stop(each, VERDICT_RELEASE, "stopping the job and releasing the item");
 }
 
 static void check_jobs(worker *self)
@@ -172,6 +172,7 @@ static int run(worker *self)
     for (job *each = self->jobs; each < self->jobs_end; each++)
         job_free(each);
     channels_close(self);
+    buffer_free(&self->page);
     bool reports_deaths = !self->status && self->has_dead_item && self->chosen->until_empty;
     return reports_deaths ? EXIT_DEAD_ITEMS : self->status;
 }
@@ -179,7 +180,8 @@ static int run(worker *self)
 static bool check_command(const program *command)
 {
     if (!*command->arguments)
-        return COMPLAIN("work needs a command to run: tidings work URL -- COMMAND [ARGUMENT]...");
+        return COMPLAIN("work needs a command to run, or a URL to post to: tidings work URL -- "
+                        "COMMAND [ARGUMENT]..., or tidings work URL --post TARGET");
     if (command->placeholder && !*command->placeholder)
         return COMPLAIN("--replace needs some text to look for, such as {}");
     return !command->placeholder || program_has_placeholder(command) ||
@@ -188,20 +190,49 @@ static bool check_command(const program *command)
                command->placeholder);
 }
 
+/* Unsetting alone would leave it in /proc/PID/environ, which `ps e` and the commands can read. */
+static void forget_secret(void)
+{
+    char *secret = getenv(SECRET_VARIABLE);
+    if (secret)
+        explicit_bzero(secret, strlen(secret));
+    unsetenv(SECRET_VARIABLE);
+}
+
+static int run_commands(worker *self)
+{
+    const options *chosen = self->chosen;
+    self->command = (program){.arguments = chosen->program,
+                              .placeholder = chosen->replace,
+                              .captures_output = chosen->output,
+                              .runs_alone = chosen->jobs == 1};
+    if (!check_command(&self->command))
+        return EXIT_USAGE;
+    forget_secret();
+    int error = program_find(&self->command);
+    if (error)
+        program_explain(&self->command, error, "");
+    int status = error ? program_exit_status(error) : run(self);
+    free(self->command.path);
+    return status;
+}
+
+static int run_posts(worker *self)
+{
+    if (*self->chosen->program || self->chosen->replace) {
+        say("--post takes the place of a command, so it goes with neither one nor --replace");
+        return EXIT_USAGE;
+    }
+    bool valid = target_open(&self->destination, self->chosen->post, self->queue->ca_file);
+    forget_secret();
+    int status = valid ? run(self) : EXIT_USAGE;
+    target_close(&self->destination);
+    return status;
+}
+
 int run_work(remote *queue, const options *chosen)
 {
     worker self = {.chosen = chosen, .queue = queue};
     self.jobs_end = self.jobs + chosen->jobs;
-    self.command = (program){.arguments = chosen->program,
-                             .placeholder = chosen->replace,
-                             .captures_output = chosen->output,
-                             .runs_alone = chosen->jobs == 1};
-    if (!check_command(&self.command))
-        return EXIT_USAGE;
-    int error = program_find(&self.command);
-    if (error)
-        program_explain(&self.command, error, "");
-    int status = error ? program_exit_status(error) : run(&self);
-    free(self.command.path);
-    return status;
+    return chosen->post ? run_posts(&self) : run_commands(&self);
 }

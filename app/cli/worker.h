@@ -1,5 +1,5 @@
-/* The state of `tidings work`, which work.c drives. claims.c, reports.c and renewals.c keep it in
- * step with the server, through channels.c. */
+/* The state of `tidings work`, which work.c drives. claims.c, remainder.c, reports.c and
+ * renewals.c keep it in step with the server, through channels.c. */
 #pragma once
 
 #include "cli/call.h"
@@ -45,15 +45,19 @@ struct worker {
     const options *chosen;
     remote *queue;
     program command;
+    target destination; /* under --post, in place of the command */
     CURLM *transfers;
     channel channels[CHANNEL_COUNT];
     job jobs[MAX_JOBS], *jobs_end; /* as many are used as --jobs says */
     char holder[100];
     supply supply;
     bool cannot_count;
-    bool has_started; /* the command, at least once */
+    bool counted_dead; /* the last counts had dead items */
+    buffer page;       /* the path of the listing that is searched for work; empty at the start */
+    bool has_skipped_pages; /* this search took up where an earlier one had found some */
+    bool has_started;       /* the command, at least once */
     start_failure failure;
-    bool has_dead_item;      /* an item died in its hands */
+    bool has_dead_item;      /* an item died in its hands, or a tick was given up */
     bool may_have_dead_item; /* an attempt failed, and the server's word on it never came */
     bool is_stopping;        /* it claims no more, and ends once it holds nothing */
     int signals;             /* how many have asked it to stop */
@@ -65,11 +69,11 @@ struct worker {
 void channels_open(worker *);
 void channels_close(worker *);
 
-/* Hands the transfers that have ended to their handlers. */
+/* Hands the transfers that have ended to their handlers, or to their jobs. */
 void channels_receive(worker *);
 
 bool channel_is_ready(const channel *);
-void channel_get(worker *, channel *, end_handler *);
+void channel_get(worker *, channel *, slice path, end_handler *);
 
 /* Opens the object that channel_post() closes and sends. */
 json_writer *channel_begin_body(channel *);
@@ -82,6 +86,11 @@ size_t worker_held(const worker *);
 /* claims.c */
 
 void claims_send(worker *);
+
+/* remainder.c */
+
+/* Finds out whether any work remains, and has the worker stop if none does. */
+void remainder_check(worker *, channel *);
 
 /* reports.c */
 

@@ -1,0 +1,198 @@
+#include "cli/post.h"
+
+#include "base/clock.h"
+#include "base/encoding.h"
+#include "base/invariant.h"
+#include "base/memory.h"
+#include "base/random.h"
+
+#include <stdio.h>
+
+enum { MAX_HEADER_BYTES = 64 * KIB, QUOTED_BYTES = KIB };
+
+/* A queue's default backoff uses up ten attempts in 8 minutes, which many an outage outlasts.
+ * Delays that grow fourfold make them last for about a day. */
+enum {
+    FIRST_DELAY_MS = 1000,
+    DELAY_GROWTH = 4,
+    LONGEST_DELAY_MS = 24 * 60 * 60 * 1000,
+    EARLY_ATTEMPTS = 5, /* after these, a short Retry-After cannot hasten an item's death */
+};
+
+static size_t on_body(char *bytes, size_t one, size_t length, void *context)
+{
+    post *self = context;
+    (void)one;
+    transcript_add_output(self->result, (slice){bytes, length});
+    return self->result->output_was_cut ? 0 : length;
+}
+
+static size_t on_header(char *bytes, size_t one, size_t length, void *context)
+{
+    post *self = context;
+    (void)one;
+    http_read_retry_after((slice){bytes, length}, &self->retry_after_ms);
+    self->header_bytes += length;
+    return self->header_bytes > MAX_HEADER_BYTES ? 0 : length;
+}
+
+static void add_header(post *self, const char *name, slice value, void (*encode)(buffer *, slice))
+{
+    buffer line = {0};
+    buffer_printf(&line, "%s: ", name);
+    encode(&line, value);
+    buffer_add_char(&line, '\0');
+    self->headers = memory_checked(curl_slist_append(self->headers, line.data));
+    buffer_free(&line);
+}
+
+static void add_number(post *self, const char *name, int64_t number)
+{
+    char digits[INTEGER_TEXT_SIZE];
+    add_header(self, name, integer_text(number, digits), buffer_add);
+}
+
+static void add_signature(post *self, const item *sent)
+{
+    int64_t seconds = clock_wall_ms() / 1000;
+    buffer signature = {0};
+    target_sign(self->destination, &signature, buffer_slice(&sent->id), seconds,
+                buffer_slice(&sent->value));
+    add_number(self, "webhook-timestamp", seconds);
+    add_header(self, "webhook-signature", buffer_slice(&signature), buffer_add);
+    buffer_free(&signature);
+}
+
+static void add_headers(post *self, const item *sent)
+{
+    const char *type = sent->is_binary ? "application/octet-stream" : "application/json";
+    add_header(self, "Content-Type", slice_of(type), buffer_add);
+    add_header(self, "Expect", SLICE(""), buffer_add); /* an empty header is left out */
+    add_header(self, "Tidings-Key", buffer_slice(&sent->key), percent_encode);
+    add_header(self, "Tidings-Group", buffer_slice(&sent->group), percent_encode);
+    add_number(self, "Tidings-Attempt", sent->attempt);
+    add_header(self, "webhook-id", buffer_slice(&sent->id), percent_encode);
+    if (self->destination->key.length)
+        add_signature(self, sent);
+}
+
+/* Connections belong to `transfers`, and so outlast each request's handle. */
+void post_start(post *self, const target *destination, const item *sent, transcript *result)
+{
+    *self = (post){.destination = destination, .result = result, .retry_after_ms = -1};
+    add_headers(self, sent);
+    CURL *curl = self->curl = http_open(destination->ca_file, self->problem);
+    curl_easy_setopt(curl, CURLOPT_CURLU, destination->url);
+    /* libcurl would go on using an HTTP/2 connection that has timed out. */
+    curl_easy_setopt(curl, CURLOPT_HTTP_VERSION, (long)CURL_HTTP_VERSION_1_1);
+    curl_easy_setopt(curl, CURLOPT_HTTPHEADER, self->headers);
+    curl_easy_setopt(curl, CURLOPT_POSTFIELDSIZE, (long)sent->value.length);
+    curl_easy_setopt(curl, CURLOPT_POSTFIELDS, buffer_slice(&sent->value).data);
+    curl_easy_setopt(curl, CURLOPT_TIMEOUT_MS, (long)LONGEST_POST_MS);
+    curl_easy_setopt(curl, CURLOPT_WRITEFUNCTION, on_body);
+    curl_easy_setopt(curl, CURLOPT_WRITEDATA, self);
+    curl_easy_setopt(curl, CURLOPT_HEADERFUNCTION, on_header);
+    curl_easy_setopt(curl, CURLOPT_HEADERDATA, self);
+    curl_easy_setopt(curl, CURLOPT_PRIVATE, self);
+    curl_multi_add_handle(destination->transfers, curl);
+}
+
+static void describe_transfer(const post *self, CURLcode code, buffer *out)
+{
+    if (code == CURLE_OPERATION_TIMEDOUT)
+        buffer_printf(out, "no answer within %d s", LONGEST_POST_MS / 1000);
+    else if (self->header_bytes > MAX_HEADER_BYTES)
+        buffer_printf(out, "the reply's headers are over %d KiB", MAX_HEADER_BYTES / KIB);
+    else
+        buffer_add_text(out, http_explain(code, self->problem));
+}
+
+/* A redirect's query is left out, as it may hold a token that is not ours to recognise. */
+static void describe_status(const post *self, buffer *out)
+{
+    buffer_printf(out, "HTTP %ld", self->status);
+    if (self->status / 100 != 3)
+        return;
+    char *location = NULL;
+    curl_easy_getinfo(self->curl, CURLINFO_REDIRECT_URL, &location);
+    CURLU *url = location ? http_parse_url(slice_of(location), 0) : NULL;
+    buffer_add_text(out, ": redirects are not followed");
+    if (url) {
+        buffer path = {0};
+        http_add_url_part(&path, url, CURLUPART_PATH);
+        target_hide_credentials(self->destination, &path);
+        buffer_add_text(out, "; this one leads to ");
+        http_add_origin(out, url);
+        buffer_add(out, buffer_slice(&path));
+        buffer_free(&path);
+    }
+    curl_url_cleanup(url);
+}
+
+/* More is searched than is quoted, so that the cut does not leave half of a credential. */
+static void quote_reply(const post *self)
+{
+    buffer *body = &self->result->output;
+    body->length = slice_head(buffer_slice(body), (size_t)8 * QUOTED_BYTES).length;
+    target_hide_credentials(self->destination, body);
+    transcript_add_error(self->result, SLICE("\n"));
+    transcript_add_error(self->result, slice_head(buffer_slice(body), QUOTED_BYTES));
+}
+
+static void note_failure(post *self, CURLcode code)
+{
+    buffer text = {0};
+    if (self->status)
+        describe_status(self, &text);
+    else
+        describe_transfer(self, code, &text);
+    snprintf(self->problem, sizeof self->problem, "%.*s", SLICE_ARGS(buffer_slice(&text)));
+    buffer_free(&text);
+    transcript_add_error(self->result, slice_of(self->problem));
+    quote_reply(self);
+}
+
+/* A reply that breaks off is no answer, since the target may have crashed in mid-work. */
+void post_finish(post *self, CURLcode code)
+{
+    INVARIANT(self->curl);
+    if (!code || self->result->output_was_cut)
+        curl_easy_getinfo(self->curl, CURLINFO_RESPONSE_CODE, &self->status);
+    if (self->status / 100 != 2)
+        note_failure(self, code);
+    post_stop(self);
+}
+
+void post_stop(post *self)
+{
+    if (!self->curl)
+        return;
+    curl_multi_remove_handle(self->destination->transfers, self->curl);
+    curl_easy_cleanup(self->curl);
+    curl_slist_free_all(self->headers);
+    self->curl = NULL;
+}
+
+static int64_t at_most_a_day(int64_t delay_ms)
+{
+    return delay_ms < LONGEST_DELAY_MS ? delay_ms : LONGEST_DELAY_MS;
+}
+
+static int64_t backoff_ms(int64_t attempt)
+{
+    int64_t delay_ms = FIRST_DELAY_MS;
+    for (; attempt > 1 && delay_ms < LONGEST_DELAY_MS; attempt--)
+        delay_ms = at_most_a_day(delay_ms * DELAY_GROWTH);
+    return random_between(delay_ms - delay_ms / 4, delay_ms);
+}
+
+/* A schedule cannot die, and a long delay would hold up its next ticks. */
+int64_t post_retry_delay_ms(const post *self, const item *sent)
+{
+    int64_t asked_ms = at_most_a_day(self->retry_after_ms);
+    if (sent->has_backoff || sent->is_schedule ||
+        (asked_ms >= 0 && sent->attempt <= EARLY_ATTEMPTS))
+        return asked_ms;
+    int64_t usual_ms = backoff_ms(sent->attempt);
+    return asked_ms > usual_ms ? asked_ms : usual_ms;
+}

@@ -1,0 +1,32 @@
+/* One request of `work --post`, which takes an item's value to the target. */
+#pragma once
+
+#include "cli/item.h"
+#include "cli/target.h"
+#include "cli/transcript.h"
+
+enum { LONGEST_POST_MS = 30000 };
+
+typedef struct {
+    const target *destination;
+    CURL *curl; /* NULL once it has ended */
+    struct curl_slist *headers;
+    transcript *result; /* the reply's body is its output */
+    size_t header_bytes;
+    long status;            /* 0 unless the target has answered */
+    int64_t retry_after_ms; /* or -1 */
+    char problem[CURL_ERROR_SIZE];
+} post;
+
+/* The item must last until the request ends. The transfer's CURLOPT_PRIVATE is the post. */
+void post_start(post *, const target *, const item *, transcript *);
+
+/* Takes in a transfer that has ended. Unless the status is 2xx, `problem` then says why, and the
+ * transcript's error has that and the start of the reply. */
+void post_finish(post *, CURLcode);
+
+/* Hangs up, if the request is still under way. */
+void post_stop(post *);
+
+/* How long the item should wait after this failure, or -1 to leave that to its queue. */
+int64_t post_retry_delay_ms(const post *, const item *);

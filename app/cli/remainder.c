@@ -1,0 +1,87 @@
+/* Finds the end for `work --until-empty`. The counts settle it, unless all that is left is delayed.
+ * A schedule that waits for its next tick is no work to wait for, and only a listing tells it from
+ * other delayed keys. */
+#include "cli/pages.h"
+#include "cli/terminal.h"
+#include "cli/worker.h"
+#include "json/walk.h"
+
+static bool has_none(const call *counts, const char *state)
+{
+    return slice_is(call_member(counts, state), "0");
+}
+
+static bool is_work(slice listed)
+{
+    slice state = json_member(listed, "state"), tick = json_member(listed, "tickAt");
+    if (json_string_is(state, SLICE("delayed")) && tick.data)
+        return !slice_equal(json_member(listed, "runAt"), tick);
+    return !json_string_is(state, SLICE("dead"));
+}
+
+static void finish(worker *self)
+{
+    self->is_stopping = true;
+    if (self->may_have_dead_item && !self->has_dead_item && self->counted_dead) {
+        say("an outage hid how an attempt ended, and the queue has dead items");
+        self->has_dead_item = true;
+    }
+}
+
+static end_handler on_listed;
+
+/* Every state is listed, since a key may leave `delayed` during the search. */
+static void list(worker *self, channel *line)
+{
+    if (!self->page.length)
+        buffer_printf(&self->page, "%.*s/items?limit=100",
+                      SLICE_ARGS(buffer_slice(&self->queue->path)));
+    if (*self->page.data == '/') /* anything else could send the token to another host */
+        channel_get(self, line, buffer_slice(&self->page), on_listed);
+    else
+        worker_fail(self, "the reply is not from Tidings: it names no next page");
+}
+
+/* A search starts at the page where the last one found work, so that waiting for one key does not
+ * mean reading every schedule each second. Only a search of all pages can end the worker. */
+static void on_listed(worker *self, channel *line, call_outcome outcome)
+{
+    if (outcome == CALL_REFUSED)
+        worker_fail(self, line->request.problem);
+    if (outcome != CALL_ANSWERED || self->is_stopping)
+        return;
+    for (slice rest = call_elements(&line->request, "items"), each;
+         json_next_element(&rest, &each);)
+        if (is_work(each)) {
+            self->supply = SUPPLY_PENDING;
+            return;
+        }
+    if (page_next(&line->request, &self->page))
+        list(self, line);
+    else if (!self->has_skipped_pages)
+        finish(self);
+}
+
+static void on_counted(worker *self, channel *line, call_outcome outcome)
+{
+    const call *counts = &line->request;
+    if (outcome == CALL_FAILED)
+        return;
+    if (outcome == CALL_REFUSED && counts->status == 403)
+        self->cannot_count = true;
+    else if (outcome == CALL_REFUSED)
+        worker_fail(self, counts->problem);
+    self->counted_dead = !has_none(counts, "dead");
+    self->has_skipped_pages = self->page.length;
+    if (!has_none(counts, "ready") || !has_none(counts, "leased"))
+        self->supply = SUPPLY_PENDING;
+    else if (!has_none(counts, "delayed"))
+        list(self, line);
+    else
+        finish(self);
+}
+
+void remainder_check(worker *self, channel *line)
+{
+    channel_get(self, line, buffer_slice(&self->queue->path), on_counted);
+}
