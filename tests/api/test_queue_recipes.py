@@ -1,10 +1,8 @@
 """The examples in commands.md and in the recipes for queues, run as they are written."""
 
-import http.server
 import re
 import sqlite3
 import subprocess
-import threading
 import time
 
 import pytest
@@ -69,26 +67,6 @@ def test_a_nightly_job(follow, q, tmp_path):
 
 def test_waiting_for_a_result(follow):
     follow("recipes/wait-for-a-result.md", "sums")
-
-
-def test_pushing_to_a_url(follow, q):
-    received = []
-
-    class Receiver(http.server.BaseHTTPRequestHandler):
-        def do_POST(self):
-            received.append((self.path, self.rfile.read(int(self.headers["Content-Length"]))))
-            self.send_response(503 if len(received) == 1 else 204)
-            self.end_headers()
-
-    with http.server.HTTPServer(("127.0.0.1", 0), Receiver) as server:
-        threading.Thread(target=server.serve_forever, args=[0.02]).start()
-        try:
-            target = {"https://app.example.com": f"http://127.0.0.1:{server.server_port}"}
-            follow("recipes/push-to-a-url.md", "hooks", target)
-        finally:
-            server.shutdown()
-    assert received == [("/hook?key=order-7", b'{"order":1234567890123456789,"paid":true}')] * 2
-    q.counts().expect(acked=1)
 
 
 def test_a_stuck_queue(follow, q):

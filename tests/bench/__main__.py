@@ -36,6 +36,7 @@ SECTIONS = {
     "durable": durable.durable,
     "crowd": crowds.crowd,
     "tasks": tasks.tasks,
+    "posts": tasks.posts,
     "protocols": tasks.protocols,
     "million": million.million,
     "groups": groups.groups,

@@ -5,12 +5,14 @@ import subprocess
 import time
 from functools import partial
 
-from harness import PROGRAM
+from harness import PROGRAM, wait_until
+from harness.tidings import environment
 
 from .connection import compact, require
 from .load import Load
+from .queues import fill, item
 from .results import in_turn
-from .servers import Shipped, event, fresh_name
+from .servers import Shipped, event, fresh_name, peer_nginx
 
 
 def timed(action):
@@ -80,6 +82,33 @@ def tasks(results, start, options):
         ("an item of `tidings work -- true`, beyond `xargs`", (ms["work"] - ms["xargs"]) / items),
     ):
         results.cell("tasks", row, "takes", value, "ms")
+
+
+def run_posts(tidings, target, count, *flags):
+    queue, log = fresh_name(), target.dir / "posts.log"
+    secret = environment({"TIDINGS_WEBHOOK_SECRET": "whsec_" + "A" * 32, "no_proxy": "*"})
+    url, hook = (f"http://127.0.0.1:{each.port}" for each in (tidings, target))
+    words = [PROGRAM, "work", f"{url}/queues/{queue}", "--until-empty", "--post", f"{hook}/hook"]
+    log.write_text("")
+    with tidings.connect() as http:
+        fill(http, queue, map(item, range(count)))
+        run = timed(partial(subprocess.check_call, [*words, *flags], env=secret))
+        require(http.get(f"/queues/{queue}")["acked"] == count, "work left items undone")
+    wait_until(lambda: len(log.read_text().split()) >= count, "the target's log")
+    ids = log.read_text().split()
+    require(len(ids) == len(set(ids)) == count, f"the target got {len(set(ids))} different items")
+    return {"rate": count * run["rate"]}
+
+
+def posts(results, start, options):
+    """`tidings work --post`: 20,000 signed items to an nginx that answers 204"""
+    target = peer_nginx("log_format ids $http_webhook_id;", "")
+    hook = f"access_log {target.dir}/posts.log ids buffer=64k flush=100ms; return 204;"
+    (target.dir / "nginx-extra.conf").write_text(f"location = /hook {{ {hook} }}")
+    run = partial(run_posts, start(Shipped()), start(target), options.scaled(20000))
+    contenders = {f"`--jobs {jobs}`": partial(run, f"--jobs={jobs}") for jobs in (1, 64)}
+    for row, rates in in_turn(options.rounds, {"default flags": run, **contenders}).items():
+        results.cell("posts", row, "delivers", rates["rate"], "items/s")
 
 
 def run_reads(tidings, seconds, path, count):

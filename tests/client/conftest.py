@@ -13,6 +13,7 @@ PINNED = (
     "@hotwired/turbo@8.0.12",
     "eventsource@2.0.2",
     "event-source-polyfill@1.0.31",
+    "standardwebhooks@1.0.0",
     "vite@5.4.11",
     "typescript@5.7.2",
     "react@18.3.1",

@@ -1,10 +1,17 @@
-"""tidings-work@.service and its generator, as systemd reads them."""
+"""tidings-work@.service and its generator, as systemd reads them, and the recipe that uses them."""
 
 import os
 import re
 import subprocess
 
-from harness import ROOT
+import pytest
+import units
+
+from harness import PROGRAM, ROOT, Process, free_port, wait_until
+from harness.manual import examples, run_examples
+from harness.process import accepts_connections
+from harness.tidings import environment
+
 
 PACKAGE = ROOT / "scripts/package"
 NAMES = ["mail", "billing", "7", "n" * 18, "n" * 19, "n" * 200, "a.b", "a_b", "a@b", r"a\x20b"]
@@ -49,3 +56,83 @@ def test_a_user_from_systemctl_edit_wins(tmp_path):
 def test_only_failures_that_cannot_pass_prevent_a_restart():
     unit = (PACKAGE / "tidings-work@.service").read_text()
     assert re.findall(r"^RestartPreventExitStatus=(.*)", unit, re.MULTILINE) == ["2 4"]
+
+
+RECIPE = "recipes/push-to-a-url.md"
+
+
+class PhpSite(Process):
+    """The recipe's files under PHP's own server. Each mail is added to the file `mails`."""
+
+    def __init__(self, folder, port, pages):
+        self.dir, self.port, self.mails = folder, port, folder / "mails"
+        (folder / "public").mkdir()
+        for name, text in zip(["config", "public/order", "public/mail-job"], pages, strict=True):
+            (folder / f"{name}.php").write_text(text)
+        super().__init__(folder / "php.log")
+
+    def command(self):
+        settings = ["-d", f"sendmail_path=cat >>{self.mails}", "-d", "display_errors=1"]
+        return ["php", *settings, "-S", f"127.0.0.1:{self.port}", "-t", self.dir / "public"]
+
+    def is_ready(self):
+        return accepts_connections(self.port)
+
+
+class Unit(Process):
+    """The unit's command line, with an environment file. The shell splits words as systemd does."""
+
+    def __init__(self, folder, text):
+        settings = dict(line.split("=", 1) for line in text.splitlines())
+        super().__init__(folder / "unit.log", environment({**settings, "no_proxy": "*"}))
+
+    def command(self):
+        (line,) = units.values((PACKAGE / "tidings-work@.service").read_text(), "ExecStart")
+        return ["sh", "-fc", "exec " + line.replace("/usr/bin/tidings", str(PROGRAM))]
+
+    def is_ready(self):
+        return True
+
+    def stop(self):
+        self.kill()
+
+
+class TestThePhpRecipe:
+    @pytest.fixture
+    def start(self, stack, queue, tmp_path, running):
+        """Starts the site and the unit. Its argument replaces texts in the unit's file."""
+        port, names = free_port(), {"queues/mail": f"queues/{queue}", "eyJ…": ""}
+        names["whsec_…"] = re.search(r"whsec_\S+", run_examples(RECIPE, stack, names=names))[0]
+        names["https://example.com"] = f"http://127.0.0.1:{port}"
+
+        def start(changes={}):
+            (text,) = examples(RECIPE, "ini", stack=stack, names={**names, **changes})
+            running(Unit(tmp_path, text))
+            pages = examples(RECIPE, "php", stack=stack, names=names)
+            return running(PhpSite(tmp_path, port, pages))
+
+        return start
+
+    def test_both_mails_are_sent(self, start, api, queue):
+        site = start()
+        subprocess.run(["php", site.dir / "public/order.php"], check=True)
+        wait_until(lambda: api.get(f"/queues/{queue}")["acked"] == 2)
+        mails = site.mails.read_text()
+        assert mails.count("To: ann@example.com") == 2 and "12 €" in mails
+        assert len(set(re.findall(r"Message-ID: <(.+)@", mails))) == 2
+
+    @pytest.mark.parametrize(
+        "value, changes, state, error",
+        [
+            ({"to": "ann"}, {}, "dead", "HTTP 410\nnot an address"),
+            ({"to": "ann@example.com", "subject": []}, {}, "delayed", "HTTP 500"),
+            ({"to": "ann"}, {"whsec_…": "whsec_" + "A" * 32}, "delayed", "HTTP 401"),
+        ],
+        ids=["bad address", "crash", "wrong secret"],
+    )
+    def test_failures(self, start, api, queue, value, changes, state, error):
+        site = start(changes)
+        api.post(f"/queues/{queue}/items", {"key": "a", "value": value}).expect()
+        wait_until(lambda: api.get(f"/queues/{queue}/item", key="a")["state"] == state)
+        assert api.get(f"/queues/{queue}/item", key="a")["error"].startswith(error)
+        assert not site.mails.exists()
