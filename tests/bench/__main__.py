@@ -12,7 +12,7 @@ import time
 import traceback
 
 from . import boards, client, conversion, crowds, delays, durable, groups, growth, million
-from . import queue_cpu, queues, single_items, tasks, waiting
+from . import jobs, queue_cpu, queues, single_items, tasks, waiting
 from .manual import write_manual
 from .results import Results
 from .servers import LastRelease
@@ -41,6 +41,7 @@ SECTIONS = {
     "million": million.million,
     "groups": groups.groups,
     "delays": delays.delays,
+    "jobs": jobs.jobs,
     "conversion": conversion.conversion,
     "growth": growth.growth,
     "tokens": growth.tokens,
