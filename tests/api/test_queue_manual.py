@@ -1,4 +1,4 @@
-"""The examples in app/docs/queues.md."""
+"""The examples in app/docs/queues.md and jobs.md."""
 
 from harness.manual import run_examples
 
@@ -7,3 +7,7 @@ def test_the_examples_print_what_the_manual_says(stack, queue, tmp_path):
     (tmp_path / "photo.jpg").write_bytes(b"\xff\xd8")
     run_examples("queues.md", stack, names={"queues/files": f"queues/{queue}"}, cwd=tmp_path)
     stack.api.get(f"/queues/{queue}/item", key="photo.jpg").expect(valueBase64="/9g=", priority=5)
+
+
+def test_the_examples_of_jobs_print_what_the_manual_says(stack, queue):
+    run_examples("jobs.md", stack, names={"/queues/": f"/queues/{queue}-"})
