@@ -86,7 +86,7 @@ typedef struct {
     bool is_collected;  /* the value is an array of all that were put; in a put, one of them */
     int64_t expires_at; /* in ms since 1970, or NOT_GIVEN */
     slice schedule;     /* see schedule.h; empty for none */
-    int64_t tick_at;    /* of a stored schedule, in ms since 1970 */
+    int64_t tick_at;    /* of a stored schedule, in ms since 1970; 0 in an extra run */
 } queue_entry;
 
 /* What to watch for items that become ready, and for keys that are finished. */

@@ -138,7 +138,8 @@ def test_the_last_failure_sets_it_to_the_next_tick(q, failure):
 def test_a_plain_put_is_one_more_run(q):
     q.put("a", 1, **HOURLY)
     q.put("a", 2)
-    q.ack(q.claim_one())
+    run = q.claim_one()
+    assert "tickAt" not in run and q.ack(run) == ["done"]
     expect_next_tick(q, value=2, **HOURLY)
     q.put("a", 3, delayMs=5 * HOUR)
     expect_next_tick(q, value=3)
@@ -206,6 +207,9 @@ def test_a_clock_that_steps_back_repeats_no_tick(q):
     q.stack.clock.shift(-MINUTE)
     q.ack(run)
     q.item("a").expect(tickAt=following)
+    q.stack.clock.shift(-MINUTE)
+    q.put("b")
+    q.item("a").expect(tickAt=following, runAt=following)
 
 
 def test_it_dies_in_plain_sight_on_a_host_that_lacks_its_zone(private_stack, tmp_path):

@@ -64,10 +64,11 @@ def test_many_that_expire_together_hide_no_other_and_no_redrive_revives_them(q):
     q.put_all([*numbered(2600, expiresAt=soon(q)), {"key": "sound"}])
     wait(q, MINUTE)
     q.retry(q.claim_one(), dead=True)
+    seen = q.item("k000000").json
     steps = [q.post("redrive").expect() for _ in range(3)]
     assert sum(step["redriven"] for step in steps) == 1 and not steps[-1]["more"]
     q.counts().expect(ready=1, dead=2600)
-    assert "runAt" not in q.item("k000000").json
+    assert q.item("k000000").json == seen
     before = q.api.get(f"{q.path}/count", state="dead")["before"]
     steps = q.steps("DELETE", "items", state="dead", before=before)
     assert sum(step["deleted"] for step in steps) == 2600

@@ -75,7 +75,8 @@ static void write_schedule(json_writer *json, const queue_entry *entry)
     slice expression = entry->schedule, zone = slice_split(&expression, ' ');
     json_put_string(json, "cron", expression);
     json_put_string(json, "timeZone", zone);
-    json_put_integer(json, "tickAt", entry->tick_at);
+    if (entry->tick_at)
+        json_put_integer(json, "tickAt", entry->tick_at);
 }
 
 void write_entry(json_writer *json, const queue_entry *entry)

@@ -15,9 +15,10 @@ end
 
 -- An item that is past its `expiresAt` stays dead, and goes where no later step meets it.
 local function redrive(item)
+    local tag_before = (item.extra.expires or math.huge) <= Queue.now and Facts.tag(item)
     Store.change(item)
-    if (item.extra.expires or math.huge) <= Queue.now then
-        item.due = Record.NEVER
+    if tag_before then
+        item.due, item.extra.tag = Record.NEVER, tag_before
         return
     end
     item.state, item.due, item.attempts = Record.WAITING, Queue.now, 0

@@ -7,7 +7,7 @@ local function finish_run(item)
         item.stored, Writes.changed[#Writes.changed + 1] = false, item -- the take has unfiled it
     end
     item.extra.error, State.acked = nil, State.acked + 1
-    Schedule.end_run(item)
+    Schedule.end_run(item, Queue.now)
 end
 
 -- The one place where an item's work is done. Its record's head comes after `lease_size` bytes.

@@ -27,7 +27,8 @@ local function reply_of(item)
         end
         Writes.remove('expiries', item.key)
     end
-    local shown = Facts.options(item) .. struct.pack('>I6', item.extra.runs or 0)
+    local tick = item.extra.cron and item.extra.tick_due <= Queue.now and item.extra.tick
+    local shown = Facts.options(item, tick) .. struct.pack('>I6', item.extra.runs or 0)
     return string.sub(item.record, 1, Record.HEAD_BYTES - 2 + #item.group)
         .. struct.pack('>I2c0', #shown, shown) .. Record.value(item)
 end

@@ -44,11 +44,11 @@ end
 
 -- What both listings and deliveries show of `extra`, as unpack_options in app/queue/script.c reads
 -- it.
-function Facts.options(item)
+function Facts.options(item, tick)
     local extra = item.extra
     local expires_ms = extra.expires and math.max(math.ceil((extra.expires - Queue.skew) / 1000), 0)
     return struct.pack('>Bi7I7I2c0', extra.collect and 1 or 0, expires_ms or -1,
-        (extra.tick or 0) / 1000, #(extra.cron or ''), extra.cron or '')
+        (tick or 0) / 1000, #(extra.cron or ''), extra.cron or '')
 end
 
 -- As app/queue/browse.c reads it.
@@ -56,11 +56,13 @@ function Facts.describe(item)
     local lease = item.lease
     local ms_left = math.max(math.ceil(((lease and lease.ends or item.due) - Queue.now) / 1000), 0)
     local is_delayed = item.due > Queue.now and item.state ~= Record.DEAD
-    local run_at = is_delayed and math.ceil((item.due - Queue.skew) / 1000) or -1
+    local wall_due = item.due == item.extra.tick_due and item.extra.tick or item.due - Queue.skew
+    local run_at = is_delayed and math.ceil(wall_due / 1000) or -1
     local facts = struct.pack('>BBBI4I6i7i7i7i7I7I7c16c0c0', item.is_bytes,
         item.state == Record.PARKED and 1 or 0, item.priority, item.attempts, item.writes, ms_left,
         Facts.leased_for_ms(item), item.extra.version or -1, run_at, item.due, item.order,
-        Facts.tag(item), Facts.options(item), Facts.state(item) or 'lost')
+        Facts.tag(item), Facts.options(item, item.extra.tick),
+        Facts.state(item) or 'lost')
     return {
         item.key, Record.value(item), facts, item.group, item.extra.error or '',
         lease and lease.holder or '',

@@ -17,7 +17,7 @@ function Failure.end_attempt(item, failed_at, delay, gives_up)
         Leases.give_back(item, failed_at + delay)
         return not (item.extra.expires and Expiries.apply(item))
     elseif item.extra.cron then
-        Schedule.end_run(item)
+        Schedule.end_run(item, failed_at)
     else
         Leases.give_back(item, failed_at)
         item.state = Record.DEAD

@@ -60,7 +60,7 @@ end
 function Leases.take_over(item)
     Store.change(item)
     if item.extra.cron then
-        Schedule.count_run(item)
+        Schedule.count_run(item, Queue.now)
     elseif item.extra.held_bytes then
         Collected.drop_held(item)
     end

@@ -6,14 +6,14 @@
 
 local now, wall_now = Queue.now, Queue.now - Queue.skew
 
-local function set_tick(item, tick)
-    item.extra.tick, item.extra.tick_due = tick, math.max(tick + Queue.skew, now)
+local function set_tick(item, tick, earliest)
+    item.extra.tick, item.extra.tick_due = tick, math.max(tick + Queue.skew, earliest)
 end
 
 -- For a put that makes a key a schedule. Without `from`, it starts with the next tick.
 function Schedule.begin(item, cron, from)
     item.extra.cron = cron
-    set_tick(item, Ticks.next(cron, from or wall_now + 1) or Record.NEVER)
+    set_tick(item, Ticks.next(cron, from or wall_now + 1) or Record.NEVER, now)
 end
 
 -- An extra run must not put the tick off. Only a failure can.
@@ -42,7 +42,7 @@ function Schedule.update(item, cron, run_at)
 end
 
 -- A run covers all ticks until it started. Returns false if no tick follows.
-function Schedule.count_run(item)
+function Schedule.count_run(item, ended)
     local extra, started = item.extra, item.lease and item.lease.started or now
     extra.runs = (extra.runs or 0) + 1
     if started < extra.tick_due then
@@ -50,19 +50,20 @@ function Schedule.count_run(item)
     end
     local tick = Ticks.next(extra.cron, math.max(started - Queue.skew, extra.tick) + 1)
     if tick then
-        set_tick(item, tick)
+        set_tick(item, tick, ended)
     end
     return tick
 end
 
 -- Ends a run, by a lease or a take, and has the item wait for its next tick.
-function Schedule.end_run(item)
+function Schedule.end_run(item, ended)
     Store.change(item)
-    local extra, has_tick = item.extra, Schedule.count_run(item)
-    Leases.give_back(item, now)
-    item.due, item.attempts, item.writes, extra.has_expired = extra.tick_due, 0, 1, nil
+    local extra, has_tick = item.extra, Schedule.count_run(item, ended)
+    Leases.give_back(item, ended)
+    item.due = math.max(extra.tick_due, ended)
+    item.attempts, item.writes, extra.has_expired = 0, 1, nil
     if not has_tick then
-        item.state, item.due = Record.DEAD, now
+        item.state, item.due = Record.DEAD, ended
         extra.error = 'no next tick; see schedule_stopped in the log'
     end
 end
