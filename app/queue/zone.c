@@ -33,7 +33,7 @@ static bool is_well_formed(slice name)
     bool is_part_start = true;
     for (size_t i = 0; i < name.length; i++) {
         unsigned char byte = (unsigned char)name.data[i];
-        if (is_part_start ? !isalpha(byte) : !isalnum(byte) && !memchr("/_+-", byte, 4))
+        if (is_part_start ? !isalpha(byte) : !byte || !(isalnum(byte) || strchr("/_+-", byte)))
             return false;
         is_part_start = byte == '/';
     }
