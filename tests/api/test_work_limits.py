@@ -1,5 +1,7 @@
 """`tidings work` with giving up, time limits, expiry and schedules."""
 
+import time
+
 import pytest
 from commands import Command, tidings, url_of, wait_until_gone
 from queues import HOUR, Queue, numbered
@@ -9,8 +11,6 @@ from harness import Relay, wait_until
 from harness.process import is_alive
 
 HANGS = 'sleep 100 & echo $$ $! >"$ITEM_KEY-$ITEM_ATTEMPT"; wait'
-YEARLY = {"cron": "@yearly"}
-DUE = {**YEARLY, "runAt": "2020-01-01T00:00Z"}
 
 
 @pytest.fixture
@@ -25,6 +25,16 @@ def work(q, running):
         return running(Command(*words, clock=q.stack.clock))
 
     return start
+
+
+def yearly(q, **fields):
+    """A schedule whose next tick is months away."""
+    month = (time.gmtime(q.stack.clock.now_ms // 1000).tm_mon + 5) % 12 + 1
+    return {"cron": f"0 0 1 {month} *", **fields}
+
+
+def due(q):
+    return yearly(q, runAt="2020-01-01T00:00Z")
 
 
 def status_in_time(q, worker):
@@ -106,7 +116,7 @@ def test_an_item_that_expires_in_a_failing_attempt_is_said_to(q, work):
 @pytest.mark.parametrize("ending", ["exit 65", "exit 1", "sleep 100"])
 def test_a_tick_that_is_given_up_is_no_dead_item_but_exits_4(q, work, ending):
     q.set(timeoutMs=500, maxAttempts=1)
-    q.put("a", **DUE)
+    q.put("a", **due(q))
     worker = work(f"echo >began; {ending}")
     worker.read("began")
     if ending == "sleep 100":
@@ -117,7 +127,7 @@ def test_a_tick_that_is_given_up_is_no_dead_item_but_exits_4(q, work, ending):
 
 
 def test_until_empty_runs_the_ticks_that_are_due_with_their_retries_and_no_others(q, work):
-    q.put_all([*numbered(250, **YEARLY), {"key": "due", **DUE}, {"key": "old", "dead": True}])
+    q.put_all([*numbered(250, **yearly(q)), {"key": "due", **due(q)}, {"key": "old", "dead": True}])
     worker = work('echo "$ITEM_KEY $ITEM_ATTEMPT"; [ $ITEM_ATTEMPT = 2 ]')
     wait_until(q.held, "work to wait for the retry")
     assert status_in_time(q, worker) == 0
@@ -127,7 +137,7 @@ def test_until_empty_runs_the_ticks_that_are_due_with_their_retries_and_no_other
 
 def test_until_empty_waits_for_delayed_keys_among_schedules(q, work, running):
     relay = running(Relay(q.stack.web.port))
-    q.put_all([*numbered(250, **YEARLY), {"key": "z", "delayMs": HOUR}])
+    q.put_all([*numbered(250, **yearly(q)), {"key": "z", "delayMs": HOUR}])
     worker = work('echo "ran $ITEM_KEY"', through=relay)
 
     def sent(text):
