@@ -170,7 +170,7 @@ export interface Item<Value = any> {
   collect?: true;
   cron?: string;
   timeZone?: string;
-  /** Of a schedule: the tick that this run is for, in milliseconds since 1970. */
+  /** Of a schedule: the tick that this run is for, in ms since 1970. An extra run has none. */
   tickAt?: number;
   /** Milliseconds since 1970. */
   expiresAt?: number;

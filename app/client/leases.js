@@ -15,6 +15,7 @@ const RENEWALS_PER_LEASE = 3; // At least.
 const TRIES_PER_LEASE = 10; // At least, for an ack. One that comes too late has its job run again.
 const MAX_LENGTH = 256 * 1024; // Of the leases and outputs in one request.
 const GRACE_MS = 1000; // For a job that timed out to end, before another takes its place.
+const LAG_MS = 500; // The server starts its time limit first. A loss just before ours is that.
 
 export class Lease {
   life = new AbortController();
@@ -176,8 +177,8 @@ export class Leases {
     const { results, deleted } = await this.#post("extend", body, { signal });
     for (const [index, lease] of leases.entries()) {
       if (!this.#held.has(lease)) continue;
-      if (results[index] === "lost") this.#lose(lease, "The lease was lost");
-      else this.#lastsFrom(sentAt, lease);
+      if (results[index] !== "lost") this.#lastsFrom(sentAt, lease);
+      else if (lease.deadline - sentAt > LAG_MS) this.#lose(lease, "The lease was lost");
       if (!deleted.includes(lease.id)) continue;
       lease.isDeleted = true;
       lease.abort("The key was deleted");

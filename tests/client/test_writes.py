@@ -123,6 +123,40 @@ def test_a_bad_call_fails_alone_and_stores_none_of_its_objects(node):
     node(WRITES + script)
 
 
+def test_a_put_that_cannot_be_collected_fails_alone(node):
+    script = """
+    const live = connect({ url });
+    const add = (value, key = "list") => live.put(a, { key, value, collect: true });
+    const large = "x".repeat(200_000);
+    await add(large);
+    const puts = await outcomes([
+      ...[add(1), live.put(a, { key: "list", value: "plain" }), add(2), add("y".repeat(70_000))],
+      ...[live.put(a, { key: "plain", value: 3 }), add(4, "plain"), add(5)],
+    ]);
+    same(
+      puts.map((put) => put.results?.[0] ?? put),
+      ["replaced", "wrong_type", "replaced", "too_large", "added", "wrong_type", "replaced"],
+    );
+    same(JSON.parse(requests[1].body).length, 7);
+    same(await take(a), [["list", [large, 1, 2, 5]], ["plain", 3]]);"""
+    node(WRITES + script)
+
+
+def test_schedules_and_expiry_are_fields_of_an_item(node):
+    script = """
+    const live = connect({ url });
+    const [expiresAt, runAt] = [new Date("2100-01-01T00:00Z"), new Date("2099-06-01T00:00Z")];
+    const schedule = { key: "b", cron: "0 3 * * *", timeZone: "Asia/Tokyo", runAt };
+    await live.put(a, [{ key: "a", expiresAt }, schedule]);
+    const { items } = await request(`${url}/queues/${a}/items`);
+    same([items[0].expiresAt, items[1].tickAt], [+expiresAt, Date.parse("2099-06-01T18:00Z")]);
+    await assert.rejects(live.put(a, { key: "a", expiresAt: new Date("no") }), /expiresAt cannot/);
+    for (const name of ["collect", "cron", "timeZone", "expiresAt"]) {
+      await assert.rejects(live.put(a, { key: "a" }, { [name]: 1 }), /only an item can have it/);
+    }"""
+    node(script)
+
+
 def test_limits_refuse_only_the_calls_that_would_pass_them_alone(node, private_site):
     script = """
     const live = connect({ url });
