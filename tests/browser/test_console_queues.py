@@ -95,10 +95,34 @@ def test_a_lease_shows_its_holder_and_is_released(site, visit, queue):
     site.api.get(f"/queues/{queue}/item", key="a").expect(state="ready", attempts=0)
 
 
+def test_releasing_and_redriving_keep_what_an_item_was_put_with(site, visit, queue):
+    later = {"expiresAt": 7 * 10**12}
+    put(site, queue, "digest", "digest", value=1, collect=True, **later)
+    kill(site, queue, 1)
+    put(site, queue, "report", cron="@yearly", runAt=0)
+    claim(site, queue, 1)
+    put(site, queue, "stale", expiresAt=1)
+    page = visit(f"{site.url}/console/#/queues/{queue}")
+    for key, action, outcome in [
+        ("digest", "Redrive", "was redriven"),
+        ("report", "Release", "was released"),
+        ("stale", "Redrive", "has expired"),
+    ]:
+        page.click(KEYS, key)
+        page.click("#items details[open] button", action)
+        confirm(page, action)
+        page.says("#outcome", outcome)
+        page.click("#outcome .dismiss")
+    page.shows(STATES, "ready", "ready", "dead")
+    site.api.get(f"/queues/{queue}/item", key="digest").expect(value=[1, 1], collect=True, **later)
+    site.api.get(f"/queues/{queue}/item", key="report").expect(cron="@yearly")
+
+
 def test_it_pauses_and_saves_only_the_settings_that_were_edited(site, visit, queue):
     settings = f"/queues/{queue}/settings"
     per_group = {"maxLeased": 2, "rate": None}
-    site.api.request("PATCH", settings, {"perGroup": per_group}).expect()
+    unshown = {"perGroup": per_group, "backoff": {"firstMs": 5, "maxMs": 9}, "timeoutMs": 60_000}
+    site.api.request("PATCH", settings, unshown).expect()
     put(site, queue, "a")
     page = visit(f"{site.url}/console/#/queues/{queue}")
     page.click("#pause-queue")
@@ -117,4 +141,4 @@ def test_it_pauses_and_saves_only_the_settings_that_were_edited(site, visit, que
     page.find("[name=maxLeased]").clear()
     page.click("#settings button")
     page.shows("#settings summary .muted", "10 in 1.5 s")
-    site.api.get(settings).expect(maxLeased=None, perGroup=per_group)
+    site.api.get(settings).expect(maxLeased=None, **unshown)

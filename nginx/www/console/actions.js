@@ -56,8 +56,12 @@ export class Actions {
 
   /** @param {any} item @param {() => void} onDone */
   redriveItem(item, onDone) {
+    const key = ui.quote(keyLabel(item));
     this.#changeItem(item, "Redrive", "redriven", "will be ready, with its attempts reset", () =>
-      this.#post("redrive", justThis(item)).then(onDone),
+      this.#post("redrive", justThis(item)).then(({ redriven }) => {
+        if (!redriven) throw new Refusal(`${key} has expired, so it cannot be redriven.`);
+        onDone();
+      }),
     );
   }
 
