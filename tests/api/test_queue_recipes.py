@@ -4,12 +4,13 @@ import re
 import sqlite3
 import subprocess
 import time
+from datetime import datetime
 
 import pytest
-from queues import HOUR, Queue, keys
+from queues import HOUR, MINUTE, Queue, keys
 
-from harness import ROOT
-from harness.manual import examples, run_examples
+from harness import ROOT, Clock
+from harness.manual import examples, run_examples, run_shell
 
 
 @pytest.fixture
@@ -51,18 +52,70 @@ def test_a_rate_limited_api(follow, q, tmp_path):
     q.counts().expect(acked=12)
 
 
+def ms(text):
+    return int(datetime.fromisoformat(text).timestamp() * 1000)
+
+
 def test_a_nightly_job(follow, q, tmp_path):
-    write_script(tmp_path / "nightly.sh", *examples("recipes/nightly-job.md", "bash"))
     write_script(tmp_path / "make-report.sh", "echo reported")
+    # Its real tick could come while the test runs.
+    never = {"0 3 * * *": f"0 {(time.gmtime().tm_hour + 12) % 24} * * *"}
     is_done = until("curl -sS $QUEUE | jq -e '.acked == 1'")
-    # In this zone it is past noon, so that 03:00 cannot come while the test runs.
-    hour = int(time.time()) // 3600
-    at_noon = f"export TZ=ZONE{hour % 24 - 12}"
-    output = follow("recipes/nightly-job.md", "nightly", before=at_noon, after=is_done)
+    output = follow("recipes/nightly-job.md", "nightly", never, after=is_done)
     assert output.count("reported") == 1
-    asked_ms = time.time_ns() // 10**6
-    wait_ms = q.item("report").expect(state="delayed")["readyInMs"]
-    assert asked_ms <= (hour + 15) * HOUR - wait_ms <= time.time() * 1000
+    q.item("report").expect(state="delayed", timeZone="Europe/Helsinki")
+    run_shell(*examples("recipes/nightly-job.md", "bash"), env={"QUEUE": q.stack.url + q.path})
+    assert q.walk() == []
+
+
+def test_the_nightly_job_runs_once_on_the_nights_when_the_clocks_change(private_stack):
+    clock = Clock(ms("2027-01-01T00:00Z"))
+    q = Queue(private_stack(clock=clock), "nightly")
+    deploy, *_ = examples("recipes/nightly-job.md", stack=q.stack, names={"tidings work": "#"})
+    for tick in ("2027-03-28T04:00+03:00", "2027-10-31T03:00+03:00"):
+        q.delete("report")
+        clock.advance(ms(tick) - 2 * HOUR - clock.now_ms)
+        runs = []
+        for _ in range(6):
+            run_shell(deploy)
+            for item in q.claim():
+                runs.append(clock.now_ms)
+                run_shell(deploy)
+                q.ack(item)
+            clock.advance(HOUR)
+        assert runs == [ms(tick)]
+
+
+def test_a_digest(timed, queue, tmp_path):
+    q, names = Queue(timed, queue), {"queues/digests": f"queues/{queue}"}
+    notify, work = examples("recipes/digest.md", stack=timed, names=names)
+    run_shell(notify)
+    timed.clock.advance(10 * MINUTE - 1)
+    run_shell(notify.replace("Bob", "Joe").replace("Eve", "Sue"))
+    assert q.claim() == []
+    timed.clock.advance(1)
+    write_script(tmp_path / "mail", 'echo "$@"; cat')
+    is_done = until("curl -sS $QUEUE | jq -e '.acked == 1' >/dev/null")
+    script = f"PATH={tmp_path}:$PATH\n{work}\n{is_done}"
+    assert run_shell(script, env={"QUEUE": timed.url + q.path}).splitlines() == [
+        "-s Your news -- ann@example.com",
+        *("Bob liked your photo", "Eve follows you", "Joe liked your photo", "Sue follows you"),
+    ]
+
+
+def test_many_tenants(follow, q, tmp_path):
+    follow("recipes/many-tenants.md", "imports")
+    assert keys(q.walk()) == ["bolt/row-2"]
+    assert len((tmp_path / "acme.jsonl").read_text().splitlines()) == 495
+
+
+def test_jobs_that_must_all_run(follow, q, tmp_path):
+    page = "recipes/jobs-that-must-run.md"
+    write_script(tmp_path / "send-mail.sh", *examples(page, "bash"))
+    write_script(tmp_path / "call-the-mail-api.sh", 'echo "sent $(jq -r .subject)"')
+    sent = re.findall("sent (.*)", follow(page, "mail"))
+    assert sorted(sent) == ["Your order has shipped", "Your receipt"]
+    q.counts().expect(acked=2, ready=1)
 
 
 def test_waiting_for_a_result(follow):
@@ -70,9 +123,9 @@ def test_waiting_for_a_result(follow):
 
 
 def test_a_stuck_queue(follow, q):
-    q.put("user-3")
+    q.put("receipt-1041")
     q.retry(q.claim_one(), dead=True, error="mailbox full")
-    q.put("user-7")
+    q.put("receipt-1042")
     q.claim_one(holder="web-2:4711")
     follow("recipes/stuck-queue.md", "mail")
     q.counts().expect(ready=2)
