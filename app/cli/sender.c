@@ -138,14 +138,25 @@ bool sender_flush(sender *self)
     return sent;
 }
 
+static bool is_schedule(slice item)
+{
+    return json_member(item, "cron").data;
+}
+
+/* A full batch does not end with a schedule. In an export the next line may be its run, and a
+ * worker that got the key between the two would run it twice. */
 bool sender_add(sender *self, slice item, size_t line)
 {
+    bool fills_batch = self->count == MAX_BATCH - 1 || self->batch.length >= BATCH_BYTES;
+    if (fills_batch && is_schedule(item) && !sender_flush(self))
+        return false;
     if (!self->count)
         self->send_at_ms = clock_ms() + LINGER_MS;
     defaults_apply(&self->batch, item, self->defaults);
     self->lines[self->count++] = line;
     self->starts[self->count] = self->batch.length;
-    return (self->count < MAX_BATCH && self->batch.length < BATCH_BYTES) || sender_flush(self);
+    bool has_room = self->count < MAX_BATCH && self->batch.length < BATCH_BYTES;
+    return has_room || is_schedule(item) || sender_flush(self);
 }
 
 bool sender_change_settings(sender *self, slice settings, size_t line)

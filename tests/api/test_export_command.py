@@ -18,6 +18,8 @@ SETTINGS = {
     "maxAttempts": 3,
     "keepBackoff": True,
     "perGroup": {"maxLeased": 2, "rate": {"max": 5, "perMs": MINUTE}},
+    "backoff": {"firstMs": 10, "maxMs": HOUR},
+    "timeoutMs": MINUTE,
 }
 
 
@@ -147,12 +149,13 @@ def test_a_default_does_not_undo_a_setting_of_the_target(q, copy):
     copy.api.get(f"{copy.path}/settings").expect(paused=True, maxAttempts=3)
 
 
-def test_a_limit_for_groups_leaves_the_other_one_of_the_target(q, copy):
+def test_one_part_of_a_setting_leaves_the_other_one_of_the_target(q, copy):
     rate = {"max": 5, "perMs": MINUTE}
-    q.set(perGroup={"maxLeased": 2})
-    copy.set(perGroup={"rate": rate})
+    q.set(perGroup={"maxLeased": 2}, backoff={"firstMs": 5})
+    copy.set(perGroup={"rate": rate}, backoff={"maxMs": 9})
     tidings("put", url_of(copy), input=export(q))
     assert copy.set()["perGroup"] == {"maxLeased": 2, "rate": rate}
+    assert copy.set()["backoff"] == {"firstMs": 5, "maxMs": 9}
 
 
 def test_a_filter_gives_only_items(q):

@@ -314,6 +314,30 @@ def test_a_bad_group_stores_nothing(q, name, status):
     assert q.walk() == []
 
 
+def test_collect_adds_each_value_and_stops_at_a_key_that_does_not_collect(q):
+    tidings("put", url_of(q), "a", "1", "--collect")
+    items = [{"key": "a", "value": [2]}, {"key": "plain", "collect": False}]
+    items += [{"key": "a", "value": 3, "collect": None}, {"key": "plain"}, {"key": "a", "value": 4}]
+    errors = tidings("put", url_of(q), "--collect", input=as_lines(items), status=1).stderr
+    assert "line 4" in errors and "3 items were stored" in errors
+    q.item("a").expect(value=[1, [2], 3], collect=True)
+
+
+def test_cron_makes_schedules(q):
+    items = [{"key": "a"}, {"key": "own", "cron": "0 4 * * *"}]
+    flags = ["--cron", "0 3 * * *", "--time-zone=Europe/Helsinki"]
+    tidings("put", url_of(q), *flags, input=as_lines(items))
+    q.item("a").expect(cron="0 3 * * *", timeZone="Europe/Helsinki")
+    q.item("own").expect(cron="0 4 * * *", timeZone="Europe/Helsinki")
+    assert "cron" in tidings("put", url_of(q), "b", "--time-zone", "UTC", status=1).stderr
+
+
+@pytest.mark.parametrize("moment", ["4102444800000", " 4102444800000\r", "2100-01-01T02:00+02:00"])
+def test_expires_at_takes_a_moment_in_either_form(q, moment):
+    tidings("put", url_of(q), "a", "--expires-at", moment)
+    q.item("a").expect(expiresAt=4102444800000)
+
+
 @pytest.mark.parametrize("flag", ["--cron", "--time-zone", "--expires-at"])
 def test_an_empty_flag_stores_nothing(q, flag):
     assert flag in tidings("put", url_of(q), "a", flag, "", status=2).stderr
