@@ -116,7 +116,7 @@ static const struct {
     const char *summary;
 } companions[] = {
     {"put", "tidings-cli", "put items on a queue"},
-    {"work", "tidings-cli", "run a command for each item of a queue"},
+    {"work", "tidings-cli", "run a command, or call a URL, for each item of a queue"},
     {"export", "tidings-cli", "print a queue's items, as put takes them back"},
     {"follow", "tidings-cli", "print a board's events as they come"},
 };
