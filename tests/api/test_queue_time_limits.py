@@ -75,9 +75,18 @@ def test_many_that_expire_together_hide_no_other_and_no_redrive_revives_them(q):
 
 
 def test_counts_are_exact_after_many_expire_together(q):
-    q.put_all(numbered(1100, expiresAt=soon(q)))
+    q.put_all(numbered(5000, expiresAt=soon(q))[::-1])  # so the backlog goes stale from its end
     wait(q, MINUTE)
-    q.counts().expect(ready=0, dead=1100)
+    q.counts().expect(ready=0, dead=5000)
+    assert not q.stack.tidings.logged("queue_repairing")
+
+
+@pytest.mark.parametrize("fields", [{"priority": 1}, {"group": "g"}])
+def test_a_claim_does_not_wait_for_expired_items_that_are_not_in_its_way(q, fields):
+    q.put_all([*numbered(1100, expiresAt=soon(q)), {"key": "sound", **fields}])
+    wait(q, MINUTE)
+    assert keys(q.claim()) == ["sound"]
+    assert q.redis.zcard(q.redis_key("expiries")) > 0
 
 
 @pytest.mark.parametrize("lease_ms", [20 * SECOND, HOUR])

@@ -38,7 +38,8 @@ return Leases.for_each(6, function(item)
     item.extra.error = new_error ~= '' and new_error or item.extra.error
     if is_parked or manner == 'release' then
         give_back(item, Queue.now + delay)
-        return is_parked and Reply.REQUEUED or Reply.RETRYING
+        return is_parked and Reply.REQUEUED
+            or item.extra.expires and Expiries.apply(item) and Reply.DEAD or Reply.RETRYING
     end
     local is_retried = Failure.end_attempt(item, Queue.now, delay, manner == 'dead')
     return is_retried and Reply.RETRYING or Reply.DEAD

@@ -10,9 +10,9 @@ local settings = Queue.settings
 local keys, records, replies, items, leased = nil, nil, {}, {}, {}
 
 -- Returns the module that can remove them from where they wait. The backlog alone will do if there
--- are no groups, none of its entries is stale, and nothing in `lines` is ready.
-local function load_ready(wanted, is_take)
-    local is_all_in_backlog = State.turn == 0 and State.stale == 0
+-- are no groups, none of its entries is stale or expired, and nothing in `lines` is ready.
+local function load_ready(wanted, is_take, has_expired_items)
+    local is_all_in_backlog = State.turn == 0 and State.stale == 0 and not has_expired_items
         and (State.priorities == 0 or Lines.first_ungrouped() > Queue.now)
     local source = is_all_in_backlog and Backlog or Ready
     keys, records = source.read(wanted, is_take)
@@ -90,23 +90,21 @@ end
 local function sweep()
     local has_more = Expiries.sweep()
     Writes.commit()
-    if has_more then
-        Health.demand_upkeep()
-    end
+    return has_more
 end
 
 -- Returns the ms until a claim that got nothing should try again, or -1; how many items each claim
 -- got; the keys of those, and perhaps more; their records; and what holds for them all.
 function Claim.serve(wanted, is_take, claims)
-    if State.swept > 0 then
-        sweep()
-    end
+    local has_expired_items = State.swept > 0 and sweep()
 
     -- Load as many ready items as the settings allow.
     local room = next(settings) and Limits.of_queue()
     wanted = room and math.min(wanted, Limits.space(room, is_take)) or wanted
-    local source = load_ready(wanted, is_take)
-    if #keys == 0 then
+    local source = load_ready(wanted, is_take, has_expired_items)
+    if #keys == 0 and has_expired_items and wanted > 0 then
+        Health.demand_upkeep()
+    elseif #keys == 0 then
         Health.check_nothing_is_lost()
         Writes.commit()
         return Limits.ms_until_claimable(room or Limits.of_queue()), {}, {}, {}

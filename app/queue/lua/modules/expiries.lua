@@ -1,6 +1,5 @@
 -- Items with `expiresAt`. Those that wait are in the sorted set `expiries`, by that time. A claim
--- sweeps it before it chooses, and a script that shows states has upkeep do that. Puts and acks
--- never wait for it.
+-- sweeps one step of it before it chooses. A script that shows states has upkeep sweep it all.
 --
 -- State.swept is the time of the last sweep, or 1 before the first; and 0 if the set is empty.
 
@@ -11,18 +10,24 @@ local function time_of(item)
     return item and not item.lease and item.state == Record.WAITING and item.extra.expires or nil
 end
 
+function Expiries.is_over(item)
+    return (time_of(item) or math.huge) <= Queue.now
+end
+
 -- The one place where an item dies of age. Returns whether it has.
 function Expiries.apply(item)
-    local is_over = (time_of(item) or math.huge) <= Queue.now
+    local is_over = Expiries.is_over(item)
     if is_over then
         item.state, item.due, item.extra.error = Record.DEAD, Queue.now, 'expired'
     end
     return is_over
 end
 
+-- An item that Tidy moves has no `old`, but does have a member.
 function Expiries.refile(old, item)
+    local has_died = Expiries.apply(item)
     local time = time_of(item)
-    if time ~= time_of(old) then
+    if has_died or time ~= time_of(old) then
         Writes.update(time and 1 or -1, 'expiries', time and Keys.text(time), item.key)
         State.swept = math.max(State.swept, 1)
     end
@@ -33,7 +38,7 @@ function Expiries.sweep()
     local keys, more = Step.by_score('expiries', Queue.now, STEP_ITEMS)
     State.swept = Keys.call('ZCARD', 'expiries') > 0 and Queue.now or 0
     local done = Step.for_each_item(keys, true, function(item)
-        if (time_of(item) or math.huge) <= Queue.now then
+        if Expiries.is_over(item) then
             Store.change(item) -- Store.save does the rest
         else
             Writes.remove('expiries', item.key)

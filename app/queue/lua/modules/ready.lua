@@ -48,7 +48,9 @@ local function choose_from(group, priority, lines, share)
         lines[group] = group == '' and priority == 0 and merge_with_backlog(line) or line
     end
     local item = space > 0 and lines[group](math.min(share, space))
-    if item then
+    if item and item.extra.expires and Expiries.is_over(item) then
+        return false -- the group sits this claim out, until a sweep has reached it
+    elseif item then
         room.deliveries, room.leases = room.deliveries - 1, room.leases - 1
         chosen[#chosen + 1], bytes = item, bytes + #item.key + #item.record
     end

@@ -97,7 +97,6 @@ end
 function Store.save(item)
     local old, key = item.stored, item.key
     if item.extra.expires or old and old.extra.expires then
-        Expiries.apply(item)
         Expiries.refile(old, item)
     end
     if not old or has_moved(old, item) then
