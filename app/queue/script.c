@@ -73,6 +73,7 @@ void script_enter(queue_call *self, gate_order order, answer_reader *read)
     self->order = order;
     self->read = read;
     self->upkeep.deadline_ms = self->ticks.rounds = 0;
+    buffer_clear(&self->ticks.answers);
     gate_enter(self->queue.gate, &order, &self->ticket);
 }
 
