@@ -100,7 +100,11 @@ bool zone_enter(slice name, fault *why)
         return errno == ENOENT ? refuse(name, why)
                                : FAIL(why, FAULT_UNAVAILABLE, "cannot read the time zone %s: %s",
                                       path, strerror(errno));
+    char magic[4];
+    bool is_zone = read(file, magic, sizeof magic) == sizeof magic && !memcmp(magic, "TZif", 4);
     close(file);
+    if (!is_zone)
+        return refuse(name, why);
     snprintf(setting, sizeof setting, "TZ=:%s", path);
     tzset();
     return true;

@@ -117,8 +117,26 @@ def test_run_at_says_from_when_it_ticks(q):
     q.item("a").expect(runAt=tick(q, 3))
     q.put("a", **HOURLY, runAt=tick(q, 1) + 1)
     q.item("a").expect(runAt=tick(q, 2))
+    q.put("a", **HOURLY, runAt=0)
+    expect_next_tick(q)
     q.put("past", **HOURLY, runAt=tick(q, -2) + 1)
     assert q.claim_one()["tickAt"] == tick(q, -1)
+
+
+def test_a_later_run_at_keeps_a_run_that_is_due(q):
+    q.put("a", **HOURLY)
+    go_to(q, tick(q))
+    q.put("a", **HOURLY, runAt=tick(q, 3))
+    q.ack(q.claim_one())
+    q.item("a").expect(runAt=tick(q, 3))
+
+
+@pytest.mark.parametrize("release", [False, True])
+def test_no_delay_lasts_past_the_next_tick(q, release):
+    q.retry(start_run(q), delayMs=24 * HOUR, release=release)
+    q.item("a").expect(runAt=tick(q))
+    q.put("a", attempts=1, runAt=tick(q, 1000))
+    q.item("a").expect(runAt=tick(q))
 
 
 @pytest.mark.parametrize("failure", ["retry", "give up", "expire", "time out"])
@@ -143,6 +161,15 @@ def test_a_plain_put_is_one_more_run(q):
     expect_next_tick(q, value=2, **HOURLY)
     q.put("a", 3, delayMs=5 * HOUR)
     expect_next_tick(q, value=3)
+
+
+@pytest.mark.parametrize("value", [1, "v" * 600], ids=["short", "long"])
+def test_a_bare_put_leaves_the_value_and_the_group(q, value):
+    q.put("a", value, **HOURLY, group="g")
+    q.put_all([{"key": "a"}])
+    run = q.claim_one()
+    assert run["value"] == value and q.ack(run) == ["done"]
+    expect_next_tick(q, value=value, group="g")
 
 
 def test_a_plain_put_during_a_run_comes_after_it_and_puts_off_no_tick(q):
@@ -212,14 +239,27 @@ def test_a_clock_that_steps_back_repeats_no_tick(q):
     q.item("a").expect(tickAt=following, runAt=following)
 
 
+def test_it_follows_a_clock_that_was_far_ahead_and_is_put_right(private_stack):
+    q = Queue(private_stack(clock=Clock()))
+    q.stack.clock.shift(720 * HOUR)
+    q.ack(start_run(q))
+    q.stack.clock.shift(-720 * HOUR)
+    q.put("other", delayMs=24 * HOUR)
+    q.stack.clock.shift(HOUR)
+    q.ack(q.claim_one())
+    q.item("a").expect(tickAt=tick(q))
+
+
 def test_it_dies_in_plain_sight_on_a_host_that_lacks_its_zone(private_stack, tmp_path):
     shutil.copy("/usr/share/zoneinfo/Japan", tmp_path)
     q = Queue(private_stack(clock=Clock(), env={"TZDIR": str(tmp_path)}))
     q.put("a", **HOURLY, timeZone="Japan", runAt=0)
-    (tmp_path / "Japan").unlink()
+    (tmp_path / "Japan").write_text("")
     assert q.ack(q.claim_one()) == ["done"]
     assert "no next tick" in q.item("a").expect(state="dead")["error"]
     assert q.stack.tidings.logged("schedule_stopped")
     shutil.copy("/usr/share/zoneinfo/Japan", tmp_path)
-    q.put("a", **HOURLY, timeZone="Japan")
+    q.post("redrive").expect(redriven=1)
+    run = q.claim_one()
+    assert "tickAt" not in run and q.ack(run) == ["done"]
     expect_next_tick(q)

@@ -29,8 +29,8 @@ end
 -- Ends a lease. The item is ready from `time`, or when its delay ends.
 function Leases.give_back(item, time)
     Store.change(item)
-    local extra, is_parked = item.extra, item.state == Record.PARKED
-    if is_parked then
+    local extra, lease = item.extra, item.lease
+    if item.state == Record.PARKED then
         -- The old value is overwritten as if the put had come now.
         item.state, item.writes = Record.WAITING, item.writes + (extra.held_writes or 0)
         State.coalesced = State.coalesced + (extra.held_writes and 1 or 0)
@@ -39,8 +39,8 @@ function Leases.give_back(item, time)
     end
     item.lease, item.due = false, math.max(item.due, time)
     extra.held_writes, extra.held_bytes, extra.claimed_in = nil, nil, nil
-    if is_parked and extra.cron then
-        Schedule.keep_tick(item)
+    if extra.cron and lease then
+        Schedule.cap_delay(item, lease.started, math.min(lease.ends, Queue.now))
     end
 end
 

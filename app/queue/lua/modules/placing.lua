@@ -104,7 +104,21 @@ local function place(item, options)
         item.state, item.due = DEAD, now
     elseif extra.cron then
         extra.runs = (extra.runs or 0) + 1
-        Schedule.keep_tick(item)
+        Schedule.cap_delay(item, now, now)
+    end
+end
+
+-- A bare put is how a schedule is run at once, and must not take from it what later runs need.
+local function set_content(item, options, value)
+    local is_extra_run = item.extra.cron and not options.cron
+    if options.group ~= '' or not is_extra_run then
+        item.group = options.group
+    end
+    if options.collect then
+        item.is_bytes = 0
+        Collected.add(item, value)
+    elseif value ~= 'null' or options.is_bytes == 1 or not is_extra_run then
+        item.value, item.is_bytes, item.extra.size = value, options.is_bytes, options.size
     end
 end
 
@@ -118,14 +132,9 @@ local function apply(item, options, value)
     else
         place(item, options)
     end
-    if options.collect then
-        Collected.add(item, value)
-    else
-        item.value = value
-    end
-    item.is_bytes, item.group = options.is_bytes, options.group
+    set_content(item, options, value)
     item.priority, item.writes = max(item.priority, options.priority), item.writes + 1
-    extra.size, extra.expires = options.size, options.expires
+    extra.expires = options.expires
     return result or Reply.REPLACED
 end
 
