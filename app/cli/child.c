@@ -163,19 +163,22 @@ static void drain(child *self, bool (*read_some)(child *), line_buffer *lines)
     lines_flush(lines);
 }
 
-/* Programs such as `timeout` leave the group for one of their own, but stay in the session. */
-static void stop_other_groups(pid_t session)
+/* Programs such as `timeout` leave the group for one of their own, but stay in the session.
+ * Returns whether there are any. */
+static bool signal_other_groups(pid_t session, int signal)
 {
     DIR *processes = opendir("/proc");
     if (!processes)
-        return;
+        return false;
+    bool found = false;
     for (struct dirent *entry; (entry = readdir(processes));) {
         int64_t pid;
         if (slice_to_integer(slice_of(entry->d_name), &pid) && getsid((pid_t)pid) == session &&
             getpgid((pid_t)pid) != session)
-            kill((pid_t)pid, SIGTERM);
+            found |= !kill((pid_t)pid, signal);
     }
     closedir(processes);
+    return found;
 }
 
 void child_stop(child *self)
@@ -183,7 +186,7 @@ void child_stop(child *self)
     if (self->kill_at_ms)
         return;
     self->kill_at_ms = clock_ms() + GRACE_MS;
-    stop_other_groups(self->pid);
+    signal_other_groups(self->pid, SIGTERM);
     kill(-self->pid, SIGTERM);
     kill(-self->pid, SIGCONT);
 }
@@ -197,14 +200,18 @@ int64_t child_grace_left_ms(const child *self)
 bool child_has_ended(child *self)
 {
     bool is_overdue = self->kill_at_ms && !child_grace_left_ms(self);
-    if (is_overdue)
+    if (is_overdue) {
+        signal_other_groups(self->pid, SIGKILL);
         kill(-self->pid, SIGKILL);
+    }
     if (!self->has_exited)
         return false;
     if (!is_overdue && !kill(-self->pid, 0)) {
         child_stop(self);
         return false;
     }
+    if (!is_overdue && self->kill_at_ms && signal_other_groups(self->pid, 0))
+        return false;
     drain(self, read_output, &self->output_lines);
     drain(self, read_error, &self->error_lines);
     close_pipes(self);

@@ -25,13 +25,14 @@ int child_start(child *, const program *, char **arguments, slice input, transcr
 /* Takes in some of what the pipes hold. */
 void child_read(child *);
 
-/* Sends the session SIGTERM. After three seconds, child_has_ended() sends the group SIGKILL. */
+/* Sends the session SIGTERM. After three seconds, child_has_ended() sends it SIGKILL. */
 void child_stop(child *);
 
 /* How long it is until that SIGKILL, or 0. */
 int64_t child_grace_left_ms(const child *);
 
-/* Whether the whole group is gone. What the first process leaves behind is stopped. */
+/* Whether the whole group is gone, and after a stop the whole session. What the first process
+ * leaves behind in its group is stopped. */
 bool child_has_ended(child *);
 
 /* Kills the group, if it is still there. */

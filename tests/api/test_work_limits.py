@@ -66,12 +66,12 @@ def test_a_job_is_stopped_at_its_time_limit_with_its_group(q, work, lease):
     q.item("a").expect(state="dead", attempts=1, error="timed out")
 
 
-def test_a_key_is_not_started_while_its_last_run_is_dying(q, work):
+@pytest.mark.parametrize("wrapper", ["", "timeout 100"], ids=["same group", "another group"])
+def test_a_key_is_not_started_while_its_last_run_is_dying(q, work, wrapper):
     q.set(timeoutMs=5000, backoff={"firstMs": 1})
     q.put_all([{"key": "old", "dead": True}, {"key": "a"}])
-    worker = work(
-        f"trap '' TERM; [ $ITEM_ATTEMPT = 2 ] && echo >again || {{ {HANGS}; }}", "--jobs=2"
-    )
+    deaf = f"""{wrapper} sh -c 'trap "" TERM; {HANGS}'"""
+    worker = work(f"[ $ITEM_ATTEMPT = 2 ] && echo >again || {deaf}; true", "--jobs=2")
     pids = worker.read("a-1").split()
     q.stack.clock.advance(5000)
     worker.says("timed out")
