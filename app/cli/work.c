@@ -199,6 +199,16 @@ static void forget_secret(void)
     unsetenv(SECRET_VARIABLE);
 }
 
+/* Any user can read a command line. */
+static void hide_target(const target *destination, const char *argument)
+{
+    buffer text = {0};
+    buffer_add_text(&text, argument);
+    target_hide_credentials(destination, &text);
+    memcpy((char *)argument, buffer_slice(&text).data, text.length);
+    buffer_free(&text);
+}
+
 static int run_commands(worker *self)
 {
     const options *chosen = self->chosen;
@@ -225,6 +235,7 @@ static int run_posts(worker *self)
     }
     bool valid = target_open(&self->destination, self->chosen->post, self->queue->ca_file);
     forget_secret();
+    hide_target(&self->destination, self->chosen->post);
     int status = valid ? run(self) : EXIT_USAGE;
     target_close(&self->destination);
     return status;

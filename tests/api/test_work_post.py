@@ -164,6 +164,16 @@ def test_the_secret_is_not_in_the_environment_of_work_or_its_commands(q, receive
     assert b"whsec_" not in Path(f"/proc/{worker.pid}/environ").read_bytes()
 
 
+def test_the_targets_credentials_are_not_in_the_command_line(q, receiver, running):
+    q.put("a")
+    target = receiver()
+    url = target.url.replace("//", "//ann:pw9@") + "/hook/in-the-path?token=in-the-query"
+    worker = running(Command("work", url_of(q), "--post", url))
+    assert url.endswith(target.gets(1).path)
+    shown = Path(f"/proc/{worker.pid}/cmdline").read_text()
+    assert "ann:***@" in shown and "/hook/***" in shown and "in-the" not in shown
+
+
 def test_a_bad_target_or_secret_is_refused_before_anything_is_claimed(q, receiver):
     q.put("a")
     good = receiver().url
