@@ -36,6 +36,15 @@ static size_t on_header(char *bytes, size_t one, size_t length, void *context)
     return self->header_bytes > MAX_HEADER_BYTES ? 0 : length;
 }
 
+/* If a kept connection closes without a reply, libcurl sends the request again. It would do so on
+ * five more of them, and so run a job that crashes its target six times in one attempt. */
+static int on_connected(void *curl, char *peer, char *local, int peer_port, int local_port)
+{
+    (void)peer, (void)local, (void)peer_port, (void)local_port;
+    curl_easy_setopt(curl, CURLOPT_FRESH_CONNECT, 1L);
+    return CURL_PREREQFUNC_OK;
+}
+
 static void add_header(post *self, const char *name, slice value, void (*encode)(buffer *, slice))
 {
     buffer line = {0};
@@ -93,6 +102,8 @@ void post_start(post *self, const target *destination, const item *sent, transcr
     curl_easy_setopt(curl, CURLOPT_WRITEDATA, self);
     curl_easy_setopt(curl, CURLOPT_HEADERFUNCTION, on_header);
     curl_easy_setopt(curl, CURLOPT_HEADERDATA, self);
+    curl_easy_setopt(curl, CURLOPT_PREREQFUNCTION, on_connected);
+    curl_easy_setopt(curl, CURLOPT_PREREQDATA, curl);
     curl_easy_setopt(curl, CURLOPT_PRIVATE, self);
     curl_multi_add_handle(destination->transfers, curl);
 }

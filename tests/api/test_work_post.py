@@ -3,6 +3,7 @@
 import base64
 import email.utils
 import itertools
+import os
 import signal
 from pathlib import Path
 from urllib.parse import unquote, unquote_to_bytes
@@ -63,6 +64,31 @@ def test_connections_are_kept(q, receiver):
     drain(q, target.url)
     assert sorted(each.key for each in target.requests) == [each["key"] for each in numbered(300)]
     assert len({each.peer for each in target.requests}) <= 8
+
+
+def test_a_request_that_is_hung_up_on_is_not_repeated_on_each_kept_connection(q, receiver):
+    q.set(maxAttempts=1)
+    q.put_all([*numbered(100), {"key": "fatal"}])
+    target = receiver(lambda got: [None] if got.key == "fatal" else reply(204))
+    drain(q, target.url, status=4)
+    assert [each.key for each in target.requests].count("fatal") <= 2
+
+
+def test_a_kept_connection_that_closes_uses_no_attempt(q, receiver):
+    q.set(maxAttempts=1)
+    q.put_all(numbered(2))
+    answers = iter([reply(204), [None], reply(204)])
+    drain(q, receiver(lambda got: next(answers)).url, "--jobs=1")
+    q.counts().expect(acked=2)
+
+
+def test_a_name_lookup_that_hangs_does_not_hold_up_the_worker(q, tmp_path):
+    """Before it asks any server about a name without a dot, glibc reads HOSTALIASES."""
+    os.mkfifo(tmp_path / "aliases")
+    q.set(maxAttempts=1, timeoutMs=200)
+    q.put("a")
+    drain(q, "http://target/", env={"HOSTALIASES": str(tmp_path / "aliases")}, status=4)
+    assert errors_of(q) == {"a": "timed out"}
 
 
 def test_only_2xx_acknowledges_and_410_gives_up_at_once(q, receiver):
