@@ -73,6 +73,7 @@ class PhpSite(Process):
 
     def command(self):
         settings = ["-d", f"sendmail_path=cat >>{self.mails}", "-d", "display_errors=1"]
+        settings += ["-d", "output_buffering=0"]  # as without a php.ini
         return ["php", *settings, "-S", f"127.0.0.1:{self.port}", "-t", self.dir / "public"]
 
     def is_ready(self):
@@ -120,6 +121,18 @@ class TestThePhpRecipe:
         mails = site.mails.read_text()
         assert mails.count("To: ann@example.com") == 2 and "12 €" in mails
         assert len(set(re.findall(r"Message-ID: <(.+)@", mails))) == 2
+
+    def test_a_warning_does_not_have_a_mail_sent_again(self, start, api, queue):
+        site = start()
+        api.post(f"/queues/{queue}/items", {"value": {"to": "ann@example.com"}}).expect()
+        wait_until(lambda: api.get(f"/queues/{queue}")["acked"] == 1)
+        assert site.mails.read_text().count("To: ann@example.com") == 1
+
+    def test_a_broken_configuration_loses_no_mail(self, start, api, queue):
+        (start().dir / "config.php").write_text("<?php const")
+        api.post(f"/queues/{queue}/items", {"key": "a", "value": {}}).expect()
+        error = wait_until(lambda: api.get(f"/queues/{queue}/item", key="a").json.get("error"))
+        assert error.startswith("HTTP 500")
 
     @pytest.mark.parametrize(
         "value, changes, state, error",
