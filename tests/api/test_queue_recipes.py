@@ -103,6 +103,24 @@ def test_a_digest(timed, queue, tmp_path):
     ]
 
 
+def test_a_digest_that_cannot_be_written_is_not_sent_empty(stack, q, tmp_path):
+    _, work = examples("recipes/digest.md")
+    q.put("ann", "news", collect=True)
+    write_script(tmp_path / "jq", "exit 127")
+    write_script(tmp_path / "mail", "echo sent")
+    has_ended = until("curl -sS $QUEUE | jq -e '.acked + .delayed == 1' >/dev/null")
+    script = f"PATH={tmp_path}:$PATH {work}\n{has_ended}"
+    assert run_shell(script, env={"QUEUE": stack.url + q.path}) == ""
+    q.item("ann").expect(value=["news"])
+
+
+def test_a_tenants_jobs_stay_if_they_cannot_be_exported(stack, q):
+    *_, script = examples("recipes/many-tenants.md")
+    q.put("acme/row-1", group="acme")
+    run_shell(f"set +e\n{script}\ntrue", env={"QUEUE": stack.url + q.path, "TMPDIR": "/missing"})
+    assert keys(q.walk()) == ["acme/row-1"]
+
+
 def test_many_tenants(follow, q, tmp_path):
     follow("recipes/many-tenants.md", "imports")
     assert keys(q.walk()) == ["bolt/row-2"]
