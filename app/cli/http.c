@@ -23,7 +23,8 @@ CURL *http_open(const char *ca_file, char problem[CURL_ERROR_SIZE])
 
 const char *http_explain(CURLcode code, const char *problem)
 {
-    if (code == CURLE_COULDNT_RESOLVE_PROXY) /* libcurl's own text may quote the password */
+    /* libcurl's own text may quote the password. */
+    if (code == CURLE_COULDNT_RESOLVE_PROXY || strstr(problem, "Unsupported proxy"))
         return "the proxy's URL is malformed, or its name does not resolve";
     return *problem ? problem : curl_easy_strerror(code);
 }

@@ -178,6 +178,14 @@ def test_credentials_stay_out_of_logs_and_errors(q, receiver, status):
         assert credential not in told
 
 
+def test_the_password_of_a_mistyped_proxy_stays_out_of_logs_and_errors(q):
+    q.set(maxAttempts=1)
+    q.put("a")
+    env = {"http_proxy": f"htp://ann:pw9@127.0.0.1:{free_port()}", "no_proxy": "127.0.0.1"}
+    told = drain(q, f"http://localhost:{free_port()}", env=env, status=4).stderr + errors_of(q)["a"]
+    assert "the proxy's URL is malformed" in told and "pw9" not in told
+
+
 def test_the_secret_is_not_in_the_environment_of_work_or_its_commands(q, receiver, running):
     q.put("a")
     script = "env; cat /proc/$PPID/environ"
