@@ -100,8 +100,8 @@ static bool check_field_count(slice text, fault *why)
     return count == CRON_FIELDS ||
            FAIL(why, FAULT_INVALID_ARGUMENT,
                 "it needs five fields (minute, hour, day of the month, month, day of the week), "
-                "not %zu",
-                count);
+                "not %zu%s",
+                count, count > CRON_FIELDS ? "; leave out any seconds, year or command" : "");
 }
 
 bool cron_parse(cron *self, slice text, fault *why)

@@ -135,7 +135,7 @@ NEW_YEAR = seconds(2027, 1, 1, 0, 0, 1)  # a Friday
         ("0 0 29 2 */7", "UTC", seconds(2088, 3, 1), (2128, 2, 29)),
         ("*/90 007 * * *", "UTC", NEW_YEAR, (2027, 1, 1, 7, 0)),
         ("5/15 * * * *", "UTC", seconds(2027, 1, 1, 0, 6), (2027, 1, 1, 0, 20)),
-        (" 0\t9  *  March MONDAY\r\n", " utc ", NEW_YEAR, (2027, 3, 1, 9, 0)),
+        (" 0\t9 \u00a0*\u00a0March MONDAY\r\n", " utc ", NEW_YEAR, (2027, 3, 1, 9, 0)),
         ("@daily", "etc/gmt+5", NEW_YEAR, (2027, 1, 1, 5, 0)),
         ("@midnight", "UTC", NEW_YEAR, (2027, 1, 2)),
         ("@weekly", "UTC", NEW_YEAR, (2027, 1, 3)),
