@@ -50,6 +50,12 @@ def test_a_failed_item_is_not_tried_again_after_it(q, fails_at):
     q.item("a").expect(state="dead", error="expired")
 
 
+def test_a_duration_is_not_taken_for_a_moment(q):
+    for duration in (3600, 15 * MINUTE):
+        reply = q.post("items", {"key": "a", "expiresAt": duration})
+        reply.problem(400, "invalid_argument", "looks like a duration")
+
+
 def test_the_latest_put_decides(q):
     q.put_all(numbered(3, expiresAt=soon(q)))
     q.put("k000000")

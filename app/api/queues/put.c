@@ -60,6 +60,9 @@ static bool start_put(request *req, const put_item *items, size_t count, fault *
     return true;
 }
 
+/* A smaller expiresAt is a way to say "long ago". */
+enum { SHORTEST_DURATION_MS = 1000 };
+
 /* What an item has that does not go with `cron`, or NULL. */
 static const char *clash_with_cron(const put_item *item)
 {
@@ -75,6 +78,9 @@ static bool check_item(const put_item *item, const char *place, fault *why)
 {
     if (item->run_at != NOT_GIVEN && item->delay_ms)
         return FAIL(why, FAULT_INVALID_ARGUMENT, "%s has both runAt and delayMs", place);
+    if (item->entry.expires_at > SHORTEST_DURATION_MS && item->entry.expires_at < MAX_DELAY_MS)
+        return FAIL(why, FAULT_INVALID_ARGUMENT,
+                    "expiresAt in %s looks like a duration; give milliseconds since 1970", place);
     if (item->entry.schedule.length && clash_with_cron(item))
         return FAIL(why, FAULT_INVALID_ARGUMENT, "%s has both cron and %s", place,
                     clash_with_cron(item));
