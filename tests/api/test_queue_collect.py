@@ -73,6 +73,22 @@ def test_after_a_failed_lease_both_come_together(q, values, fail):
     assert q.stored() == ["meta"]
 
 
+def test_later_values_do_not_put_off_those_that_have_failed(q):
+    digest = {"delayMs": 10 * MINUTE, "maxDelayMs": 10 * MINUTE}
+    collect(q, 1)
+    q.claim_one(leaseMs=MINUTE)
+    collect(q, 2, **digest)
+    q.pass_time(MINUTE)
+    q.retry(q.claim_one(), delayMs=MINUTE)
+    collect(q, 3, 4, **digest)
+    q.item("a").expect(readyInMs=MINUTE)
+    q.pass_time(MINUTE)
+    running = q.claim_one()
+    collect(q, 5, **digest)
+    assert running["value"] == [1, 2, 3, 4] and q.ack(running) == ["requeued"]
+    q.item("a").expect(readyInMs=10 * MINUTE, value=[5])
+
+
 def test_a_dead_item_keeps_its_values_and_a_put_revives_them(q, values):
     collect(q, *values[:3])
     q.retry(q.claim_one(), dead=True)

@@ -149,7 +149,8 @@ def test_the_last_failure_sets_it_to_the_next_tick(q, failure):
         assert q.retry(run, error=error, dead=failure == "give up") == ["dead"]
     q.stack.clock.advance(2 * MINUTE)
     expect_next_tick(q, error=error)
-    go_to(q, tick(q))
+    q.put("a")
+    q.item("a").expect(state="ready", error=error)
     assert q.claim_one()["attempt"] == 1
 
 

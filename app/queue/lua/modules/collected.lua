@@ -49,6 +49,7 @@ end
 function Collected.drop_held(item)
     local extra, left = item.extra, item.extra.collected - item.extra.held_bytes
     extra.collect, extra.collected = extra.collect + extra.held_bytes, left > 0 and left or nil
+    extra.held_bytes = nil
     remove_before(item.key, extra.collect)
 end
 

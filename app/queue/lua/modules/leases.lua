@@ -37,7 +37,9 @@ function Leases.give_back(item, time)
     else
         extra.burst_start, extra.deadline = nil, nil
     end
-    item.lease, item.due = false, math.max(item.due, time)
+    -- Collected values that were delivered do not wait for the delay of later ones.
+    item.lease, item.due = false, extra.held_bytes and math.max(time, lease.started)
+        or math.max(item.due, time)
     extra.held_writes, extra.held_bytes, extra.claimed_in = nil, nil, nil
     if extra.cron and lease then
         Schedule.cap_delay(item, lease.started, math.min(lease.ends, Queue.now))

@@ -49,6 +49,9 @@ end
 
 local function replace(item, options, keeps_backoff)
     State.coalesced = State.coalesced + 1
+    if item.extra.collect and item.attempts > 0 then
+        item.extra.deadline = item.due -- the values that failed are still there, and wait no longer
+    end
     if item.state == DEAD then
         line_up(item, options, WAITING)
     elseif options.run_at or options.cron or (item.due > now and not keeps_backoff) then
@@ -85,7 +88,7 @@ end
 
 local function place(item, options)
     local keeps_backoff = Queue.settings.keepBackoff and not options.cron and is_backing_off(item)
-    local extra = item.extra
+    local extra, is_schedule = item.extra, item.extra.cron and item.state ~= DEAD
     if options.cron then
         Schedule.begin(item, options.cron, options.run_at)
     end
@@ -98,7 +101,8 @@ local function place(item, options)
     end
     extra.has_expired = nil
     if not keeps_backoff then
-        item.attempts, extra.error = item.lease and 0 or options.attempts, options.error
+        item.attempts = item.lease and 0 or options.attempts
+        extra.error = options.error or is_schedule and extra.error or nil
     end
     if options.is_dead and not item.lease then
         item.state, item.due = DEAD, now
