@@ -197,7 +197,7 @@ static int64_t backoff_ms(int64_t attempt)
     return random_between(delay_ms - delay_ms / 4, delay_ms);
 }
 
-/* A schedule cannot die, and a long delay would hold up its next ticks. */
+/* A schedule cannot die, so it has no need of long delays. */
 int64_t post_retry_delay_ms(const post *self, const item *sent)
 {
     int64_t asked_ms = at_most_a_day(self->retry_after_ms);

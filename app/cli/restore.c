@@ -42,11 +42,6 @@ static void write_fields(buffer *line, slice item, const char *names)
     }
 }
 
-static bool is_dead(slice item)
-{
-    return slice_is(json_member(item, "state"), "\"dead\"");
-}
-
 /* The attempt of an item that is being worked on has not failed. */
 static void write_failures(buffer *line, slice item)
 {
@@ -55,7 +50,7 @@ static void write_failures(buffer *line, slice item)
     attempts -= slice_is(json_member(item, "parked"), "false");
     if (attempts > 0)
         buffer_printf(line, ",\"attempts\":%" PRId64, attempts);
-    if (is_dead(item))
+    if (slice_is(json_member(item, "state"), "\"dead\""))
         buffer_add_text(line, ",\"dead\":true");
 }
 
@@ -101,15 +96,10 @@ static bool spool_collected(restorer *self)
 static bool spool_schedule(restorer *self)
 {
     slice tick = json_member(self->item, "tickAt");
-    int64_t tick_ms;
-    if (!json_to_integer(tick, &tick_ms))
-        return COMPLAIN("the reply is not from Tidings: it has a schedule without a tick");
-    /* One whose next tick could not be found has had its last, and starts again after that. */
-    bool has_stopped = is_dead(self->item);
     write_fields(&self->line, self->item, SCHEDULE_FIELDS);
-    buffer_printf(&self->line, ",\"runAt\":%" PRId64, tick_ms + has_stopped);
-    if (has_stopped)
+    if (!tick.data) /* it died for lack of its zone, and starts again with the next tick */
         return end_line(self);
+    buffer_printf(&self->line, ",\"runAt\":%.*s", SLICE_ARGS(tick));
     bool waits_for_tick = slice_is(json_member(self->item, "state"), "\"delayed\"") &&
                           slice_equal(json_member(self->item, "runAt"), tick);
     if (!waits_for_tick)
