@@ -91,6 +91,17 @@ static bool spool_collected(restorer *self)
     return goes_on;
 }
 
+/* A runAt that was put during a run is put so again. */
+static bool spool_resumption(restorer *self)
+{
+    slice moment = json_member(self->item, "resumesAt");
+    if (!moment.data)
+        return true;
+    write_fields(&self->line, self->item, SCHEDULE_FIELDS);
+    buffer_printf(&self->line, ",\"runAt\":%.*s", SLICE_ARGS(moment));
+    return end_line(self);
+}
+
 /* The ticks start at the one that has yet to be done, even if that is past. Any run but a future
  * tick takes a plain put as well, which merges with the tick if that is due. */
 static bool spool_schedule(restorer *self)
@@ -103,7 +114,7 @@ static bool spool_schedule(restorer *self)
     bool waits_for_tick = slice_is(json_member(self->item, "state"), "\"delayed\"") &&
                           slice_equal(json_member(self->item, "runAt"), tick);
     if (!waits_for_tick)
-        return end_line(self) && spool_plain(self);
+        return end_line(self) && spool_plain(self) && spool_resumption(self);
     write_fields(&self->line, self->item, "error");
     write_failures(&self->line, self->item);
     return end_line(self);

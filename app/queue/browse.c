@@ -62,6 +62,7 @@ static queue_item read_item(const redis_value *described)
     item.leased_for_ms = unpack_number(&facts, 7);
     item.version = unpack_number(&facts, 7);
     item.run_at = unpack_number(&facts, 7);
+    item.resumes_at = unpack_number(&facts, 7);
     item.place = unpack_bytes(&facts, PLACE_BYTES);
     item.tag = unpack_bytes(&facts, TAG_BYTES);
     unpack_options(&facts, &item.entry);

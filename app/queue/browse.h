@@ -25,6 +25,7 @@ typedef struct {
     int64_t version, leased_for_ms; /* or NOT_GIVEN */
     int64_t ms_left;                /* of its delay or its lease */
     int64_t run_at;                 /* when its delay ends, in ms since 1970; or NOT_GIVEN */
+    int64_t resumes_at;             /* a schedule's first moment after this run; or NOT_GIVEN */
     slice place;                    /* bytes that sort as a group's items are delivered */
 } queue_item;
 

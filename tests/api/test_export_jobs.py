@@ -156,6 +156,16 @@ def test_a_run_that_is_due_outlasts_a_change_of_its_schedule(q):
     assert len(runs(restored(q))) == 1
 
 
+def test_a_later_start_that_was_put_during_a_run_is_kept(q):
+    q.put("report", **HOURLY)
+    due(q)
+    start = q.item("report")["tickAt"] + 5 * HOUR
+    q.put("report", runAt=start, **HOURLY)
+    copy = restored(q)
+    assert len(runs(copy)) == 1
+    copy.item("report").expect(runAt=start)
+
+
 def test_the_two_lines_of_a_schedule_go_in_one_request(q, running):
     """Otherwise a worker could get the key between them, and run it twice."""
     q.put("report", runAt=0, **HOURLY)

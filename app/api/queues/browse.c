@@ -55,6 +55,8 @@ static void write_item(json_writer *json, const queue_item *item)
         json_put_integer(json, "readyInMs", item->ms_left);
     if (item->run_at != NOT_GIVEN)
         json_put_integer(json, "runAt", item->run_at);
+    if (item->resumes_at != NOT_GIVEN)
+        json_put_integer(json, "resumesAt", item->resumes_at);
     if (slice_is(item->state, "leased"))
         write_lease(json, item);
     json_put_string(json, "tag", item->tag);

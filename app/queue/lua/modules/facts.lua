@@ -58,11 +58,11 @@ function Facts.describe(item)
     local is_delayed = item.due > Queue.now and item.state ~= Record.DEAD
     local wall_due = item.due == item.extra.tick_due and item.extra.tick or item.due - Queue.skew
     local run_at = is_delayed and math.ceil(wall_due / 1000) or -1
-    local facts = struct.pack('>BBBI4I6i7i7i7i7I7I7c16c0c0', item.is_bytes,
+    local facts = struct.pack('>BBBI4I6i7i7i7i7i7I7I7c16c0c0', item.is_bytes,
         item.state == Record.PARKED and 1 or 0, item.priority, item.attempts, item.writes, ms_left,
-        Facts.leased_for_ms(item), item.extra.version or -1, run_at, item.due, item.order,
-        Facts.tag(item), Facts.options(item, item.extra.tick),
-        Facts.state(item) or 'lost')
+        Facts.leased_for_ms(item), item.extra.version or -1, run_at,
+        (item.extra.resumes_at or -1000) / 1000, item.due, item.order, Facts.tag(item),
+        Facts.options(item, item.extra.tick), Facts.state(item) or 'lost')
     return {
         item.key, Record.value(item), facts, item.group, item.extra.error or '',
         lease and lease.holder or '',

@@ -43,7 +43,8 @@ function Schedule.update(item, cron, run_at)
     if cron == extra.cron and not run_at then
         return
     elseif extra.tick_due <= now then
-        extra.cron, extra.resumes_at = cron, run_at or extra.resumes_at
+        local resumes_at = run_at or extra.resumes_at or 0
+        extra.cron, extra.resumes_at = cron, resumes_at > now - skew and resumes_at or nil
     else
         local waits_for_tick = item.due == extra.tick_due
         Schedule.begin(item, cron, max(run_at or 0, now - skew + 1))
