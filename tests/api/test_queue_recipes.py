@@ -68,6 +68,23 @@ def test_a_nightly_job(follow, q, tmp_path):
     assert q.walk() == []
 
 
+def test_the_nightly_monitor_notices_each_way_of_not_running(q):
+    (monitor,) = (text for text in examples("recipes/nightly-job.md") if "jq -e" in text)
+
+    def is_content():
+        script = f"if {{\n{monitor}\n}} >/dev/null 2>&1; then echo content; fi"
+        return "content" in run_shell(script, env={"QUEUE": q.stack.url + q.path})
+
+    assert not is_content()
+    q.put("report", cron="@yearly", runAt=0)
+    assert not is_content()
+    q.retry(q.claim_one(), dead=True, error="broke")
+    assert not is_content()
+    q.put("report")
+    q.ack(q.claim_one())
+    assert is_content()
+
+
 def test_the_nightly_job_runs_once_on_the_nights_when_the_clocks_change(private_stack):
     clock = Clock(ms("2027-01-01T00:00Z"))
     q = Queue(private_stack(clock=clock), "nightly")
