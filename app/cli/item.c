@@ -17,14 +17,17 @@ bool item_read(item *self, slice json)
     *self = (item){.is_binary = !value.data,
                    .is_schedule = json_member(json, "cron").data,
                    .can_expire = json_member(json, "expiresAt").data,
-                   .is_last_attempt = json_member(json, "last").data,
-                   .has_backoff = json_member(json, "backoff").data};
+                   .is_last_attempt = json_member(json, "last").data};
     buffer_add(&self->lease, lease);
     if (value.data)
         buffer_add(&self->value, value);
     json_to_bytes(json_member(json, "group"), &self->group);
     json_to_bytes(json_member(json, "id"), &self->id);
     json_to_integer(json_member(json, "timeoutMs"), &self->timeout_ms);
+    slice backoff = json_member(json, "backoff"), tick_at = json_member(json, "tickAt");
+    json_to_integer(json_member(backoff, "firstMs"), &self->backoff_first_ms);
+    json_to_integer(json_member(backoff, "maxMs"), &self->backoff_max_ms);
+    buffer_add(&self->tick_at, slice_span(&tick_at, "0123456789"));
     return json_type_of(lease) == JSON_STRING &&
            json_to_integer(json_member(json, "attempt"), &self->attempt) &&
            (value.data || add_base64(&self->value, json_member(json, "valueBase64"))) &&
@@ -39,4 +42,5 @@ void item_free(item *self)
     buffer_free(&self->value);
     buffer_free(&self->lease);
     buffer_free(&self->id);
+    buffer_free(&self->tick_at);
 }

@@ -8,12 +8,13 @@ typedef struct {
     buffer lease; /* as JSON */
     buffer id;    /* if the claim asked for one */
     int64_t attempt;
-    int64_t timeout_ms; /* or 0 */
+    int64_t timeout_ms;                       /* or 0 */
+    int64_t backoff_first_ms, backoff_max_ms; /* or 0, unless its queue has that setting */
+    buffer tick_at;                           /* digits, if it is a schedule's tick */
     bool is_binary;
     bool is_schedule;
     bool can_expire;
     bool is_last_attempt;
-    bool has_backoff; /* its queue has that setting */
 } item;
 
 /* False if it is no such item. Free it either way. */

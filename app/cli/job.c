@@ -2,6 +2,7 @@
 
 #include "base/clock.h"
 #include "base/invariant.h"
+#include "base/memory.h"
 #include "cli/output.h"
 #include "cli/terminal.h"
 
@@ -32,27 +33,28 @@ bool job_accept(job *self, slice json)
 
 static int start_process(job *self, const program *command)
 {
-    slice key = buffer_slice(&self->claimed.key);
-    char **arguments = program_arguments_for(command, key);
+    static const char *const names[] = {"ITEM_KEY", "ITEM_GROUP", "ITEM_ATTEMPT", "ITEM_TICK_AT"};
+    const item *claimed = &self->claimed;
+    char digits[INTEGER_TEXT_SIZE];
+    slice values[] = {buffer_slice(&claimed->key), buffer_slice(&claimed->group),
+                      integer_text(claimed->attempt, digits), buffer_slice(&claimed->tick_at)};
+    char **arguments = program_arguments_for(command, buffer_slice(&claimed->key));
     if (!arguments)
         return E2BIG;
-    buffer key_variable = {0}, group_variable = {0}, attempt_variable = {0};
-    buffer_printf(&key_variable, "ITEM_KEY=%.*s%c", SLICE_ARGS(key), 0);
-    buffer_printf(&group_variable, "ITEM_GROUP=%.*s%c",
-                  SLICE_ARGS(buffer_slice(&self->claimed.group)), 0);
-    buffer_printf(&attempt_variable, "ITEM_ATTEMPT=%lld%c", (long long)self->claimed.attempt, 0);
+    buffer variables[COUNT_OF(names)] = {0};
+    int error = 0;
     /* Not setenv(), which keeps every value that it has ever been given. */
-    int error =
-        putenv(key_variable.data) || putenv(group_variable.data) || putenv(attempt_variable.data)
-            ? errno
-            : child_start(&self->process, command, arguments, buffer_slice(&self->claimed.value),
-                          &self->result);
-    unsetenv("ITEM_KEY");
-    unsetenv("ITEM_GROUP");
-    unsetenv("ITEM_ATTEMPT");
-    buffer_free(&key_variable);
-    buffer_free(&group_variable);
-    buffer_free(&attempt_variable);
+    for (size_t i = 0; i < COUNT_OF(names) && !error; i++) {
+        buffer_printf(&variables[i], "%s=%.*s%c", names[i], SLICE_ARGS(values[i]), 0);
+        error = putenv(variables[i].data) ? errno : 0;
+    }
+    if (!error)
+        error = child_start(&self->process, command, arguments, buffer_slice(&claimed->value),
+                            &self->result);
+    for (size_t i = 0; i < COUNT_OF(names); i++) {
+        unsetenv(names[i]);
+        buffer_free(&variables[i]);
+    }
     free(arguments);
     return error;
 }

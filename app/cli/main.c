@@ -28,8 +28,8 @@ static const command commands[] = {
      "one, which is printed."},
     {"work", WORK, run_work, "queues", "URL [FLAG]... {-- COMMAND [ARGUMENT]... | --post TARGET}",
      "Runs COMMAND for each item of a queue, with the value on standard input, and with ITEM_KEY,\n"
-     "ITEM_GROUP and ITEM_ATTEMPT set. Exit status 0 acknowledges the item, 65 gives it up, and\n"
-     "any other retries it.\n\n"
+     "ITEM_GROUP, ITEM_ATTEMPT and ITEM_TICK_AT set. Exit status 0 acknowledges the item, 65\n"
+     "gives it up, and any other retries it.\n\n"
      "With --post, sends each value to TARGET instead. A 2xx acknowledges the item, and 410\n"
      "gives it up. With TIDINGS_WEBHOOK_SECRET, requests are signed as Standard Webhooks."},
     {"export", EXPORT, run_export, "queues", "URL [FLAG]...",

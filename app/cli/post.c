@@ -80,6 +80,7 @@ static void add_headers(post *self, const item *sent)
     add_header(self, "Tidings-Key", buffer_slice(&sent->key), percent_encode);
     add_header(self, "Tidings-Group", buffer_slice(&sent->group), percent_encode);
     add_number(self, "Tidings-Attempt", sent->attempt);
+    add_header(self, "Tidings-Tick-At", buffer_slice(&sent->tick_at), buffer_add);
     add_header(self, "webhook-id", buffer_slice(&sent->id), percent_encode);
     if (self->destination->key.length)
         add_signature(self, sent);
@@ -184,26 +185,24 @@ void post_stop(post *self)
     self->curl = NULL;
 }
 
-static int64_t at_most_a_day(int64_t delay_ms)
+static int64_t least(int64_t a, int64_t b)
 {
-    return delay_ms < LONGEST_DELAY_MS ? delay_ms : LONGEST_DELAY_MS;
+    return a < b ? a : b;
 }
 
-static int64_t backoff_ms(int64_t attempt)
+static int64_t backoff_ms(const item *sent)
 {
-    int64_t delay_ms = FIRST_DELAY_MS;
-    for (; attempt > 1 && delay_ms < LONGEST_DELAY_MS; attempt--)
-        delay_ms = at_most_a_day(delay_ms * DELAY_GROWTH);
+    bool is_the_queues = sent->backoff_first_ms > 0;
+    int64_t longest_ms = is_the_queues ? sent->backoff_max_ms : LONGEST_DELAY_MS;
+    int64_t delay_ms = least(is_the_queues ? sent->backoff_first_ms : FIRST_DELAY_MS, longest_ms);
+    for (int64_t attempt = 1; attempt < sent->attempt && delay_ms < longest_ms; attempt++)
+        delay_ms = least(delay_ms * (is_the_queues ? 2 : DELAY_GROWTH), longest_ms);
     return random_between(delay_ms - delay_ms / 4, delay_ms);
 }
 
-/* A schedule cannot die, so it has no need of long delays. */
 int64_t post_retry_delay_ms(const post *self, const item *sent)
 {
-    int64_t asked_ms = at_most_a_day(self->retry_after_ms);
-    if (sent->has_backoff || sent->is_schedule ||
-        (asked_ms >= 0 && sent->attempt <= EARLY_ATTEMPTS))
-        return asked_ms;
-    int64_t usual_ms = backoff_ms(sent->attempt);
-    return asked_ms > usual_ms ? asked_ms : usual_ms;
+    int64_t asked_ms = least(self->retry_after_ms, LONGEST_DELAY_MS), usual_ms = backoff_ms(sent);
+    bool is_obeyed = asked_ms >= (sent->attempt <= EARLY_ATTEMPTS ? 0 : usual_ms);
+    return is_obeyed ? asked_ms : usual_ms;
 }

@@ -28,5 +28,5 @@ void post_finish(post *, CURLcode);
 /* Hangs up, if the request is still under way. */
 void post_stop(post *);
 
-/* How long the item should wait after this failure, or -1 to leave that to its queue. */
+/* How long the item should wait after this failure. */
 int64_t post_retry_delay_ms(const post *, const item *);

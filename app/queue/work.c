@@ -83,7 +83,8 @@ static void read_settings(queue_work *self, slice packed)
 {
     self->timeout_ms = unpack_number(&packed, 4);
     self->max_attempts = unpack_number(&packed, 4);
-    self->has_backoff = unpack_number(&packed, 1);
+    self->backoff_first_ms = unpack_number(&packed, 6);
+    self->backoff_max_ms = unpack_number(&packed, 6);
     self->epoch = packed;
 }
 

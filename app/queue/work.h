@@ -20,9 +20,8 @@ typedef struct {
     bool is_unserved; /* only the acks were made, and the claim must be sent again without them */
     char secret[LEASE_SECRET_BYTES]; /* of all the leases that were given */
 
-    /* The queue's settings, if there are items. A timeout of 0 is none. */
-    int64_t timeout_ms, max_attempts;
-    bool has_backoff;
+    /* The queue's settings, if there are items. Times that are not set are 0. */
+    int64_t timeout_ms, max_attempts, backoff_first_ms, backoff_max_ms;
 
     /* The rest belongs to work.c. */
     slice epoch;

@@ -62,4 +62,4 @@ def test_a_sender_is_told_whether_the_queue_has_its_own_backoff(q):
     q.put_all([{"key": "a"}, {"key": "b"}])
     assert "backoff" not in q.claim_one(ids=True, max=1)
     q.set(backoff={"maxMs": HOUR})
-    assert claim(q)["backoff"] is True
+    assert claim(q)["backoff"] == {"firstMs": 1000, "maxMs": HOUR}

@@ -91,6 +91,11 @@ def test_the_error_is_the_end_of_standard_error(q):
     assert "signal 9" in errors["killed"] and "NUL" in errors["nul\0"]
 
 
+def test_a_tick_arrives_and_is_empty_for_other_items(q):
+    q.put_all([{"key": "a", "cron": "@yearly", "runAt": "2001-01-01T00:00Z"}, {"key": "b"}])
+    assert drain(q, 'printf "%s|" "${ITEM_TICK_AT?}"').stdout == b"978307200000||"
+
+
 def test_the_group_arrives_as_text_and_is_empty_for_none(q):
     name = '$(touch x) "é" \\ %s'
     q.put_all([{"key": "a", "group": name, "priority": 1}, {"key": "b"}])

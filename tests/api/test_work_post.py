@@ -54,7 +54,7 @@ def test_keys_and_values_arrive_byte_for_byte(q, receiver):
     }
     assert unquote(got[key].headers["Tidings-Group"]) == group
     assert (got[key].path, got[key].headers["Tidings-Attempt"]) == ("/hook?a=b", "1")
-    assert not {"Tidings-Group", "webhook-signature"} & set(got[b"json"].headers)
+    assert not {"Tidings-Group", "Tidings-Tick-At", "webhook-signature"} & set(got[b"json"].headers)
     q.counts().expect(acked=3)
 
 
@@ -251,11 +251,12 @@ class TestOnAClock:
         assert sum(delays.values()) > 18 * HOUR
 
     def test_the_queues_backoff_comes_first(self, q, work, receiver):
-        q.set(backoff={"firstMs": 40, "maxMs": 40})
-        q.put_all([{"key": "none", "attempts": 8}, {"key": "2", "attempts": 8}])
+        q.set(backoff={"firstMs": 1, "maxMs": 400})
+        q.put_all([{"key": key, "attempts": 8} for key in ("none", "0", "2")])
         work(receiver(lambda got: reply(503, b"", f"Retry-After: {got.key}")).url)
-        delays = self.delays(q, 2)
-        assert delays["none"] <= 40 and delays["2"] == 2 * SECOND
+        delays = self.delays(q, 3)
+        assert delays.pop("2") == 2 * SECOND
+        assert all(192 <= delay <= 256 for delay in delays.values())
 
     def test_retry_after_sets_the_delay(self, q, work, receiver):
         q.stack.clock.advance(-q.stack.clock.now_ms % SECOND)

@@ -36,6 +36,14 @@ static void write_time_limit(json_writer *json, const queue_work *work, const de
         json_put_boolean(json, "last", true);
 }
 
+static void write_backoff(json_writer *json, const queue_work *work)
+{
+    json_open_object(json, "backoff");
+    json_put_integer(json, "firstMs", work->backoff_first_ms);
+    json_put_integer(json, "maxMs", work->backoff_max_ms);
+    json_close_object(json);
+}
+
 static void write_delivery(json_writer *json, const claim *self, size_t index)
 {
     const queue_work *work = &self->work;
@@ -51,8 +59,8 @@ static void write_delivery(json_writer *json, const claim *self, size_t index)
         write_time_limit(json, work, &item);
     if (self->wants_ids)
         json_put_string(json, "id", delivery_id(work, &item, id));
-    if (self->wants_ids && work->has_backoff)
-        json_put_boolean(json, "backoff", true);
+    if (self->wants_ids && work->backoff_first_ms)
+        write_backoff(json, work);
     json_close_object(json);
 }
 

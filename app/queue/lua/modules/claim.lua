@@ -87,6 +87,16 @@ local function write_leases()
     Keys.call('HSET', 'items', unpack(items))
 end
 
+-- As read_settings in app/queue/work.c takes them.
+local function pack_settings()
+    local first_ms, longest_ms = 0, 0
+    if settings.backoffFirstMs or settings.backoffMaxMs then
+        first_ms, longest_ms = Failure.backoff_range_ms()
+    end
+    return struct.pack('>I4I4I6I6c0', settings.timeoutMs or 0, Queue.max_attempts, first_ms,
+        longest_ms, Meta.epoch or '')
+end
+
 local function sweep()
     local has_more = Expiries.sweep()
     Writes.commit()
@@ -132,8 +142,5 @@ function Claim.serve(wanted, is_take, claims)
     else
         Queue.commit(write_leases)
     end
-    -- A claim that got none must ask again.
-    return 0, counts, keys, replies, struct.pack('>I4I4Bc0', settings.timeoutMs or 0,
-        Queue.max_attempts, (settings.backoffFirstMs or settings.backoffMaxMs) and 1 or 0,
-        Meta.epoch or '')
+    return 0, counts, keys, replies, pack_settings() -- a claim that got none must ask again
 end

@@ -2,10 +2,14 @@
 
 local FIRST_BACKOFF_MS, LONGEST_BACKOFF_MS, settings = 1000, 300000, Queue.settings
 
+function Failure.backoff_range_ms()
+    local first_ms = settings.backoffFirstMs or FIRST_BACKOFF_MS
+    return first_ms, settings.backoffMaxMs or math.max(LONGEST_BACKOFF_MS, first_ms)
+end
+
 -- Up to a quarter is taken off, by the lease's own randomness, so that a failed batch spreads out.
 function Failure.backoff(item)
-    local first_ms = settings.backoffFirstMs or FIRST_BACKOFF_MS
-    local longest_ms = settings.backoffMaxMs or math.max(LONGEST_BACKOFF_MS, first_ms)
+    local first_ms, longest_ms = Failure.backoff_range_ms()
     local full = math.min(first_ms * 2 ^ (item.attempts - 1), longest_ms) * 1000
     local digest = redis.sha1hex(item.lease.secret .. item.key)
     return math.floor(full * (1 - tonumber(string.sub(digest, 1, 4), 16) / 0xffff / 4))
