@@ -1,8 +1,10 @@
 """A history with no violation proves something only if the hard cases are in it."""
 
+import math
 from collections import Counter
 
 from . import catalogue
+from .check.schedules import PERIOD
 from .history import (
     EXPIRY,
     OK,
@@ -23,6 +25,7 @@ from .history import (
     Output,
     Put,
     Read,
+    SchedulePut,
     Setting,
     State,
     Upkeep,
@@ -57,6 +60,11 @@ ALWAYS = {
     "keys generated": 20,
     "generated keys replayed": 1,
     "broadcasts repeated": 1,
+    "values collected under a lease": 1,
+    "collected arrays delivered": 5,
+    "ticks delivered": 20,
+    "schedules put again": 20,
+    "schedules put under a lease": 1,
 }
 # And what it must see when it has these.
 AFTER = {
@@ -78,9 +86,13 @@ def cases_in(record):
             yield {UNKNOWN: "writes in doubt", REFUSED: "writes refused"}[outcome], 1
         case Append(replayed=replayed):
             yield "appends replayed" if replayed else "appends stored", 1
-        case Put(result=result):
+        case Put(result=result, collects=collects):
             yield "puts accepted", 1
-            yield "puts parked", result == "parked"
+            yield "puts parked", result == "parked" and not collects
+            yield "values collected under a lease", result == "parked" and collects
+        case SchedulePut(result=result):
+            yield "schedules put again", result in ("replaced", "parked")
+            yield "schedules put under a lease", result == "parked"
         case Read(reason=None, events=events):
             yield "events read", len(events)
             yield "expiries announced", sum(event.write == EXPIRY for event in events)
@@ -95,6 +107,9 @@ def cases_in(record):
         case Claim(seconds=seconds, group=group):
             yield "items claimed" if seconds else "items taken", 1
             yield "items claimed in a group", group is not None
+            yield "collected arrays delivered", len(record.values) > 1
+            yield "ticks delivered", record.tick is not None
+            yield "ticks delivered on time", record.end - (record.tick or -math.inf) < PERIOD
         case LeaseUse(result="dead"):
             yield "items dead", 1
         case LeaseUse(result="lost"):

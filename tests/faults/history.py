@@ -166,6 +166,27 @@ class Put(NamedTuple):
     result: str = "added"
     versioned: bool = False
     group: str = None
+    collects: bool = False
+
+
+class SchedulePut(NamedTuple):
+    """Several clients put a key's schedule, again and again, and always the same one."""
+
+    name: str
+    start: float
+    end: float
+    key: str
+    outcome: str = OK
+    result: str = "added"
+
+
+class Listing(NamedTuple):
+    """The schedules that are alive when a round has settled, each with its next tick."""
+
+    name: str
+    start: float
+    end: float
+    ticks: dict
 
 
 class Job(NamedTuple):
@@ -197,7 +218,11 @@ class KeyedPut(NamedTuple):
 
 class Claim(NamedTuple):
     """One delivered item, recorded in the order of its reply. A take is recorded as a lease of no
-    length, and its ack."""
+    length, and its ack.
+
+    If the key collects, `collected` is its array, and `value` the last of that. `timeout` is the
+    longest that the lease can last, and `tick` the time of the tick that a schedule is run for.
+    """
 
     name: str
     start: float
@@ -208,6 +233,13 @@ class Claim(NamedTuple):
     seconds: float
     group: str = None
     attempt: int = 1
+    collected: list = None
+    timeout: float = None
+    tick: float = None
+
+    @property
+    def values(self):
+        return self.collected or [self.value]
 
 
 class LeaseUse(NamedTuple):
@@ -307,6 +339,7 @@ class Surprise(NamedTuple):
 KINDS = (
     *(Board, Append, Read, State, Clear, Presence, Message, FiniteWrite, FiniteRead),
     *(Put, Job, KeyedPut, Claim, LeaseUse, Upkeep, UnansweredTake, Output, Setting),
+    *(SchedulePut, Listing),
     *(Loss, Fault, Failure, Full, Surprise),
 )
 

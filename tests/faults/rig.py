@@ -20,6 +20,7 @@ from .check import HARMLESS
 from .clients import RETENTION_FLAGS, Workload
 from .clients.client import Scene
 from .clients.readers import Poller
+from .clients.schedules import list_schedules
 from .history import OK, Fault, Loss, Surprise
 from .patience import await_none
 
@@ -151,6 +152,7 @@ class Rig(Server):
             source.finish()
         auditor = Poller(self.scene, [])
         await_none(lambda: self._undrained(auditor), "never emptied")
+        await_none(lambda: self._still_running(auditor), "never finished their runs")
         await_none(lambda: self._behind(auditor, readers), "never reached the head")
         with contextlib.suppress(AssertionError):  # the judge says which keys never went
             await_none(lambda: self.workload.presence_reader.present, "never expired")
@@ -165,6 +167,11 @@ class Rig(Server):
             for name, answer in answers.items()
             if answer.outcome != OK or any(answer.json[state] for state in states)
         ]
+
+    def _still_running(self, auditor):
+        if listing := list_schedules(auditor, self.workload.schedules):
+            self.scene.records.append(listing)
+        return not listing and self.workload.schedules
 
     def _behind(self, auditor, readers):
         heads = {

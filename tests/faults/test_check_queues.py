@@ -82,6 +82,14 @@ def test_an_expired_lease_is_lost():
     assert broken_rules(*LEASED, loss(5, 0), use(13, "A")) == {"dead_lease_honoured"}
 
 
+def test_a_timeout_ends_a_lease_however_it_is_extended():
+    limited = put(1, 1), claim(2, 1, "A")._replace(timeout=4)
+    extended = *limited, use(5, "A", "extend", result="extended")
+    assert broken_rules(*extended, claim(7, 1, "B"), use(8, "B")) == set()
+    assert broken_rules(*limited, claim(5, 1, "B"), use(8, "B")) == {"two_live_leases"}
+    assert broken_rules(*extended, use(7, "A")) == {"dead_lease_honoured"}
+
+
 def test_a_used_lease_is_lost():
     assert broken_rules(*FINISHED, use(5, "A", result="lost")) == set()
     assert broken_rules(*FINISHED, loss(4, since=2.8), use(5, "A")) == set()

@@ -6,16 +6,19 @@ slow machine makes the verdict less sharp and never wrong.
 
 import math
 
-from ..history import Board, Failure, Fault, FiniteWrite, Full, Loss, Surprise, of_kind
+from ..history import Board, Failure, Fault, FiniteWrite, Full, Loss, SchedulePut, Surprise, of_kind
 from .boards import check_board
 from .common import Losses, Violation, grouped
 from .finite import check_finite_boards
 from .queues import check_queue
+from .schedules import check_schedules
 
 # A round that a surprise has already failed may have been cut short.
 NEED_A_QUIET_END = (
     "acknowledged_event_never_read",
     "last_value_not_delivered",
+    "collected_value_lost",
+    "tick_never_run",
     "expiry_not_announced",
     "message_never_read",
 )
@@ -37,6 +40,8 @@ def check(records):
 def judge_of(records):
     if of_kind(Board, records):
         return check_board
+    if of_kind(SchedulePut, records):
+        return check_schedules
     return check_finite_boards if of_kind(FiniteWrite, records) else check_queue
 
 

@@ -34,6 +34,10 @@ class Losses(list):
         """
         return Losses(loss for loss in self if not loss.keeps_durable or seen_from < loss.end)
 
+    def spare_durable(self, write):
+        """Is this acknowledged durable write surely kept to the end?"""
+        return not self.of_durable_writes().may_undo(write.start, write.end, math.inf)
+
     def may_hide_durable(self, write, later):
         return self.of_durable_writes(later.start).may_separate(write, later)
 

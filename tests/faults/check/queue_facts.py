@@ -12,9 +12,11 @@ class Lease:
 
     def __init__(self, claim, uses, removals):
         self.claim = claim
+        self.timeout = claim.timeout or math.inf
         self.uses = [use for use in uses if use.outcome != REFUSED]
         self.honoured = [use for use in self.uses if use.outcome == OK and use.result != "lost"]
         self.possible = [use for use in self.uses if use.outcome == UNKNOWN] + self.honoured
+        self.acks = [use for use in self.possible if use.action == "ack"]
         self.last_news = max(operation.end for operation in [claim, *self.honoured])
         # Dropping the queue ends a lease. Deleting its key lets a retry end it and say "lost".
         removals = [each for each in removals if latest_effect(each) > claim.start]
@@ -29,7 +31,8 @@ class Lease:
     def earliest_end(self):
         """The lease was live at least until then."""
         renewals = [use for use in self.honoured if use.action == "extend"]
-        expiry = max(op.start for op in [self.claim, *renewals]) + self.claim.seconds - CLOCK_SLACK
+        expiry = max(op.start for op in [self.claim, *renewals]) + self.claim.seconds
+        expiry = min(expiry, self.claim.start + self.timeout) - CLOCK_SLACK
         releases = [ending.start for ending in self.endings]
         return max([min([expiry, *releases]), *(use.start for use in self.honoured)])
 
@@ -37,7 +40,8 @@ class Lease:
         """When it expired at the latest, given what was sent before that time."""
         renewals = [use for use in self.possible if use.action == "extend" and use.start < before]
         ends = [math.inf if use.outcome == UNKNOWN else use.end for use in renewals]
-        return max([self.claim.end, *ends]) + self.claim.seconds + CLOCK_SLACK
+        expiry = max([self.claim.end, *ends]) + self.claim.seconds
+        return min(expiry, self.claim.end + self.timeout) + CLOCK_SLACK
 
 
 class KeyFacts:
@@ -51,8 +55,14 @@ class KeyFacts:
         self.puts = {put.value: put for put in of_kind(Put, records)}
         accepted = (p for p in self.puts.values() if p.outcome == OK and p.result != "stale")
         self.accepted = sorted(accepted, key=lambda put: put.value)
+        self.kept = list(filter(losses.spare_durable, self.accepted))
+        self.collects = any(put.collects for put in self.puts.values())
         self.claims = sorted(of_kind(Claim, records), key=lambda claim: claim.start)
         self.leases = [Lease(claim, uses[claim.lease], self.removals) for claim in self.claims]
+        self.leases_by_value = {}
+        for lease in self.leases:
+            for value in lease.claim.values:
+                self.leases_by_value.setdefault(value, []).append(lease)
 
     def may_land_late(self, value):
         """A put that got no answer can take effect after later ones, unless it has a version."""

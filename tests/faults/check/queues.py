@@ -1,19 +1,18 @@
 """The rules for a queue. Each yields the evidence of its violations, and is named after them."""
 
 import bisect
-import math
 
 from ..history import OK, REFUSED, KeyedPut, Put, UnansweredTake, latest_effect, of_kind
-from . import jobs, limits
+from . import collect, jobs, leases, limits
 from .common import grouped, violations_of
 from .queue_facts import QueueFacts
 
 
 def refused_put_delivered(facts):
     for claim in facts.claims:
-        put = facts.puts.get(claim.value)
-        if put is None or put.outcome == REFUSED or put.result == "stale" or put.start > claim.end:
-            yield claim, put
+        for put in map(facts.puts.get, claim.values):
+            if not put or put.outcome == REFUSED or put.result == "stale" or put.start > claim.end:
+                yield claim, put
 
 
 def delivered_in_wrong_group(facts):
@@ -27,43 +26,6 @@ def newest_put_dropped(facts):
     for put in facts.puts.values():
         if put.outcome == OK and put.result not in ("added", "replaced", "parked"):
             yield (put,)
-
-
-def two_live_leases(facts):
-    for index, first in enumerate(facts.leases):
-        ends = first.earliest_end()
-        for second in facts.leases[index + 1 :]:
-            if second.claim.start > ends:
-                break
-            overlap = second.claim.end < ends and first.claim.end < second.earliest_end()
-            forgotten = any(
-                facts.losses.may_undo(a.claim.start, a.claim.end, b.last_news)
-                for a, b in ((first, second), (second, first))
-            )
-            if overlap and not forgotten:
-                yield first.claim, *first.uses, second.claim, *second.uses
-
-
-def dead_lease_honoured(facts):
-    """No loss of data excuses an expired lease: a restored one still has its old deadline."""
-    for lease in facts.leases:
-        for use in lease.honoured:
-            spent = any(
-                earlier.action != "extend"
-                and earlier.end < use.start
-                and not facts.losses.may_separate(earlier, use)
-                for earlier in lease.honoured
-            )
-            if spent or use.start > lease.latest_expiry(before=use.start):
-                yield lease.claim, *lease.uses
-
-
-def live_lease_lost(facts):
-    for lease in facts.leases:
-        for use in lease.uses:
-            if use.result == "lost" and use.end < lease.earliest_end():
-                if not facts.losses.may_undo(lease.claim.start, lease.last_news, use.end):
-                    yield lease.claim, *lease.uses
 
 
 def older_value_after_newer(facts):
@@ -81,19 +43,21 @@ def older_value_after_newer(facts):
 
 
 def finished_value_delivered(facts):
-    for leases in grouped(facts.leases, lambda lease: lease.claim.value).values():
-        acks = [use for lease in leases for use in lease.honoured if use.action == "ack"]
+    for same in facts.leases_by_value.values():
+        acks = [use for lease in same for use in lease.honoured if use.action == "ack"]
         for ack in acks:
-            for claim in (lease.claim for lease in leases):
+            for claim in (lease.claim for lease in same):
                 if ack.end < claim.start and not facts.losses.may_separate(ack, claim):
                     yield ack, claim
 
 
 def value_finished_twice(facts):
     """As when two takes get the same item, or a take gets one whose lease is then honoured."""
-    acks = [(x.claim.value, use) for x in facts.leases for use in x.honoured if use.action == "ack"]
-    by_value = grouped(acks, lambda pair: pair[0])
-    for a, b in facts.losses.coexisting({k: [use for _, use in v] for k, v in by_value.items()}):
+    acks = {
+        value: [use for lease in same for use in lease.honoured if use.action == "ack"]
+        for value, same in facts.leases_by_value.items()
+    }
+    for a, b in facts.losses.coexisting(acks):
         if a.lease != b.lease:
             yield a, b
 
@@ -144,16 +108,14 @@ def output_without_ack(facts):
 def last_value_not_delivered(facts):
     """The round ends with an empty queue, so the last put that Redis kept, or something that
     replaced it, must have been delivered and acknowledged, or deleted."""
-    losses = facts.losses.of_durable_writes()
-    kept = [put for put in facts.accepted if not losses.may_undo(put.start, put.end, math.inf)]
+    kept = facts.kept
     if not kept or any(latest_effect(each) > kept[-1].start for each in facts.removals):
         return
     for lease in facts.leases:
         claim = lease.claim
         late = facts.may_land_late(claim.value) and claim.end > kept[-1].start
-        if claim.value >= kept[-1].value or late:
-            if any(use.action == "ack" for use in lease.possible):
-                return
+        if lease.acks and (claim.value >= kept[-1].value or late):
+            return
     yield kept[-1], *facts.claims[-2:]
 
 
@@ -172,9 +134,7 @@ KEY_RULES = (
     refused_put_delivered,
     delivered_in_wrong_group,
     newest_put_dropped,
-    two_live_leases,
-    dead_lease_honoured,
-    live_lease_lost,
+    *leases.RULES,
     older_value_after_newer,
     finished_value_delivered,
     value_finished_twice,
@@ -192,7 +152,7 @@ def check_queue(records, losses):
     violations += violations_of(jobs.RULES if facts.jobs else (), facts)
     undelivered = []
     for key in facts.keys:
-        violations += violations_of(KEY_RULES, key)
+        violations += violations_of(KEY_RULES + (collect.RULES if key.collects else ()), key)
         undelivered += violations_of([last_value_not_delivered], key)
     # A take whose reply is lost loses its items, but no more than it asked for.
     taken_unseen = sum(take.most for take in of_kind(UnansweredTake, records))

@@ -5,16 +5,18 @@ from .finite import Author, FiniteReader, Shelf
 from .groups import GroupProducer, JobProducer
 from .outputs import OutputAsker, ReportingConsumer
 from .presence import PresenceReader, Visitor
-from .queues import Consumer, KeyedProducer, Producer
+from .queues import SHORT_LEASE_MS, Collector, Consumer, KeyedProducer, Producer
 from .readers import Gleaner, Poller, Revisitor, StateReader, Streamer
+from .schedules import Scheduler
 from .streams import StreamProducer
-from .upkeep import CarelessConsumer, Keeper, Limiter, Taker
+from .upkeep import CarelessConsumer, Keeper, Limiter, Redriver, Taker, Timekeeper
 from .writers import Broadcaster, Clearer, Writer
 
 SMALL_EVENTS = 40
 BRIEF_TTL = 1
 QUEUE_LIMITS = {"rate": {"max": 8, "perMs": 500}, "maxLeased": 5}
 GROUP_LIMITS = {"perGroup": {"rate": {"max": 4, "perMs": 500}, "maxLeased": 2}}
+TIME_LIMITS = {"timeoutMs": SHORT_LEASE_MS // 2}
 
 RETENTION_FLAGS = (
     *("--max-board-bytes", "1G"),
@@ -44,6 +46,8 @@ class Workload:
         self._add_limited_queue("limited", Producer, QUEUE_LIMITS)
         self._add_limited_queue("grouped", GroupProducer, GROUP_LIMITS)
         self._add_limited_queue("jobs", JobProducer, {})  # pauses give its groups backlogs
+        self._add_collecting_queue()
+        self._add_schedules()
         self._add_presence()
         self._add_stream()
         self.sources += [Author(scene, self.shelf), FiniteReader(scene, self.shelf)]
@@ -51,7 +55,7 @@ class Workload:
     @property
     def names(self):
         """Of the boards and queues that last the whole round."""
-        return [board.name for board in self.boards] + self.queues
+        return [board.name for board in self.boards] + self.queues + [self.schedules]
 
     def _board(self, prefix, **facts):
         self.boards.append(Board(f"{prefix}-{self.scene.seed}", **facts))
@@ -130,6 +134,24 @@ class Workload:
         Limiter(scene, queue, limits)
         for held in (True, False):
             Consumer(scene, queue, held).duty = None  # it may be paused
+
+    def _add_failing_work(self, queue):
+        """Leases that end in every way: ack, retry, release, giving up, expiry and timeout."""
+        Consumer(self.scene, queue, held=True)
+        CarelessConsumer(self.scene, queue, held=False)
+        Timekeeper(self.scene, queue, TIME_LIMITS)
+
+    def _add_collecting_queue(self):
+        scene, queue = self.scene, self._queue("collecting")
+        self.sources.append(Collector(scene, queue))
+        self._add_failing_work(queue)
+        Redriver(scene, queue)
+
+    def _add_schedules(self):
+        """Their queue is not among `queues`, since it never drains."""
+        self.schedules = f"queue-schedules-{self.scene.seed}"
+        self.sources += [Scheduler(self.scene, self.schedules) for _ in range(2)]
+        self._add_failing_work(self.schedules)
 
     def _add_presence(self):
         scene, board = self.scene, self._board("whole-presence", written_by="presence")

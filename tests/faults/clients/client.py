@@ -38,6 +38,12 @@ class Scene:
         self.clients = []
         self.settling = threading.Event()
         self.progress = {}  # for each duty, when the newest piece of work that it finished began
+        self.start = time.monotonic()
+        self.wall_offset = time.time() - time.monotonic()
+
+    def tick_of(self, item):
+        """An item's `tickAt` on the history's clock, or None."""
+        return item["tickAt"] / 1000 - self.wall_offset if "tickAt" in item else None
 
 
 class Answer(NamedTuple):

@@ -34,7 +34,8 @@ class Producer(Client):
         results = answer.json["results"] if answer.outcome == OK else [None] * len(items)
         for item, result in zip(items, results, strict=True):
             facts = item["key"], item["value"], answer.outcome, result, self.versioned
-            self.record(Put(self.queue, answer.start, answer.end, *facts, item.get("group")))
+            facts += item.get("group"), "collect" in item
+            self.record(Put(self.queue, answer.start, answer.end, *facts))
         if answer.outcome == OK:
             self.made_progress(answer.start)
 
@@ -62,6 +63,13 @@ class KeyedProducer(Producer):
         by_outcome = {answer.outcome: answer for answer in attempts}
         best = by_outcome.get(OK) or by_outcome.get(UNKNOWN) or by_outcome[REFUSED]
         return best._replace(start=attempts[0].start, end=attempts[-1].end)
+
+
+class Collector(Producer):
+    """Adds its values to their keys' arrays."""
+
+    def item(self):
+        return super().item() | {"collect": True}
 
 
 class Consumer(Client):
@@ -94,8 +102,11 @@ class Consumer(Client):
         answer = self.ask(options)
         items = answer.json["items"] if answer.outcome == OK else []
         for item in items:
-            facts = item["key"], item["value"], item["lease"], lease_ms / 1000
-            facts += item.get("group"), item["attempt"]
+            collected = item["value"] if item.get("collect") else None
+            value = collected[-1] if collected else item["value"]
+            facts = item["key"], value, item["lease"], lease_ms / 1000
+            facts += item.get("group"), item["attempt"], collected
+            facts += item.get("timeoutMs", 0) / 1000 or None, self.scene.tick_of(item)
             self.record(Claim(self.queue, answer.start, answer.end, *facts))
             self.made_progress(answer.end)
         self.values = {item["lease"]: item["value"] for item in items}

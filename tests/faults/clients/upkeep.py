@@ -38,22 +38,36 @@ class Taker(Client):
             self.made_progress(answer.end)
 
 
-class Keeper(Client):
-    """Revives dead items and, until the round settles, deletes some of a producer's keys."""
+class Redriver(Client):
+    """Revives dead items."""
 
     slowness = 4
 
-    def __init__(self, scene, queue, producer):
+    def __init__(self, scene, queue):
         super().__init__(scene)
         self.queue = queue
-        self.hot = f"{producer.name}/hot"
         self.duty = None
+
+    def step(self):
+        self.do("redrive", "", "POST", "/redrive", {})
+
+    def do(self, action, keys, method, route, body=None, **query):
+        answer = self.call(method, f"/queues/{self.queue}{route}", body, **query)
+        self.record(Upkeep(self.queue, answer.start, answer.end, action, keys, answer.outcome))
+
+
+class Keeper(Redriver):
+    """Until the round settles, it also deletes some of a producer's keys."""
+
+    def __init__(self, scene, queue, producer):
+        super().__init__(scene, queue)
+        self.hot = f"{producer.name}/hot"
 
     def step(self):
         chance = 0 if self.scene.settling.is_set() else self.random.random()
         key = f"{self.hot}{self.random.randrange(HOT_KEYS)}"
         if chance < 0.15:
-            self.do("redrive", "", "POST", "/redrive", {})
+            super().step()
         elif chance < 0.3:
             self.do("redrive", key, "POST", "/redrive", {"keys": [key]})
         elif chance < 0.8:
@@ -62,10 +76,6 @@ class Keeper(Client):
             self.do("delete", self.hot, "DELETE", "/items", prefix=self.hot)
         else:
             self.do("drop", "", "DELETE", "")
-
-    def do(self, action, keys, method, route, body=None, **query):
-        answer = self.call(method, f"/queues/{self.queue}{route}", body, **query)
-        self.record(Upkeep(self.queue, answer.start, answer.end, action, keys, answer.outcome))
 
 
 class Limiter(Client):
@@ -78,12 +88,24 @@ class Limiter(Client):
         self.limits = limits
         self.duty = None
 
-    def step(self):
+    def changes(self):
         if self.scene.settling.is_set():
-            changes = dict.fromkeys([*self.limits, "paused"])
-        else:
-            changes = self.limits | {"paused": self.random.random() < 0.3}
+            return dict.fromkeys([*self.limits, "paused"])
+        return self.limits | {"paused": self.random.random() < 0.3}
+
+    def step(self):
+        changes = self.changes()
         answer = self.call("PATCH", f"/queues/{self.queue}/settings", changes)
         self.record(Setting(self.queue, answer.start, answer.end, changes, answer.outcome))
         if answer.outcome == OK:
             self.stopping.wait(self.random.uniform(0.1, 0.8))
+
+
+class Timekeeper(Limiter):
+    """Has a queue's stalled leases time out at some times, and expire at others. The backoff stays
+    short to the end, since the default grows to minutes."""
+
+    def changes(self):
+        is_limited = not self.scene.settling.is_set() and self.random.random() < 0.5
+        limits = self.limits if is_limited else dict.fromkeys(self.limits)
+        return limits | {"backoff": {"firstMs": 10, "maxMs": 50}}
