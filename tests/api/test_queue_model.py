@@ -1,12 +1,16 @@
-"""Random conversations with a queue, each answer compared with that of queue_model.py."""
+"""Random conversations with a queue, each answer compared with that of queue_model/."""
 
+import contextlib
+import copy
 import itertools
 import os
 import re
+import sys
 import uuid
 
 from hypothesis import HealthCheck, Phase, seed, settings
 from hypothesis import strategies as st
+from hypothesis.errors import Flaky
 from hypothesis.stateful import (
     RuleBasedStateMachine,
     initialize,
@@ -15,69 +19,41 @@ from hypothesis.stateful import (
     rule,
     run_state_machine_as_test,
 )
-from queue_model import Model
-from queues import HOUR, MINUTE, STATES, Queue, keys
+from queue_model import Model, Refused
+from queue_model import strategies as given
+from queue_model.strategies import KEYS, STEP, durations, filters, some_leases
+from queues import HOUR, STATES, Queue, keys
 
 from harness.client import Client, with_query
 
 MAX_ATTEMPTS = 2
-KEYS = ["a", "a/1", "a/2", "b"]
-GROUPS = [None, "g", "g1", "h"]
-
-# The queue and the model share one clock. Each request takes a millisecond of it.
-STEP = 20 * MINUTE
-durations = st.sampled_from([STEP, 2 * STEP])
-delays = st.just(0) | durations
-
-options = st.just({}) | st.fixed_dictionaries(
-    {},
-    optional={
-        "delayMs": delays,
-        "maxDelayMs": delays,
-        "priority": st.sampled_from([0, 1, 9]),
-        "version": st.integers(0, 2),
-        "ifAbsent": st.booleans(),
-    },
-)
-options |= st.sampled_from(
-    [{"runAt": -STEP}, {"runAt": STEP // 2}, {"attempts": 1}, {"dead": True}]
-)
-rates = st.sampled_from([None, *({"max": most, "perMs": 2 * STEP} for most in (2, 5))])
-lease_limits = st.sampled_from([None, 1, 2])
-per_group = st.none() | st.fixed_dictionaries(
-    {}, optional={"rate": rates, "maxLeased": lease_limits}
-)
-changes = st.fixed_dictionaries(
-    {"paused": st.sampled_from([None, False, False, True])},
-    optional={
-        "rate": rates,
-        "maxLeased": lease_limits,
-        "maxAttempts": st.sampled_from([None, 1, 4]),
-        "keepBackoff": st.booleans(),
-    },
-)
-groups = st.sampled_from(GROUPS)
-backlogs = st.tuples(groups, st.integers(1, 3))
-filters = st.sampled_from([{}, {"ungrouped": True}, *({"group": name} for name in GROUPS[1:])])
-# A key of None is left out, so that the queue makes one.
-puts = st.tuples(st.sampled_from([*KEYS, None]), st.sampled_from([0, 0, 0, 600]), options, groups)
-# Counted back from the newest lease, so that most are live and some are not.
-some_leases = st.lists(st.integers(0, 3), min_size=1, max_size=3)
-retries = st.sampled_from(
-    [{"delayMs": 0}, {"delayMs": STEP}, {"release": True}, {"dead": True}],
-)
 
 
-def run_from(now, item):
-    """In the strategies, runAt counts from now."""
-    return {**item, "runAt": now + item["runAt"]} if "runAt" in item else item
+def batches(puts):
+    return st.lists(puts, min_size=1, max_size=4)
+
+
+def assert_shown(items, expected):
+    """Only the fields that the model knows are compared."""
+    assert keys(items) == keys(expected)
+    for item, fields in zip(items, expected):
+        assert {name: item.get(name) for name in fields} == fields
 
 
 class Direct(Client):
     """One connection straight to the worker, which is much quicker for thousands of requests."""
 
-    def __init__(self, peer):
-        self.peer = peer
+    def __init__(self, stack):
+        self.stack, self.peer = stack, stack.fastcgi()
+
+    def close(self):
+        self.peer.close()
+
+    def wait(self, ms):
+        """The worker closes a connection that is idle for long, so it makes a new one."""
+        self.close()
+        self.stack.clock.advance(ms)
+        self.peer = self.stack.fastcgi()
 
     def request(self, method, path, body=None, headers=None, **query):
         once = (headers or {}).get("Idempotency-Key")
@@ -85,61 +61,78 @@ class Direct(Client):
 
 
 class Conversation(RuleBasedStateMachine):
-    def __init__(self, stack):
+    """The queue and the model share one clock. Each step takes a millisecond of it."""
+
+    def __init__(self, stack, failures):
         super().__init__()
+        self.failures = failures
+        self.clock, self.wait = stack.clock, stack.api.wait
+        self.wait(HOUR - self.clock.now_ms % HOUR)  # so that a replay has the same ticks
         self.queue = Queue(stack, f"model-{uuid.uuid4().hex}")
-        self.model = Model(MAX_ATTEMPTS)
+        self.model = Model(MAX_ATTEMPTS, self.clock.now_ms)
         self.values = itertools.count()
         self.leases = []  # pairs of the delivered item and the model's lease
         self.last_put = None  # its items, header and answer, while a repeat would be known
         self.shown = {}  # key: its tag and the model's appearance, when they were last looked at
         self.new_keys = []
-        self.clock = stack.clock
+        self.ids = {}  # for each id that a claim gave, what was delivered under it
 
     @initialize(
-        keep_backoff=st.booleans(),
-        max_attempts=st.sampled_from([None, 4]),
+        first=given.first_settings,
         has_groups=st.sampled_from([True, True, False]),
-        limits=per_group,
+        limits=given.per_group,
     )
-    def start(self, keep_backoff, max_attempts, has_groups, limits):
+    def start(self, first, has_groups, limits):
         """A queue that has no groups takes other paths, so some conversations keep to those."""
         self.has_groups = has_groups
-        self.change_settings({"keepBackoff": keep_backoff, "maxAttempts": max_attempts})
+        self.change_settings(first)
         if has_groups:
             self.limit_groups(limits)
 
-    @rule(change=changes)
+    @rule(change=given.changes)
     def change_settings(self, change):
-        self.model.set(**change)
-        assert self.queue.set(**change).items() >= {k: v for k, v in change.items() if v}.items()
+        self.model.settings.change(**change)
+        shown = self.queue.set(**change)
+        assert {name: value for name, value in shown.items() if value} == self.model.settings
 
     @precondition(lambda self: self.has_groups)
-    @rule(limits=per_group)
+    @rule(limits=given.per_group)
     def limit_groups(self, limits):
-        self.model.set(perGroup=limits)
-        expected = self.model.per_group if any(self.model.per_group.values()) else None
-        assert self.queue.set(perGroup=limits)["perGroup"] == expected
+        self.change_settings({"perGroup": limits})
 
     def tick(self):
         self.clock.shift(1)
         self.model.pass_time(1)
+        self.learn_backoffs()
 
     def pick(self, places):
         chosen = [self.leases[~place] for place in places if place < len(self.leases)]
         return [item for item, _ in chosen], [lease for _, lease in chosen]
 
-    def check_delivery(self, items, leases):
-        fields = "key", "group", "value", "attempt", "writes"
-        assert [tuple(map(item.get, fields)) for item in items] == [
-            (each.key, each.group, each.value.value, each.value.attempts, each.value.writes)
-            for each in leases
-        ]
+    def check_limits_and_ids(self, items):
+        for item in items:
+            assert item.get("timeoutMs") == self.model.settings.get("timeoutMs")
+            work = self.model.work(item["key"])
+            assert self.ids.setdefault(item["id"], work) == work
+            assert list(self.ids.values()).count(work) == 1
+
+    def learn_backoffs(self):
+        """Their lengths are random, so the model knows only the bounds."""
+        unsure = {key: value for key, value in self.model.latest.items() if value.jitter}
+        items = {item["key"]: item for item in self.queue.walk(place=True)} if unsure else {}
+        for key, value in unsure.items():
+            run_at = items[key].get("runAt", 0)
+            assert value.ready_at <= run_at <= value.ready_at + value.jitter
+            is_capped = value.schedule and value.schedule.tick_after(run_at - 1) == run_at
+            value.ready_at, value.jitter = run_at, 0
+            value.random_place = None if is_capped else (run_at, 0, items[key]["place"])
 
     def item(self, key, size, fields, group):
         named = {"key": key, "group": self.has_groups and group}
-        value = str(next(self.values)).ljust(size)
-        return {"value": value, **fields, **{name: text for name, text in named.items() if text}}
+        named = {name: text for name, text in named.items() if text}
+        moments = {n: self.model.now + fields[n] for n in ("runAt", "expiresAt") if n in fields}
+        value = None if size is None else str(next(self.values)).ljust(size)
+        return {"value": value, **fields, **moments, **named}
 
     def keys_given(self, items, reply):
         """The keys of a batch. Those that the queue made sort after all that it made before."""
@@ -152,34 +145,74 @@ class Conversation(RuleBasedStateMachine):
                 self.new_keys.append(key)
         return given
 
-    @rule(batch=st.lists(puts, min_size=1, max_size=4), then_claim=st.integers(0, 3))
+    def refusal_of(self, items):
+        """The number of the first item that the model refuses, the status and the code."""
+        trial = copy.deepcopy(self.model)
+        for number, item in enumerate(items, 1):
+            try:
+                trial.put(**{"key": f"new {number}"} | item)
+            except Refused as refusal:
+                return number, *refusal.args
+        raise AssertionError("the model accepts the batch")
+
+    @rule(batch=batches(given.plain_puts), then_claim=st.integers(0, 3))
     def put(self, batch, then_claim):
         items = [self.item(*each) for each in batch]
-        sent = [run_from(self.clock.now_ms, item) for item in items]
         headers = {"Idempotency-Key": uuid.uuid4().hex}
-        reply = self.queue.api.post(f"{self.queue.path}/items", sent, headers=headers).expect()
-        assert reply["results"] == [
-            self.model.put(**run_from(self.model.now, item) | {"key": key})
-            for item, key in zip(items, self.keys_given(items, reply))
-        ]
-        self.last_put = sent, headers, reply.json
+        reply = self.queue.api.post(f"{self.queue.path}/items", items, headers=headers)
+        if reply.status in (409, 413):
+            number, status, code = self.refusal_of(items)
+            assert re.match(rf"item {number}\b", reply.expect(status, code=code)["detail"])
+        else:
+            named = zip(items, self.keys_given(items, reply.expect()))
+            assert reply["results"] == [self.model.put(**x | {"key": key}) for x, key in named]
+        self.last_put = items, headers, reply
         if then_claim:
             self.tick()
             self.claim(then_claim, STEP, [], None)
 
+    @rule(batch=batches(given.collecting_puts), then_claim=st.integers(0, 3))
+    def collect(self, batch, then_claim):
+        self.put(batch, then_claim)
+
+    @rule(batch=batches(given.schedule_puts), then_claim=st.integers(0, 3))
+    def put_schedules(self, batch, then_claim):
+        self.put(batch, then_claim)
+
     @precondition(lambda self: self.has_groups)
-    @rule(backlogs=st.lists(backlogs, min_size=1, max_size=3), then_claim=st.integers(0, 3))
+    @rule(backlogs=st.lists(given.backlogs, min_size=1, max_size=3), then_claim=st.integers(0, 3))
     def put_backlogs(self, backlogs, then_claim):
         """Turns show only where several groups have several items."""
         batch = [(None, 0, {}, group) for group, count in backlogs for _ in range(count)]
         self.put(batch, then_claim)
 
+    @rule(puts=given.two_puts, endings=st.lists(given.endings, min_size=1, max_size=3))
+    def put_under_leases(self, puts, endings):
+        """Single steps seldom put a key while it is leased, and then end that lease."""
+        key = puts[0][0] or KEYS[0]
+        first, second = ((key, *rest) for _, *rest in puts)
+        self.put([first], then_claim=0)
+        for ending in endings:
+            self.looks_like_the_model()
+            self.claim(3, STEP, [], None)
+            self.looks_like_the_model()
+            self.put([second], then_claim=0)
+            self.looks_like_the_model()
+            if ending == "ack":
+                self.ack([0, 1, 2], has_outputs=False)
+            elif ending == "wait":
+                self.pass_time(STEP)
+            else:
+                self.retry([0, 1, 2], ending)
+
     @precondition(lambda self: self.last_put)
     @rule()
     def repeat_put(self):
-        items, headers, answer = self.last_put
-        path = f"{self.queue.path}/items"
-        assert self.queue.api.post(path, items, headers=headers).expect().json == answer
+        """A refusal is left out here, since no precondition may hang on a random backoff."""
+        items, headers, reply = self.last_put
+        if reply.status == 200:
+            path = f"{self.queue.path}/items"
+            assert self.queue.api.post(path, items, headers=headers).expect().json == reply.json
 
     @rule(
         most=st.integers(1, 5),
@@ -190,16 +223,18 @@ class Conversation(RuleBasedStateMachine):
     def claim(self, most, lease_ms, places, holder):
         finished, their_leases = self.pick(places)
         acks = [item["lease"] for item in finished]
-        body = {"max": most, "leaseMs": lease_ms, "ack": acks, "holder": holder}
+        body = {"max": most, "leaseMs": lease_ms, "ack": acks, "holder": holder, "ids": True}
         reply = self.queue.post("claim", body).expect(acked=list(map(self.model.ack, their_leases)))
-        leases = self.model.claim(most, lease_ms, keys(reply["items"]), holder)
-        self.check_delivery(reply["items"], leases)
-        self.leases += zip(reply["items"], leases)
+        claimed = self.model.claim(most, lease_ms, keys(reply["items"]), holder)
+        assert_shown(reply["items"], [item for _, item in claimed])
+        self.check_limits_and_ids(reply["items"])
+        self.leases += zip(reply["items"], (lease for lease, _ in claimed))
 
     @rule(most=st.integers(1, 2))
     def take(self, most):
         items = self.queue.take(most)
-        self.check_delivery(items, self.model.claim(most, STEP, keys(items), is_take=True))
+        taken = self.model.claim(most, STEP, keys(items), is_take=True)
+        assert_shown(items, [item for _, item in taken])
 
     @rule(places=some_leases, has_outputs=st.booleans())
     def ack(self, places, has_outputs):
@@ -219,14 +254,17 @@ class Conversation(RuleBasedStateMachine):
     def release(self, names):
         assert self.queue.release(*names) == sum(map(self.model.release, names))
 
-    @rule(places=some_leases, how=retries)
+    @rule(places=some_leases, how=given.retries)
     def retry(self, places, how):
         items, leases = self.pick(places)
         assert self.queue.retry(*items, **how) == [self.model.retry(each, **how) for each in leases]
+        self.learn_backoffs()
 
     @rule(places=some_leases, lease_ms=st.none() | durations)
     def extend(self, places, lease_ms):
         items, leases = self.pick(places)
+        if any(self.model.is_overdue(lease) for lease in leases):
+            return  # its backoff may have ended at a random moment, which nothing shows
         expected = [self.model.extend(lease, lease_ms) for lease in leases]
         deleted = [
             item["lease"]
@@ -265,6 +303,9 @@ class Conversation(RuleBasedStateMachine):
         if deletes and any(query.values()):
             reply = self.queue.api.delete(f"{self.queue.path}/items", **query)
             reply.expect(deleted=sum(map(self.model.delete, chosen)), next=None)
+            if not (state or only):  # the finished keys go too
+                for key in [key for key in self.model.finished_at if key.startswith(prefix)]:
+                    self.model.delete(key)
 
     @rule(key=st.sampled_from(KEYS))
     def delete_if_unchanged(self, key):
@@ -279,47 +320,42 @@ class Conversation(RuleBasedStateMachine):
     @rule(ms=durations)
     def pass_time(self, ms):
         self.last_put = None
-        self.queue.pass_time(ms)
-        self.model.pass_time(ms)
+        while ms:
+            step = min(ms, self.model.sure_for_ms())
+            self.wait(step)
+            self.model.pass_time(step)
+            self.learn_backoffs()
+            # A group whose lease has run out gets its turn when a request finds that.
+            self.queue.counts().expect(**self.model.summary())
+            ms -= step
 
     @invariant()
     def looks_like_the_model(self):
         model = self.model
         self.tick()
-        expected = [(k, model.latest[k].value, model.state(k)) for k in sorted(model.latest)]
         items = self.queue.walk(place=True)
-        assert [(i["key"], i["value"], i["state"]) for i in items] == expected
+        assert_shown(items, [model.item(key) for key in model.keys()])
         for item in items:
-            key, lease = item["key"], model.leases.get(item["key"])
-            self.shown.setdefault(key, (item["tag"], model.appearance(key)))
-            assert item["attempts"] == model.latest[key].attempts
-            assert item.get("group") == model.latest[key].group
-            assert item.get("holder") == (lease and lease.holder)
-            assert item.get("leasedForMs", 0) == self.ms_held(key)
+            self.shown.setdefault(item["key"], (item["tag"], model.appearance(item["key"])))
         places = {item["key"]: item["place"] for item in items}
         assert all(line == sorted(line, key=places.get) for line in model.lines().values())
         if self.has_groups:
             assert self.queue.groups() == model.groups()
-        self.queue.counts().expect(
-            **model.counts(),
-            oldestAgeMs=model.oldest_age_ms(),
-            puts=model.puts,
-            acked=model.acked,
-            paused=bool(model.settings.get("paused")),
-            oldestLeaseMs=max(map(self.ms_held, model.latest), default=0),
-        )
-
-    def ms_held(self, key):
-        lease = self.model.leases.get(key)
-        return self.model.now - lease.began_at if lease else 0
+        self.queue.counts().expect(**model.summary())
 
     def teardown(self):
         """Whatever happened, the queue can be drained, and then holds only what expires."""
+        if isinstance(failure := sys.exc_info()[1], AssertionError):
+            self.failures.append(failure)
+            return
         self.queue.set(paused=None, rate=None, perGroup=None)
-        self.queue.pass_time(HOUR)
+        self.wait(3 * HOUR)
         self.queue.post("redrive")
         while self.queue.take():
             pass
+        for item in self.queue.walk():
+            assert "cron" in item or "expiresAt" in item and item["state"] == "dead"
+            self.queue.delete(item["key"])
         assert all(re.match("meta|version|output|repl", name) for name in self.queue.stored())
         self.queue.api.delete(self.queue.path)
         assert self.queue.stored() == []
@@ -330,16 +366,19 @@ def test_a_queue_behaves_like_the_model(timed_stack, running):
     a failure is reported as it was found."""
     shrinks = os.environ.get("TEST_MODEL_SHRINK") != "0"
     own = timed_stack("--max-attempts", MAX_ATTEMPTS, web=None)
-    own.api = Direct(running(own.fastcgi()))
-    run_state_machine_as_test(
-        seed(int(os.environ.get("TEST_MODEL_SEED", 1)))(lambda: Conversation(own)),
-        settings=settings(
-            max_examples=int(os.environ.get("TEST_MODEL_RUNS", 25)),
-            stateful_step_count=40,
-            deadline=None,
-            database=None,
-            phases=[Phase.generate, Phase.shrink] if shrinks else [Phase.generate],
-            report_multiple_bugs=False,
-            suppress_health_check=list(HealthCheck),
-        ),
+    own.api = running(contextlib.closing(Direct(own)))
+    search = settings(
+        max_examples=int(os.environ.get("TEST_MODEL_RUNS", 25)),
+        stateful_step_count=40,
+        deadline=None,
+        database=None,
+        phases=[Phase.generate, Phase.shrink] if shrinks else [Phase.generate],
+        report_multiple_bugs=False,
+        suppress_health_check=list(HealthCheck),
     )
+    seeded, failures = seed(int(os.environ.get("TEST_MODEL_SEED", 1))), []
+    try:
+        run_state_machine_as_test(seeded(lambda: Conversation(own, failures)), settings=search)
+    except Flaky as flaky:
+        # Hypothesis hides a failure that does not come again, as after a random backoff.
+        raise (failures[-1] if failures else flaky)

@@ -1,4 +1,4 @@
-"""Whose turn it may be, for queue_model.py.
+"""Whose turn it may be.
 
 A group joins the back when it is served, or when it gets work. The manual leaves two things open:
 the order of groups that get work together, and whether a group keeps its place while it is at a
