@@ -82,12 +82,20 @@ def test_an_expired_lease_is_lost():
     assert broken_rules(*LEASED, loss(5, 0), use(13, "A")) == {"dead_lease_honoured"}
 
 
-def test_a_timeout_ends_a_lease_however_it_is_extended():
+def test_a_timeout_ends_a_lease_until_an_extend_finds_it_lifted():
     limited = put(1, 1), claim(2, 1, "A")._replace(timeout=4)
-    extended = *limited, use(5, "A", "extend", result="extended")
-    assert broken_rules(*extended, claim(7, 1, "B"), use(8, "B")) == set()
+    assert broken_rules(*limited, claim(7, 1, "B"), use(8, "B")) == set()
     assert broken_rules(*limited, claim(5, 1, "B"), use(8, "B")) == {"two_live_leases"}
-    assert broken_rules(*extended, use(7, "A")) == {"dead_lease_honoured"}
+    assert broken_rules(*limited, use(7, "A")) == {"dead_lease_honoured"}
+    assert broken_rules(*limited, use(5, "A", "extend", result="extended"), use(7, "A")) == set()
+
+
+def test_a_timeout_that_is_set_under_a_lease_counts_from_an_extend():
+    limit = Setting("q", 3, 3.5, {"timeoutMs": 4000}, OK)
+    extend, second = use(7, "A", "extend", result="lost"), (claim(13, 1, "B"), use(14, "B"))
+    assert broken_rules(*LEASED, limit, extend, *second) == set()
+    assert broken_rules(*LEASED, extend, *second) == {"live_lease_lost"}
+    assert broken_rules(*LEASED, limit, use(7, "A", result="lost"), *second) == {"live_lease_lost"}
 
 
 def test_a_used_lease_is_lost():

@@ -8,12 +8,17 @@ from .common import CLOCK_SLACK, grouped
 
 
 class Lease:
-    """A delivery, and all that its consumer then tried."""
+    """A delivery, and all that its consumer then tried.
 
-    def __init__(self, claim, uses, removals):
+    An extend takes the queue's time limit anew. That may be the shortest it ever had, or none.
+    """
+
+    def __init__(self, claim, uses, removals, shortest_timeout):
         self.claim = claim
-        self.timeout = claim.timeout or math.inf
         self.uses = [use for use in uses if use.outcome != REFUSED]
+        self.timeout = claim.timeout or math.inf
+        is_extended = any(use.action == "extend" for use in self.uses)
+        self.least_timeout = min(self.timeout, shortest_timeout if is_extended else math.inf)
         self.honoured = [use for use in self.uses if use.outcome == OK and use.result != "lost"]
         self.possible = [use for use in self.uses if use.outcome == UNKNOWN] + self.honoured
         self.acks = [use for use in self.possible if use.action == "ack"]
@@ -32,7 +37,7 @@ class Lease:
         """The lease was live at least until then."""
         renewals = [use for use in self.honoured if use.action == "extend"]
         expiry = max(op.start for op in [self.claim, *renewals]) + self.claim.seconds
-        expiry = min(expiry, self.claim.start + self.timeout) - CLOCK_SLACK
+        expiry = min(expiry, self.claim.start + self.least_timeout) - CLOCK_SLACK
         releases = [ending.start for ending in self.endings]
         return max([min([expiry, *releases]), *(use.start for use in self.honoured)])
 
@@ -40,15 +45,17 @@ class Lease:
         """When it expired at the latest, given what was sent before that time."""
         renewals = [use for use in self.possible if use.action == "extend" and use.start < before]
         ends = [math.inf if use.outcome == UNKNOWN else use.end for use in renewals]
-        expiry = max([self.claim.end, *ends]) + self.claim.seconds
-        return min(expiry, self.claim.end + self.timeout) + CLOCK_SLACK
+        if renewals:
+            return max(ends) + self.claim.seconds + CLOCK_SLACK
+        return self.claim.end + min(self.claim.seconds, self.timeout) + CLOCK_SLACK
 
 
 class KeyFacts:
     """The records of one key."""
 
-    def __init__(self, records, uses, upkeep, losses):
-        self.losses = losses
+    def __init__(self, key, records, queue):
+        self.losses = losses = queue.losses
+        upkeep = [each for each in queue.upkeep if key.startswith(each.prefix)]
         self.removals = [each for each in upkeep if each.action != "redrive"]
         self.redrives = [each for each in upkeep if each.action == "redrive"]
         self.outputs = of_kind(Output, records)
@@ -58,7 +65,10 @@ class KeyFacts:
         self.kept = list(filter(losses.spare_durable, self.accepted))
         self.collects = any(put.collects for put in self.puts.values())
         self.claims = sorted(of_kind(Claim, records), key=lambda claim: claim.start)
-        self.leases = [Lease(claim, uses[claim.lease], self.removals) for claim in self.claims]
+        self.leases = [
+            Lease(claim, queue.uses[claim.lease], self.removals, queue.shortest_timeout)
+            for claim in self.claims
+        ]
         self.leases_by_value = {}
         for lease in self.leases:
             for value in lease.claim.values:
@@ -90,10 +100,10 @@ class QueueFacts:
         self.jobs = of_kind(Job, records)
         self.records = records = [*records, *puts_of_jobs(self.jobs, self.claims)]
         self.settings = sorted(of_kind(Setting, records), key=lambda setting: setting.start)
-        uses = grouped(of_kind(LeaseUse, records), lambda use: use.lease)
-        upkeep = [each for each in of_kind(Upkeep, records) if each.outcome != REFUSED]
-        self.keys = [
-            KeyFacts(own, uses, [each for each in upkeep if key.startswith(each.prefix)], losses)
-            for key, own in grouped(of_kind((Put, Claim, Output), records), lambda r: r.key).items()
-        ]
+        timeouts = (setting.changes.get("timeoutMs") for setting in self.settings)
+        self.shortest_timeout = min(filter(None, timeouts), default=math.inf) / 1000
+        self.uses = grouped(of_kind(LeaseUse, records), lambda use: use.lease)
+        self.upkeep = [each for each in of_kind(Upkeep, records) if each.outcome != REFUSED]
+        by_key = grouped(of_kind((Put, Claim, Output), records), lambda record: record.key)
+        self.keys = [KeyFacts(key, own, self) for key, own in by_key.items()]
         self.leases = [lease for key in self.keys for lease in key.leases]
