@@ -3,6 +3,8 @@
 
 #include "base/slice.h"
 
+#include <assert.h>
+
 typedef struct {
     char *data;
     size_t length;
@@ -23,6 +25,7 @@ static inline void buffer_add(buffer *self, slice bytes)
 {
     if (!bytes.length)
         return;
+    assert(bytes.data); /* an absent slice is empty */
     memcpy(buffer_reserve(self, bytes.length), bytes.data, bytes.length);
     self->length += bytes.length;
 }
