@@ -67,7 +67,7 @@ globalThis.clock = (() => {
   }, TICK_MS).unref?.();
 
   for (const source of [Date, performance]) {
-    const origin = source.now();
+    const origin = Math.ceil(source.now()); // Sums of fractions could fall short of a deadline.
     // In Node 18, performance.now cannot be assigned to.
     Object.defineProperty(source, "now", { value: () => origin + elapsed, writable: true });
   }
