@@ -196,6 +196,9 @@ class Cluster(Group):
         names = (f"test-{uuid.uuid4().hex[:12]}" for _ in itertools.count())
         return next(name for name in names if self.master_of(self.slot_of(name, kind)) is master)
 
+    def epoch_of(self, node):
+        return int(re.search(r"cluster_current_epoch:(\d+)", self.tell(node, "info"))[1])
+
     def reshard(self, slot, target=None, midway=lambda: None):
         """Moves a slot as redis-cli does, by default to the next master, and returns the target.
 
@@ -210,6 +213,9 @@ class Cluster(Group):
         while keys := self.tell(source, "getkeysinslot", slot, 1):
             source.client.migrate("127.0.0.1", target.url_port, keys, 0, 10000, auth=self.password)
             midway()
+        # A target that has not heard of the source's last move would take too low an epoch. The two
+        # would then each say that the other has the slot.
+        wait_until(lambda: self.epoch_of(target) >= self.epoch_of(source), "the epoch to spread")
         for node in dict.fromkeys([target, source, *masters]):
             self.tell(node, "setslot", slot, "node", target_id)
         return target
