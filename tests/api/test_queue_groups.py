@@ -1,5 +1,7 @@
 """Groups: their turns, their limits, and what shows them. test_queue_model.py covers the rest."""
 
+import re
+
 import pytest
 from queues import HOUR, MINUTE, Queue, keys, numbered
 from together import send_together
@@ -118,7 +120,8 @@ def test_a_claim_gets_past_the_groups_that_it_has_filled_at_a_higher_priority(q)
     assert keys(q.claim(max=21))[20:] == ["other"]
 
 
-def test_groups_that_are_over_a_lowered_rate_hold_up_no_other_and_stir_no_claim(q):
+def test_groups_that_are_over_a_lowered_rate_hold_up_no_other_and_stir_no_claim(timed_stack, queue):
+    q = Queue(timed_stack("--log-level", "debug"), queue)
     q.set(perGroup={"rate": {"max": 2, "perMs": HOUR}})
     for prefix in "ab":
         q.put_all(one_each(20, prefix))
@@ -131,11 +134,10 @@ def test_groups_that_are_over_a_lowered_rate_hold_up_no_other_and_stir_no_claim(
     q.put("other", group="other")
     assert keys(q.claim(max=1)) == ["other"]
     (waiting,) = q.start_waiting(waitMs=100)
-    before = q.stack.redis.calls("evalsha")
-    q.stack.clock.advance(50)
-    assert q.stack.redis.calls("evalsha") == before
-    q.stack.clock.advance(51)
+    q.stack.clock.advance(101)
     waiting.reply().expect(items=[])
+    # A count of calls would not do: a routine look or a Cluster's late message may add one.
+    assert set(re.findall(r"next try in (\d+) ms", q.stack.tidings.log())) == {"5000"}
 
 
 FREEING = {

@@ -5,7 +5,7 @@ import subprocess
 
 import pytest
 
-from harness import Clock, Redis, run_tidings
+from harness import Clock, Redis, run_tidings, wait_until
 from harness.relay import HidingRelay
 from harness.topologies import Cluster
 
@@ -129,6 +129,9 @@ def test_a_backup_is_not_taken_for_a_replica(running, private_stack, tmp_path, p
     earlier.clock.advance(NOTICE_MS)
     for step in "backup", "restart":
         if step == "restart":
+            wait_until(
+                lambda: not redis.client.info()["rdb_bgsave_in_progress"], "the backup's end"
+            )
             redis.client.save()
             redis.restart()
             earlier.clock.run(2000)
