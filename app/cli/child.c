@@ -191,6 +191,11 @@ void child_stop(child *self)
     kill(-self->pid, SIGCONT);
 }
 
+void child_kill(child *self)
+{
+    self->kill_at_ms = clock_ms();
+}
+
 int64_t child_grace_left_ms(const child *self)
 {
     int64_t left_ms = self->kill_at_ms - clock_ms();

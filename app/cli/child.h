@@ -28,6 +28,9 @@ void child_read(child *);
 /* Sends the session SIGTERM. After three seconds, child_has_ended() sends it SIGKILL. */
 void child_stop(child *);
 
+/* Ends the grace of a child that has been stopped. */
+void child_kill(child *);
+
 /* How long it is until that SIGKILL, or 0. */
 int64_t child_grace_left_ms(const child *);
 

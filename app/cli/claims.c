@@ -52,7 +52,7 @@ static void run_command(worker *self, job *which)
     }
 }
 
-/* After a timeout the server offers a key again without waiting for its processes to end. */
+/* Once a lease is lost, the server offers its key again, though the processes may live on. */
 static job *earlier_run(worker *self, const job *next)
 {
     for (job *each = self->jobs; each < self->jobs_end; each++)

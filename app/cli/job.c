@@ -16,6 +16,7 @@ enum {
     EXIT_GIVE_UP = EX_DATAERR,
     HTTP_GONE = 410,
     HEAD_START_MS = 1000, /* the server times an attempt from before its reply has reached us */
+    LONGEST_NOTICE_MS = 3000,
 };
 
 bool job_accept(job *self, slice json)
@@ -140,6 +141,19 @@ static void time_out(job *self)
     job_stop(self, VERDICT_TIMED_OUT, message);
 }
 
+/* At the limit another worker may get the key, so a command must be gone by then. It is stopped
+ * with some notice, the last quarter of which is a margin for the claim's delay and our own. */
+static void enforce_time_limit(job *self)
+{
+    int64_t left_ms = time_left_ms(self);
+    int64_t notice_ms = is_post(self) ? 0 : self->claimed.timeout_ms / 10;
+    notice_ms = notice_ms < LONGEST_NOTICE_MS ? notice_ms : LONGEST_NOTICE_MS;
+    if (left_ms <= notice_ms)
+        time_out(self);
+    if (left_ms <= notice_ms / 4 && self->state == JOB_RUNNING && !is_post(self))
+        child_kill(&self->process);
+}
+
 void job_lose(job *self)
 {
     if (job_is_late(self))
@@ -203,8 +217,7 @@ static void note_end(job *self)
 
 void job_check(job *self, bool can_wait)
 {
-    if (time_left_ms(self) <= 0)
-        time_out(self);
+    enforce_time_limit(self);
     if (self->state == JOB_RUNNING && has_ended(self))
         note_end(self);
     if (self->state != JOB_PRINTING)

@@ -55,7 +55,7 @@ void job_lose(job *);
 /* Whether its time limit is near enough to be why its lease was lost. */
 bool job_is_late(const job *);
 
-/* Stops a job at its time limit. Moves on to JOB_FINISHED once it has ended and its output is
+/* Stops a job by its time limit. Moves on to JOB_FINISHED once it has ended and its output is
  * written. If there is no waiting for the output, the item is released. */
 void job_check(job *, bool can_wait);
 

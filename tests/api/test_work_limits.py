@@ -51,13 +51,13 @@ def test_exit_status_65_gives_up_at_once(q, work):
 
 
 @pytest.mark.parametrize("lease", ["1h", "9s"])
-def test_a_job_is_stopped_at_its_time_limit_with_its_group(q, work, lease):
+def test_a_job_is_stopped_before_its_time_limit_with_its_group(q, work, lease):
     q.set(timeoutMs=5000, maxAttempts=1)
     q.put("a")
     worker = work(HANGS, "--lease", lease)
     pids = worker.read("a-1").split()
-    q.stack.clock.advance(4999)
-    wait_until(lambda: q.item("a")["leaseEndsInMs"] == 1)
+    q.stack.clock.advance(4499)
+    wait_until(lambda: q.item("a")["leaseEndsInMs"] == 501)
     assert all(is_alive(int(pid)) for pid in pids)
     q.stack.clock.advance(1)
     wait_until_gone(*pids)
@@ -66,22 +66,50 @@ def test_a_job_is_stopped_at_its_time_limit_with_its_group(q, work, lease):
     q.item("a").expect(state="dead", attempts=1, error="timed out")
 
 
-@pytest.mark.parametrize("wrapper", ["", "timeout 100"], ids=["same group", "another group"])
-def test_a_key_is_not_started_while_its_last_run_is_dying(q, work, wrapper):
-    q.set(timeoutMs=5000, backoff={"firstMs": 1})
-    q.put_all([{"key": "old", "dead": True}, {"key": "a"}])
-    deaf = f"""{wrapper} sh -c 'trap "" TERM; {HANGS}'"""
-    worker = work(f"[ $ITEM_ATTEMPT = 2 ] && echo >again || {deaf}; true", "--jobs=2")
+@pytest.fixture(params=["", "timeout 100"], ids=["same group", "another group"])
+def deaf(request):
+    """A command that only SIGKILL ends."""
+    return f"""{request.param} sh -c 'trap "" TERM; {HANGS}'"""
+
+
+@pytest.mark.parametrize("limit, term_at, kill_at", [(5000, 4500, 4875), (60_000, 57_000, 59_250)])
+def test_a_deaf_job_is_gone_before_its_lease_ends(q, work, deaf, limit, term_at, kill_at):
+    q.set(timeoutMs=limit, maxAttempts=1)
+    q.put("a")
+    worker = work(f"{deaf}; true", "--lease", "1h")
     pids = worker.read("a-1").split()
-    q.stack.clock.advance(5000)
+    q.stack.clock.advance(term_at)
     worker.says("timed out")
+    q.stack.clock.advance(kill_at - term_at - 1)
+    assert q.claim() == [] and all(is_alive(int(pid)) for pid in pids)
     q.stack.clock.advance(1)
+    wait_until_gone(*pids)
+    assert worker.status() == 4
+    q.item("a").expect(state="dead", attempts=1, error="timed out")
+
+
+def test_a_key_is_not_started_while_its_last_run_is_dying(q, work, deaf):
+    q.put("a")
+    worker = work(f"[ -e a-1 ] && echo >again || {deaf}; true", "--jobs=2")
+    pids = worker.read("a-1").split()
+    q.release("a")
     wait_until(lambda: q.item("a").json.get("readyInMs", 0) > 1, "the item to be put off")
-    q.item("a").expect(attempts=1)
+    q.item("a").expect(attempts=0)
     assert all(is_alive(int(pid)) for pid in pids) and not (worker.dir / "again").exists()
     q.stack.clock.advance(3000)
     wait_until_gone(*pids)
-    assert status_in_time(q, worker) == 0, "a timeout is no death"
+    assert status_in_time(q, worker) == 0
+    q.counts().expect(acked=1)
+
+
+def test_a_timeout_that_the_server_notices_first_is_no_death(q, work):
+    q.set(timeoutMs=5000, backoff={"firstMs": 1})
+    q.put_all([{"key": "old", "dead": True}, {"key": "a"}])
+    worker = work(f"[ $ITEM_ATTEMPT = 2 ] || {{ {HANGS}; }}")
+    worker.read("a-1")
+    q.stack.clock.advance(5000)
+    worker.says("timed out")
+    assert status_in_time(q, worker) == 0
     q.counts().expect(acked=1)
 
 
