@@ -43,7 +43,7 @@ bool channel_is_ready(const channel *line)
     return !line->on_end && clock_ms() >= line->resume_ms;
 }
 
-static void start(worker *self, channel *line, end_handler *on_end)
+void channel_send(worker *self, channel *line, end_handler *on_end)
 {
     INVARIANT(!line->on_end);
     line->on_end = on_end;
@@ -55,7 +55,7 @@ static void start(worker *self, channel *line, end_handler *on_end)
 void channel_get(worker *self, channel *line, slice path, end_handler *on_end)
 {
     call_prepare_get(&line->request, path, 0);
-    start(self, line, on_end);
+    channel_send(self, line, on_end);
 }
 
 json_writer *channel_begin_body(channel *line)
@@ -72,7 +72,9 @@ void channel_post(worker *self, channel *line, json_writer *json, const char *ro
     json_close_object(json);
     json_writer_free(json);
     call_prepare_post(&line->request, route, line == &self->channels[CLAIMS] ? CLAIM_WAIT_MS : 0);
-    start(self, line, on_end);
+    if (line == &self->channels[LOGS])
+        call_make_repeatable(&line->request);
+    channel_send(self, line, on_end);
 }
 
 void worker_fail(worker *self, const char *problem)
@@ -90,6 +92,14 @@ size_t worker_held(const worker *self)
     for (const job *each = self->jobs; each < self->jobs_end; each++)
         count += each->state != JOB_FREE;
     return count;
+}
+
+job *worker_job_with_lease(worker *self, slice lease)
+{
+    for (job *each = self->jobs; each < self->jobs_end; each++)
+        if (slice_equal(buffer_slice(&each->claimed.lease), lease))
+            return each;
+    return NULL;
 }
 
 /* A renewal or a report is of no use once the lease has ended, so it cannot wait as a claim can. */

@@ -67,6 +67,12 @@ static bool open_input(slice bytes, int *file)
     return *file >= 0 && write_all(*file, bytes) && !lseek(*file, 0, SEEK_SET);
 }
 
+static bool watch_pipe(child *self, int operation, int descriptor)
+{
+    struct epoll_event readable = {.events = EPOLLIN, .data.ptr = self};
+    return !epoll_ctl(self->command->epoll, operation, descriptor, &readable);
+}
+
 static bool open_pipe(child *self, int *ours, int *theirs)
 {
     int ends[2];
@@ -74,9 +80,7 @@ static bool open_pipe(child *self, int *ours, int *theirs)
         return false;
     *ours = ends[0];
     *theirs = ends[1];
-    struct epoll_event readable = {.events = EPOLLIN, .data.ptr = self};
-    return !fcntl(*ours, F_SETFL, O_NONBLOCK) &&
-           !epoll_ctl(self->command->epoll, EPOLL_CTL_ADD, *ours, &readable);
+    return !fcntl(*ours, F_SETFL, O_NONBLOCK) && watch_pipe(self, EPOLL_CTL_ADD, *ours);
 }
 
 static void close_descriptor(int *descriptor)
@@ -100,7 +104,7 @@ int child_start(child *self, const program *command, char **arguments, slice inp
     int streams[] = {-1, STDOUT_FILENO, -1};
     *self = (child){.command = command, .lifeline = {-1, -1}, .output_pipe = -1, .error_pipe = -1};
     self->result = result;
-    bool shares_output = command->runs_alone && !command->captures_output;
+    bool shares_output = command->runs_alone && !command->captures_output && !result->log.is_open;
     bool is_ready = open_input(input, &streams[0]) && !pipe2(self->lifeline, O_CLOEXEC) &&
                     open_pipe(self, &self->error_pipe, &streams[2]) &&
                     (shares_output || open_pipe(self, &self->output_pipe, &streams[1]));
@@ -126,7 +130,7 @@ static slice read_pipe(int *descriptor)
 static void pass_on(const child *self, line_buffer *lines, slice bytes)
 {
     if (self->command->runs_alone)
-        output_pass_on(lines->descriptor, lines->source, bytes);
+        lines_pass_on(lines, bytes);
     else
         lines_add(lines, bytes);
 }
@@ -134,6 +138,7 @@ static void pass_on(const child *self, line_buffer *lines, slice bytes)
 static bool read_output(child *self)
 {
     slice bytes = read_pipe(&self->output_pipe);
+    logbook_add(&self->result->log, bytes);
     if (self->command->captures_output)
         transcript_add_output(self->result, bytes);
     else
@@ -151,8 +156,17 @@ static bool read_error(child *self)
 
 void child_read(child *self)
 {
-    read_output(self);
+    if (!logbook_is_backed_up(&self->result->log))
+        read_output(self);
     read_error(self);
+}
+
+void child_keep_pace(child *self)
+{
+    bool must_wait = logbook_is_backed_up(&self->result->log);
+    if (must_wait != self->is_held_up && self->output_pipe >= 0 &&
+        watch_pipe(self, must_wait ? EPOLL_CTL_DEL : EPOLL_CTL_ADD, self->output_pipe))
+        self->is_held_up = must_wait;
 }
 
 /* A daemon that left the group may hold a pipe open, and write to it for ever. */
@@ -219,6 +233,7 @@ bool child_has_ended(child *self)
         return false;
     drain(self, read_output, &self->output_lines);
     drain(self, read_error, &self->error_lines);
+    logbook_end(&self->result->log);
     close_pipes(self);
     return true;
 }

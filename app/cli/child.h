@@ -12,8 +12,9 @@ typedef struct {
     pid_t pid;
     int lifeline[2];             /* a pipe whose closing kills the group */
     int output_pipe, error_pipe; /* -1 once closed */
-    transcript *result;          /* gets standard error, and standard output if that is captured */
+    transcript *result; /* gets standard error, and standard output if captured or logged */
     line_buffer output_lines, error_lines;
+    bool is_held_up; /* its standard output is not being read */
     bool has_exited; /* the first process; others of its group may live on */
     int status;      /* as from wait() */
     int64_t kill_at_ms;
@@ -24,6 +25,9 @@ int child_start(child *, const program *, char **arguments, slice input, transcr
 
 /* Takes in some of what the pipes hold. */
 void child_read(child *);
+
+/* Leaves standard output unread while the log is backed up, and takes it up again after. */
+void child_keep_pace(child *);
 
 /* Sends the session SIGTERM. After three seconds, child_has_ended() sends it SIGKILL. */
 void child_stop(child *);

@@ -37,8 +37,19 @@ static bool may_start(const worker *self)
     return !self->is_stopping && clock_ms() >= self->failure.at_ms + self->failure.pause_ms;
 }
 
+static void open_log(worker *self, job *which)
+{
+    which->result.log.is_open = which->claimed.has_log;
+    if (!which->claimed.has_log && !self->has_met_unlogged_item)
+        job_say(which, "it was put without \"log\":true, so it runs with no log, as will others "
+                       "like it");
+    self->has_met_unlogged_item |= !which->claimed.has_log;
+}
+
 static void run_command(worker *self, job *which)
 {
+    if (self->chosen->log)
+        open_log(self, which);
     int error = job_run(which, &self->command);
     if (which->state == JOB_RUNNING) {
         self->has_started = true;

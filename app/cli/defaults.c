@@ -28,6 +28,8 @@ bool defaults_write(buffer *out, const options *chosen)
     json_open_object(json, NULL);
     if (chosen->collect)
         json_put_boolean(json, "collect", true);
+    if (chosen->log)
+        json_put_boolean(json, "log", true);
     bool valid = write_text(json, "group", "--group", chosen->group) &&
                  write_text(json, "cron", "--cron", chosen->cron) &&
                  write_text(json, "timeZone", "--time-zone", chosen->time_zone) &&

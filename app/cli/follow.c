@@ -1,4 +1,5 @@
 /* follow: prints a board's events, page after page. */
+#include "base/encoding.h"
 #include "cli/commands.h"
 #include "cli/pages.h"
 #include "cli/terminal.h"
@@ -91,18 +92,101 @@ static int follow(call *request, buffer *path, place at)
     return EXIT_FAILURE;
 }
 
+/* QUEUE~KEY, as against QUEUE~, which is an ordinary board to its readers. */
+static bool is_job_log(const remote *board)
+{
+    slice path = buffer_slice(&board->path), name = NO_SLICE;
+    while (path.data)
+        name = slice_split(&path, '/');
+    buffer space = {0};
+    slice key = percent_decode(buffer_reserve(&space, name.length), name, false);
+    slice_split(&key, '~');
+    bool has_key = key.length;
+    buffer_free(&space);
+    return has_key;
+}
+
+/* Even the beginning becomes a cursor, since only that tells when an empty log goes. */
+static bool find_log(call *request, const char *from, buffer *path, bool *exists)
+{
+    bool found = find_cursor(request, from, path) && page_get(request, &request->server->path, 0);
+    *exists = slice_is(call_member(request, "finite"), "true");
+    return found;
+}
+
+static slice last_event(const call *request)
+{
+    slice last = SLICE("{}");
+    for (slice rest = call_elements(request, "events"), each; json_next_element(&rest, &each);)
+        last = each;
+    return last;
+}
+
+/* A reader that started at the end has not had the event that closed the log. */
+static int report_end(call *request, buffer *path)
+{
+    if (!call_elements(request, "events").length) {
+        start_at(request, "events", "-1", path);
+        if (!page_get(request, path, POLL_WAIT_MS))
+            return EXIT_FAILURE;
+    }
+    slice event = last_event(request), end = json_member(event, "job");
+    if (slice_is(json_member(event, "truncated"), "true"))
+        say("the log had no room for all of the job's events, or for its output");
+    if (slice_is(end, "\"done\""))
+        return EXIT_SUCCESS;
+    if (slice_is(end, "\"dead\"")) {
+        say("the job is dead; its item in the queue has the error");
+        return EXIT_DEAD_ITEMS;
+    }
+    bool is_deleted = slice_is(end, "\"deleted\"");
+    say(is_deleted ? "the job was deleted" : "the log was replaced before its end could be read");
+    return is_deleted ? EXIT_DELETED : EXIT_RELOAD;
+}
+
+/* A log drops no events, so a reload means that this one is gone. The key may have a new one. */
+static int follow_job(call *request, buffer *path, const char *from)
+{
+    bool exists;
+    if (!find_log(request, from, path, &exists))
+        return EXIT_FAILURE;
+    if (!exists)
+        say("there is no such log yet; waiting for the key to be put with \"log\":true");
+    while (page_get(request, path, POLL_WAIT_MS) && print_events(request)) {
+        bool has_lost = slice_is(call_member(request, "pleaseReload"), "true");
+        if (!has_lost && slice_is(call_member(request, "closed"), "true"))
+            return report_end(request, path);
+        pause_as_asked(request);
+        page_next(request, path);
+        if (!has_lost)
+            continue;
+        if (!find_log(request, "0", path, &exists))
+            break;
+        if (!exists) {
+            say("the log is gone: its queue was deleted, or the job ended over an hour ago");
+            return EXIT_DELETED;
+        }
+        say("the key has a new log; following that from its beginning");
+    }
+    return EXIT_FAILURE;
+}
+
+static int follow_board(call *request, buffer *path, const char *from)
+{
+    place at = !from ? AT_BEGINNING : strcmp(from, "oldest") ? AT_CURSOR : AT_OLDEST;
+    if (at != AT_CURSOR)
+        start_at(request, "events", at == AT_BEGINNING ? "0" : "oldest", path);
+    bool has_start = at != AT_CURSOR || find_cursor(request, from, path);
+    return has_start ? follow(request, path, at) : EXIT_FAILURE;
+}
+
 int run_follow(remote *board, const options *chosen)
 {
     call request;
     call_open(&request, board);
     buffer path = {0};
-    place at = !chosen->from                    ? AT_BEGINNING
-               : strcmp(chosen->from, "oldest") ? AT_CURSOR
-                                                : AT_OLDEST;
-    if (at != AT_CURSOR)
-        start_at(&request, "events", at == AT_BEGINNING ? "0" : "oldest", &path);
-    bool has_start = at != AT_CURSOR || find_cursor(&request, chosen->from, &path);
-    int status = has_start ? follow(&request, &path, at) : EXIT_FAILURE;
+    int status = is_job_log(board) ? follow_job(&request, &path, chosen->from ? chosen->from : "0")
+                                   : follow_board(&request, &path, chosen->from);
     buffer_free(&path);
     call_close(&request);
     return status;

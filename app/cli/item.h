@@ -14,6 +14,7 @@ typedef struct {
     bool is_binary;
     bool is_schedule;
     bool can_expire;
+    bool has_log;
     bool is_last_attempt;
 } item;
 

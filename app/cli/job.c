@@ -116,6 +116,8 @@ void job_stop(job *self, job_verdict verdict, const char *reason)
         return;
     job_say(self, reason);
     self->verdict = verdict;
+    if (verdict == VERDICT_LOST)
+        logbook_close(&self->result.log);
     if (is_post(self))
         post_stop(&self->request);
     else
@@ -160,6 +162,21 @@ void job_lose(job *self)
         time_out(self);
     else
         job_stop(self, VERDICT_LOST, "the lease was lost; stopping the job");
+}
+
+void job_cancel(job *self)
+{
+    logbook_close(&self->result.log);
+    if (job_is_late(self))
+        time_out(self);
+    else
+        job_stop(self, VERDICT_RELEASE,
+                 "the key was deleted, or the lease was lost; stopping the job");
+}
+
+bool job_awaits_log(const job *self)
+{
+    return self->state == JOB_PRINTING && logbook_is_pending(&self->result.log);
 }
 
 static job_verdict fail(job *self, const char *cause, bool is_final)
@@ -220,7 +237,7 @@ void job_check(job *self, bool can_wait)
     enforce_time_limit(self);
     if (self->state == JOB_RUNNING && has_ended(self))
         note_end(self);
-    if (self->state != JOB_PRINTING)
+    if (self->state != JOB_PRINTING || job_awaits_log(self))
         return;
     bool is_written = output_has_written(self->process.output_lines.end);
     bool owes_output = self->verdict == VERDICT_ACK && !is_written;

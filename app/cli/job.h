@@ -3,7 +3,8 @@
  *
  *     FREE -> RUNNING -> PRINTING -> FINISHED <-> REPORTING -> FREE
  *
- * A job is PRINTING while its output is in the backlog: acknowledged then, it could be lost.
+ * A job is PRINTING while its output is in the backlog, or on its way to the log: acknowledged
+ * then, it could be lost.
  * A report that meets an outage goes back to FINISHED, and is sent again while the lease lasts. */
 #pragma once
 
@@ -52,11 +53,17 @@ void job_stop(job *, job_verdict, const char *reason);
 /* Stops a job whose lease the server has ended. */
 void job_lose(job *);
 
+/* Stops a job whose log answered `lost`. That may mean a deleted key, so the lease is released. */
+void job_cancel(job *);
+
+/* Whether it has ended, and has lines that its log has yet to store. */
+bool job_awaits_log(const job *);
+
 /* Whether its time limit is near enough to be why its lease was lost. */
 bool job_is_late(const job *);
 
 /* Stops a job by its time limit. Moves on to JOB_FINISHED once it has ended and its output is
- * written. If there is no waiting for the output, the item is released. */
+ * written and logged. If there is no waiting for it to be written, the item is released. */
 void job_check(job *, bool can_wait);
 
 void job_write_output(const job *, json_writer *);

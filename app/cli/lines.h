@@ -15,5 +15,8 @@ typedef struct {
 /* Passes on the lines that are now whole. A MiB is the most that it holds back. */
 void lines_add(line_buffer *, slice bytes);
 
+/* Passes on the bytes at once, for a command that runs alone. */
+void lines_pass_on(line_buffer *, slice bytes);
+
 /* Passes on the rest as it is, and frees it. */
 void lines_flush(line_buffer *);

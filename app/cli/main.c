@@ -37,7 +37,9 @@ static const command commands[] = {
      "back."},
     {"follow", FOLLOW, run_follow, "boards", "URL [FLAG]...",
      "Prints a board's events as they come, one a line. Exits 0 at the end of a closed board, and\n"
-     "3 when events were lost."},
+     "3 when events were lost.\n\n"
+     "The board QUEUE~KEY is a job's log. At its end, exits 0 if the job is done, 4 if it is\n"
+     "dead, and 5 if it was deleted. QUEUE~ is the queue's history."},
 };
 
 static int print_help(const command *self)

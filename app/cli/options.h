@@ -15,6 +15,7 @@ typedef struct {
     bool help;
     const char *ca_file;
     int64_t retry_for_ms; /* 0 for ever */
+    bool log;             /* for put and work */
     bool lines, null, collect;
     const char *cron, *time_zone, *expires_at;
     int64_t jobs, lease_ms;

@@ -12,14 +12,6 @@ static bool is_listed(slice elements, slice wanted)
     return false;
 }
 
-static job *job_with_lease(worker *self, slice lease)
-{
-    for (job *each = self->jobs; each < self->jobs_end; each++)
-        if (slice_equal(buffer_slice(&each->claimed.lease), lease))
-            return each;
-    return NULL;
-}
-
 /* Jobs may have ended meanwhile, so results are matched with the leases that were sent. */
 static void on_renewed(worker *self, channel *line, call_outcome outcome)
 {
@@ -32,7 +24,7 @@ static void on_renewed(worker *self, channel *line, call_outcome outcome)
     slice leases = json_inside(json_member(buffer_slice(&line->request.body), "leases")), lease;
     slice results = call_elements(&line->request, "results"), result;
     while (json_next_element(&leases, &lease) && json_next_element(&results, &result)) {
-        job *which = job_with_lease(self, lease);
+        job *which = worker_job_with_lease(self, lease);
         if (!which)
             continue;
         which->renewed_ms = line->sent_ms;
@@ -79,7 +71,8 @@ void renewals_expire(worker *self)
             continue;
         self->may_have_dead_item = true;
         job_stop(each, VERDICT_LOST, "the lease could not be renewed; stopping the job");
-        if (each->state == JOB_FINISHED && self->queue->away_since_ms) {
+        bool needs_server = each->state == JOB_FINISHED || job_awaits_log(each);
+        if (needs_server && self->queue->away_since_ms) {
             job_say(each, "the lease ran out in the outage; the item may be delivered again");
             job_free(each);
         }

@@ -5,7 +5,7 @@
 
 #include <inttypes.h>
 
-#define COMMON_FIELDS "key keyBase64 value valueBase64 group priority version "
+#define COMMON_FIELDS "key keyBase64 value valueBase64 group priority version log "
 #define PLAIN_FIELDS COMMON_FIELDS "error runAt expiresAt collect"
 #define SCHEDULE_FIELDS COMMON_FIELDS "cron timeZone"
 

@@ -3,7 +3,7 @@
 
 #include "base/slice.h"
 
-enum { EXIT_USAGE = 2, EXIT_RELOAD = 3, EXIT_DEAD_ITEMS = 4 };
+enum { EXIT_USAGE = 2, EXIT_RELOAD = 3, EXIT_DEAD_ITEMS = 4, EXIT_DELETED = 5 };
 
 /* One line. Keys and replies are in these, so control characters are shown as question marks. */
 void say(const char *format, ...) __attribute__((format(printf, 1, 2)));

@@ -70,4 +70,5 @@ void transcript_free(transcript *self)
 {
     buffer_free(&self->output);
     buffer_free(&self->error);
+    logbook_close(&self->log);
 }

@@ -1,7 +1,8 @@
-/* What a job has to show for itself: the item's output, and its error. */
+/* What a job has to show for itself: the item's output, its error, and its log. */
 #pragma once
 
 #include "base/units.h"
+#include "cli/logbook.h"
 #include "json/output.h"
 
 enum { MAX_OUTPUT_BYTES = 256 * KIB, MAX_ERROR_BYTES = 4 * KIB };
@@ -10,6 +11,7 @@ typedef struct {
     buffer output; /* only the start is kept */
     buffer error;  /* only the end is kept */
     bool output_was_cut;
+    logbook log;
 } transcript;
 
 void transcript_add_output(transcript *, slice bytes);

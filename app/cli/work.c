@@ -126,12 +126,21 @@ static void check_jobs(worker *self)
     renewals_expire(self);
 }
 
+static void pace_commands(worker *self)
+{
+    for (job *each = self->jobs; each < self->jobs_end && self->chosen->log; each++)
+        if (each->state == JOB_RUNNING)
+            child_keep_pace(&each->process);
+}
+
 static void loop(worker *self, int signals)
 {
     while (self->signals < QUIT) {
         claims_send(self);
         reports_send(self);
         renewals_send(self);
+        logs_send(self);
+        pace_commands(self);
         bool is_claiming = self->channels[CLAIMS].on_end, is_holding = worker_held(self);
         bool has_more_to_say = output_blocked() >= 0 && self->signals < RELEASE;
         if (self->is_stopping && !is_claiming && !is_holding && !has_more_to_say)
@@ -231,6 +240,10 @@ static int run_posts(worker *self)
 {
     if (*self->chosen->program || self->chosen->replace) {
         say("--post takes the place of a command, so it goes with neither one nor --replace");
+        return EXIT_USAGE;
+    }
+    if (self->chosen->log) {
+        say("--log logs what a command prints, so it does not go with --post");
         return EXIT_USAGE;
     }
     bool valid = target_open(&self->destination, self->chosen->post, self->queue->ca_file);

@@ -1,5 +1,5 @@
-/* The state of `tidings work`, which work.c drives. claims.c, remainder.c, reports.c and
- * renewals.c keep it in step with the server, through channels.c. */
+/* The state of `tidings work`, which work.c drives. claims.c, remainder.c, reports.c,
+ * renewals.c and logs.c keep it in step with the server, through channels.c. */
 #pragma once
 
 #include "cli/call.h"
@@ -7,9 +7,9 @@
 
 typedef struct worker worker;
 
-/* Claims, reports and renewals each have a channel with one request at a time, so that a claim
- * which is waiting holds up nothing else. */
-typedef enum { CLAIMS, REPORTS, RENEWALS, CHANNEL_COUNT } channel_name;
+/* Claims, reports, renewals and logs each have a channel with one request at a time, so that a
+ * claim which is waiting holds up nothing else. */
+typedef enum { CLAIMS, REPORTS, RENEWALS, LOGS, CHANNEL_COUNT } channel_name;
 
 enum {
     /* Hanging up on a claim could lose a reply that is on its way, and leave its items leased. So
@@ -60,7 +60,9 @@ struct worker {
     bool has_dead_item;      /* an item died in its hands, or a tick was given up */
     bool may_have_dead_item; /* an attempt failed, and the server's word on it never came */
     bool is_stopping;        /* it claims no more, and ends once it holds nothing */
-    int signals;             /* how many have asked it to stop */
+    size_t log_turn;         /* counts through the jobs, as their lines are sent */
+    bool has_met_unlogged_item;
+    int signals; /* how many have asked it to stop */
     int status;
 };
 
@@ -73,6 +75,9 @@ void channels_close(worker *);
 void channels_receive(worker *);
 
 bool channel_is_ready(const channel *);
+
+/* Sends the request that the channel was last given. */
+void channel_send(worker *, channel *, end_handler *);
 void channel_get(worker *, channel *, slice path, end_handler *);
 
 /* Opens the object that channel_post() closes and sends. */
@@ -82,10 +87,15 @@ void channel_post(worker *, channel *, json_writer *, const char *route, end_han
 /* Says why, if it is the first failure, and has the worker stop. */
 void worker_fail(worker *, const char *problem);
 size_t worker_held(const worker *);
+job *worker_job_with_lease(worker *, slice lease);
 
 /* claims.c */
 
 void claims_send(worker *);
+
+/* logs.c */
+
+void logs_send(worker *);
 
 /* remainder.c */
 
