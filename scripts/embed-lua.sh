@@ -4,7 +4,8 @@
 # Turns each app/PART/lua/NAME.lua into the C constant PART_NAME_script, in OUT_DIR/scripts.c, and
 # leaves the text that Redis will run in OUT_DIR/PART_NAME.lua. redis_all_scripts has each text.
 #
-# The line `-- include PATH` stands for the file app/PATH, the first time that a script reaches it.
+# The line `-- include PATH` stands for the file app/PATH, the first time that a script or a module
+# reaches it.
 #
 # A file app/PART/lua/modules/NAME.lua is a module. It fills in the table `Name`, which any script
 # or module of that part can use. Redis keeps nothing between calls, and making functions is most of
@@ -52,6 +53,7 @@ join_scripts() {
             name=$(basename "$file" .lua)
             echo "if missing == '${name^}' then"
             grep -q "^${name^} = " "$file" || echo "${name^} = {}"
+            included=()
             expand "$file"
             echo "return ${name^} end"
         done

@@ -101,12 +101,13 @@ static void answer_without_route(request *req, slice path)
     buffer_free(&allowed);
 }
 
-static bool take_name(request *req, slice encoded, fault *why)
+static bool take_name(request *req, const route *row, slice encoded, fault *why)
 {
     if (!encoded.data)
         return true;
     req->name = url_decode(req, encoded, false);
-    return name_check(req->name.data ? req->name : encoded, why);
+    slice name = req->name.data ? req->name : encoded;
+    return strstr(row->path, "{q}") ? name_check(name, why) : board_name_check(name, why);
 }
 
 static bool check_input(request *req, const route *row, buffer *inflated, fault *why)
@@ -123,7 +124,7 @@ static void admit(request *req, const route *row, slice name, slice query)
 {
     buffer inflated = {0};
     fault why;
-    bool is_addressed = take_name(req, name, &why) && query_parse(req, query, &why) &&
+    bool is_addressed = take_name(req, row, name, &why) && query_parse(req, query, &why) &&
                         (row->method == HTTP_GET || cors_check_write(req, &why));
     if (is_addressed && !access_check(req, row->scope, &why))
         access_refuse(req, row->scope, &why);

@@ -110,13 +110,16 @@ bool access_check_name(request *req, scope needed, slice name, fault *why)
 {
     if (!scope_is_named(needed))
         name = NO_SLICE;
+    if (needed != SCOPE_READ && board_queue(name).data)
+        return FAIL(why, FAULT_FORBIDDEN, "%.*s belongs to a queue, and only that writes to it",
+                    SLICE_BRIEF(name));
     if (needed == SCOPE_PUBLIC || req->services->settings->open ||
         needs_no_token(req, needed, name))
         return true;
     if (!req->claims && !read_token(req, needed, name, why))
         return false;
     /* A list of boards that is missing or malformed is for the handler to refuse. */
-    if (scope_is_named(needed) && !name_is_valid(name))
+    if (scope_is_named(needed) && !read_pattern_is_valid(name))
         return true;
     return check_scope(req, needed, name, why);
 }
@@ -144,7 +147,7 @@ static void put_refused_boards(json_writer *json, request *req)
     json_open_array(json, "boards");
     for (size_t i = 0; i < MAX_BOARDS && names.data; i++) {
         slice name = slice_trim(slice_split(&names, ','));
-        if (name_is_valid(name) && !needs_no_token(req, SCOPE_READ, name) &&
+        if (board_name_is_valid(name) && !needs_no_token(req, SCOPE_READ, name) &&
             !(req->claims && check_scope(req, SCOPE_READ, name, &ignored)))
             json_put_string(json, NULL, name);
     }

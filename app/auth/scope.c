@@ -38,7 +38,9 @@ bool scope_parse(slice word, scope *kind, slice *pattern)
     *pattern = word;
     for (*kind = SCOPE_ADMIN; *kind < SCOPE_PUBLIC; ++*kind)
         if (slice_is(name, scope_name(*kind)))
-            return scope_is_named(*kind) ? pattern_is_valid(*pattern) : !pattern->data;
+            return *kind == SCOPE_READ     ? read_pattern_is_valid(*pattern)
+                   : scope_is_named(*kind) ? pattern_is_valid(*pattern)
+                                           : !pattern->data;
     return false;
 }
 
@@ -72,10 +74,17 @@ scope_set scopes_in(slice granted)
     return kinds_matching(granted, NO_SLICE);
 }
 
-scope_set scopes_allowing(slice granted, scope needed, slice name)
+static scope_set kinds_meeting(slice granted, scope needed, slice name)
 {
     return kinds_matching(granted, name) &
            (SCOPE_BIT(SCOPE_ADMIN) | SCOPE_BIT(needed) | kinds[needed].met_by);
+}
+
+scope_set scopes_allowing(slice granted, scope needed, slice name)
+{
+    slice queue = needed == SCOPE_READ ? board_queue(name) : NO_SLICE;
+    return kinds_meeting(granted, needed, name) |
+           (queue.data ? kinds_meeting(granted, SCOPE_INSPECT, queue) : 0);
 }
 
 bool sub_can_be_member(slice sub)

@@ -27,6 +27,7 @@ static const char *const names[] = {
     [FAULT_EXISTS] = "exists",
     [FAULT_CLOSED] = "closed",
     [FAULT_CHANGED] = "changed",
+    [FAULT_LOST] = "lost",
     [FAULT_NOT_FINITE] = "not_finite",
     [FAULT_WRONG_TYPE] = "wrong_type",
     [FAULT_PRODUCER_GAP] = "producer_gap",

@@ -39,3 +39,11 @@ int64_t random_between(int64_t low, int64_t high)
 {
     return low + (int64_t)(random_bits() % (uint64_t)(high - low + 1));
 }
+
+slice random_mark(char space[MARK_LENGTH])
+{
+    uint64_t bits = random_bits();
+    for (size_t i = MARK_LENGTH; i-- > 0; bits /= 36)
+        space[i] = BASE_36[bits % 36];
+    return (slice){space, MARK_LENGTH};
+}

@@ -3,6 +3,7 @@
 #include "base/encoding.h"
 #include "base/invariant.h"
 #include "base/memory.h"
+#include "base/random.h"
 #include "board/answer.h"
 #include "board/page.h"
 #include "report/counters.h"
@@ -137,7 +138,7 @@ static redis_call *begin_call(redis *store, gate_ticket *first, const redis_scri
     redis_add_integer(call, kept.ttl_ms);
     redis_add_integer(call, kept.max_events);
     redis_add_integer(call, board->settings->max_board_bytes);
-    redis_add_bytes(call, mark_draw(mark));
+    redis_add_bytes(call, random_mark(mark));
     if (is_plain(self))
         redis_add_bytes(call, NO_SLICE);
     else

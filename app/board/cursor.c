@@ -3,7 +3,6 @@
 #include "base/buffer.h"
 #include "base/random.h"
 
-static const char BASE_36[] = "0123456789abcdefghijklmnopqrstuvwxyz";
 enum { LONGEST_MARK = 16 };
 
 static void add(cursor *self, slice text)
@@ -60,12 +59,4 @@ bool cursor_parse(cursor *self, slice text, fault *why)
         add(self, mark);
     }
     return true;
-}
-
-slice mark_draw(char space[MARK_LENGTH])
-{
-    uint64_t bits = random_bits();
-    for (size_t i = MARK_LENGTH; i-- > 0; bits /= 36)
-        space[i] = BASE_36[bits % 36];
-    return (slice){space, MARK_LENGTH};
 }

@@ -5,8 +5,6 @@
 #include "base/fault.h"
 #include "base/slice.h"
 
-enum { MARK_LENGTH = 13 };
-
 /* Normalised text: empty for the oldest event kept, "now", "-N", "SEQ" or "SEQ-MARK". */
 typedef struct {
     uint8_t length;
@@ -26,6 +24,3 @@ static inline slice cursor_text(const cursor *self)
 {
     return (slice){self->text, self->length};
 }
-
-/* 64 random bits, in base 36. */
-slice mark_draw(char space[MARK_LENGTH]);

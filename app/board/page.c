@@ -59,6 +59,8 @@ static fault_code read_envelope(board_event *event, int64_t due_seq)
         return FAULT_DAMAGED_DATA;
     if (slice_eat(&rest, SLICE(",\"by\":")) && rest.length)
         slice_eat(&rest, slice_head(rest, json_string_length(rest)));
+    event->job = slice_eat(&rest, SLICE(",\"job\":\"")) ? slice_split(&rest, '"') : NO_SLICE;
+    slice_eat(&rest, SLICE(",\"truncated\":true"));
     event->is_base64 = slice_eat(&rest, SLICE(",\"encoding\":\"base64\""));
     if (!slice_eat(&rest, SLICE(",\"data\":")))
         return slice_eat(&rest, SLICE(",\"")) ? FAULT_NEWER_DATA : FAULT_DAMAGED_DATA;

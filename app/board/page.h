@@ -15,6 +15,7 @@ typedef struct {
     slice json;
     slice cursor; /* the place after this event */
     slice data;
+    slice job; /* in a job's log, what Tidings itself tells with this event; or absent */
     int64_t time_ms;
     bool is_base64; /* the data is a string that stands for other bytes */
 } board_event;

@@ -1,6 +1,7 @@
 /* A board's place in Redis; app/docs/redis-keys.md has the format of its keys. */
 #pragma once
 
+#include "config/name.h"
 #include "config/settings.h"
 #include "gate/gate.h"
 
@@ -12,9 +13,10 @@ typedef struct {
     slice name;
 } board_ref;
 
+/* A queue's boards are kept with it. */
 static inline redis_subject board_subject(slice name)
 {
-    return (redis_subject){"board", name};
+    return (redis_subject){board_queue(name).data ? "queue" : "board", name};
 }
 
 /* Begins a call with the three keys of the log. */

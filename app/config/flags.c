@@ -97,7 +97,7 @@ static bool add_text(const flag *self, slice text, void *field)
 
 static bool add_pattern(const flag *self, slice text, void *field)
 {
-    return pattern_is_valid(text) && add_text(self, text, field);
+    return read_pattern_is_valid(text) && add_text(self, text, field);
 }
 
 static bool add_origin(const flag *self, slice text, void *field)

@@ -34,6 +34,39 @@ bool name_is_valid(slice name)
     return can_start_name(name) && !has_dot_segment(name);
 }
 
+slice board_queue(slice name)
+{
+    slice queue = slice_split(&name, '~');
+    return name.data ? queue : NO_SLICE;
+}
+
+static bool can_start_queues_board(slice text)
+{
+    slice queue = board_queue(text);
+    if (!name_is_valid(queue) || (text.length > MAX_NAME_LENGTH && text.length > queue.length + 1))
+        return false;
+    for (slice part; text.data;)
+        if ((part = slice_split(&text, '~')).length && !name_can_hold(part))
+            return false;
+    return true;
+}
+
+bool board_name_is_valid(slice name)
+{
+    return (can_start_name(name) || can_start_queues_board(name)) && !has_dot_segment(name);
+}
+
+bool board_name_check(slice name, fault *why)
+{
+    if (!board_queue(name).data)
+        return name_check(name, why);
+    return board_name_is_valid(name) ||
+           FAIL(why, FAULT_INVALID_NAME,
+                "\"%.*s\" is not a name: QUEUE~KEY has a queue's name, and in all at most %d of "
+                "A-Z a-z 0-9 _ - . : @ + | / ~, with no . or .. between slashes",
+                SLICE_BRIEF(name), MAX_NAME_LENGTH);
+}
+
 bool name_check(slice name, fault *why)
 {
     if (!can_start_name(name))
@@ -62,7 +95,16 @@ bool pattern_is_valid(slice pattern)
     return cut_star(&pattern) ? !pattern.length || can_start_name(pattern) : name_is_valid(pattern);
 }
 
+bool read_pattern_is_valid(slice pattern)
+{
+    if (!board_queue(pattern).data)
+        return pattern_is_valid(pattern);
+    return cut_star(&pattern) ? can_start_queues_board(pattern) : board_name_is_valid(pattern);
+}
+
 bool pattern_matches(slice pattern, slice name)
 {
+    if (board_queue(name).data && !board_queue(pattern).data)
+        return false;
     return cut_star(&pattern) ? slice_eat(&name, pattern) : slice_equal(name, pattern);
 }

@@ -10,6 +10,15 @@ bool name_is_valid(slice name);
 bool name_can_hold(slice part);
 bool name_check(slice name, fault *why);
 
-/* A pattern is a name, or the start of one and `*`. */
+/* A board's name may also be QUEUE~, that queue's history, or QUEUE~KEY, a job's log. */
+bool board_name_is_valid(slice name);
+bool board_name_check(slice name, fault *why);
+
+/* The queue that such a board belongs to; absent for any other name. */
+slice board_queue(slice name);
+
+/* A pattern is a name, or the start of one and `*`. It matches a queue's boards only if it has the
+ * `~` itself, which only a pattern for reading may. */
 bool pattern_is_valid(slice pattern);
+bool read_pattern_is_valid(slice pattern);
 bool pattern_matches(slice pattern, slice name);

@@ -57,6 +57,7 @@ int fault_status(fault_code code)
     case FAULT_EXISTS:
     case FAULT_CLOSED:
     case FAULT_CHANGED:
+    case FAULT_LOST:
     case FAULT_NOT_FINITE:
     case FAULT_WRONG_TYPE:
     case FAULT_PRODUCER_GAP:

@@ -1,5 +1,6 @@
 #include "queue/browse.h"
 
+#include "base/invariant.h"
 #include "base/memory.h"
 #include "config/limits.h"
 #include "queue/answer.h"
@@ -21,6 +22,27 @@ static redis_call *build_counts(redis *store, gate_ticket *first, size_t allowan
     return script_begin(store, &queue_counts_script, first, allowance);
 }
 
+/* As in lua/modules/tally.lua, but from 0. */
+enum { AT_FAILED, AT_DEAD, AT_WAITS = 3, AT_RUNS = AT_WAITS + TALLY_BOUNDS + 2 };
+
+static void read_times(queue_times *times, const redis_value *tally, size_t at)
+{
+    times->sum_ms = redis_integer(redis_item(tally, at));
+    for (size_t i = 0; i < COUNT_OF(times->counts); i++)
+        times->counts[i] = (uint64_t)redis_integer(redis_item(tally, at + 1 + i));
+}
+
+static void read_tally(queue_counts *self, const redis_value *tally, const redis_value *bounds_ms)
+{
+    INVARIANT(redis_count(bounds_ms) == TALLY_BOUNDS);
+    self->failures = redis_integer(redis_item(tally, AT_FAILED));
+    self->deaths = redis_integer(redis_item(tally, AT_DEAD));
+    read_times(&self->waits, tally, AT_WAITS);
+    read_times(&self->runs, tally, AT_RUNS);
+    for (size_t i = 0; i < TALLY_BOUNDS; i++)
+        self->bounds_us[i] = redis_integer(redis_item(bounds_ms, i)) * 1000;
+}
+
 static bool read_counts(queue_call *call, const redis_value *answer, fault *why)
 {
     queue_counts *self = (queue_counts *)call;
@@ -28,9 +50,12 @@ static bool read_counts(queue_call *call, const redis_value *answer, fault *why)
                                 &self->dead,  &self->oldest_age_ms, &self->oldest_lease_ms,
                                 &self->puts,  &self->coalesced,     &self->acked};
     (void)why;
-    for (size_t i = 0; i < COUNT_OF(numbers); i++)
-        *numbers[i] = redis_integer(redis_item(answer, i));
-    self->is_paused = redis_integer(redis_item(answer, COUNT_OF(numbers)));
+    size_t at = 0;
+    for (; at < COUNT_OF(numbers); at++)
+        *numbers[at] = redis_integer(redis_item(answer, at));
+    self->is_paused = redis_integer(redis_item(answer, at));
+    self->exists = redis_integer(redis_item(answer, at + 1));
+    read_tally(self, redis_item(answer, at + 2), redis_item(answer, at + 3));
     return true;
 }
 

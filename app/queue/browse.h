@@ -3,6 +3,13 @@
 
 #include "queue/walk.h"
 
+/* How long attempts have waited or run; lua/modules/tally.lua has the bounds. */
+enum { TALLY_BOUNDS = 12 };
+typedef struct {
+    int64_t sum_ms;
+    uint64_t counts[TALLY_BOUNDS + 1];
+} queue_times;
+
 typedef struct {
     queue_call call;
     bool is_one_of_many;
@@ -10,7 +17,10 @@ typedef struct {
     int64_t ready, delayed, leased, dead;
     int64_t oldest_age_ms, oldest_lease_ms;
     int64_t puts, coalesced, acked;
-    bool is_paused;
+    bool is_paused, exists;
+    int64_t failures, deaths;
+    queue_times waits, runs;
+    int64_t bounds_us[TALLY_BOUNDS];
 } queue_counts;
 
 void queue_start_counts(queue_counts *);

@@ -102,5 +102,5 @@ static redis_call *build_drop(redis *store, gate_ticket *first, size_t allowance
 void queue_start_drop(queue_change *self)
 {
     static const gate_kind kind = {"delete queue", GATE_ALONE, build_drop, script_answer};
-    start(self, &kind, 1);
+    start(self, &kind, self->step.has_more ? STEP_KEYS : 1);
 }

@@ -26,5 +26,5 @@ void queue_start_release(queue_change *);
 /* `range`, and `if_tag` if that is one key. */
 void queue_start_delete(queue_change *);
 
-/* The whole queue. */
+/* The whole queue. While `step.has_more`, only logs have gone. */
 void queue_start_drop(queue_change *);

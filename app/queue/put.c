@@ -5,12 +5,9 @@
 #include "queue/answer.h"
 #include "queue/script.h"
 
-extern const redis_script queue_put_script, queue_replay_script;
+extern const redis_script queue_put_script;
 
 enum { INLINE_BYTES = 512, PACKED_ITEM_BYTES = 53 };
-
-/* The first letter of a request's answer; see lua/modules/repeats.lua. */
-enum { REPLAYED = 'R', MISMATCH = 'M' };
 
 /* The first letter of a refusal; see lua/modules/reply.lua. */
 enum { FULL = 'F', TOO_LARGE = 'L', COLLECTS = 'C', DOES_NOT_COLLECT = 'P', IS_SCHEDULE = 'T' };
@@ -39,7 +36,8 @@ static int64_t max_delay_for(purpose use, const put_item *item)
 
 static bool has_job_options(const queue_entry *entry)
 {
-    return entry->is_collected || entry->expires_at != NOT_GIVEN || entry->schedule.length;
+    return entry->is_collected || entry->has_log || entry->expires_at != NOT_GIVEN ||
+           entry->schedule.length;
 }
 
 static void pack_moment(buffer *out, int64_t ms)
@@ -62,7 +60,8 @@ static void pack_options(buffer *out, const put_item *item, purpose use)
     if (use == FOR_SCRIPT || item->entry.group.length)
         pack_text(out, item->entry.group, 1);
     if (use == FOR_SCRIPT || has_job_options(&item->entry)) {
-        pack_number(out, item->entry.is_collected, 1);
+        pack_number(
+            out, item->entry.is_collected * OPTION_COLLECT + item->entry.has_log * OPTION_LOG, 1);
         pack_moment(out, item->entry.expires_at);
         pack_text(out, item->entry.schedule, 2);
     }
@@ -124,8 +123,7 @@ static redis_call *build_put(redis *store, gate_ticket *first, size_t allowance)
     buffer requests = {0};
     char space[NEW_KEY_SPACE];
     for (gate_ticket *each = first; each; each = each->next) {
-        pack_text(&requests, slice_of(put_of(each)->key_digest), 1);
-        pack_text(&requests, slice_of(put_of(each)->batch_digest), 1);
+        repeats_pack(&requests, &put_of(each)->write);
         pack_text(&requests, seed_of(put_of(each)), 1);
         pack_batch(&requests, put_of(each), FOR_SCRIPT);
     }
@@ -145,9 +143,6 @@ static bool check_outcome(const queue *target, int64_t outcome, slice rest, faul
 {
     int item = (int)unpack_number(&rest, 2);
     switch (outcome) {
-    case MISMATCH:
-        return FAIL(why, FAULT_IDEMPOTENCY_MISMATCH,
-                    "this Idempotency-Key was used on this queue for other items");
     case FULL:
         return FAIL(why, FAULT_FULL,
                     "this would take queue %.*s past %lld keys (--max-queue-items)",
@@ -177,54 +172,22 @@ static bool read_results(queue_call *call, const redis_value *answer, fault *why
     queue_put *self = (queue_put *)call;
     slice rest = redis_bytes(answer);
     int64_t outcome = unpack_number(&rest, 1);
-    if (!check_outcome(&call->queue, outcome, rest, why))
+    if (!repeats_read_outcome(&self->write, outcome, why) ||
+        !check_outcome(&call->queue, outcome, rest, why))
         return false;
     self->results = unpack_bytes(&rest, self->count);
     if (rest.length == sizeof self->seed)
         memcpy(self->seed, rest.data, rest.length);
-    self->is_replay = outcome == REPLAYED;
     return true;
-}
-
-static redis_call *build_replay(redis *store, gate_ticket *first, size_t allowance)
-{
-    redis_call *call = script_begin(store, &queue_replay_script, first, allowance);
-    redis_add_bytes(call, slice_of(put_of(first)->key_digest));
-    redis_add_bytes(call, slice_of(put_of(first)->batch_digest));
-    return call;
-}
-
-static bool read_replay(queue_call *call, const redis_value *answer, fault *why)
-{
-    return redis_count(answer)
-               ? read_results(call, redis_item(answer, 0), why)
-               : FAIL(why, FAULT_FULL, "Redis is out of memory; nothing was written");
-}
-
-/* Out of memory, Redis refuses even a put that would only have repeated its earlier answer. */
-static void look_for_replays(gate_ticket *first, const fault *why)
-{
-    static const gate_kind kind = {"replay put", GATE_ALONE, build_replay, script_answer};
-    for (gate_ticket *each = first, *next; each; each = next) {
-        queue_put *self = put_of(each);
-        next = each->next;
-        each->bytes = each->items = 0;
-        if (self->idempotency_key.length)
-            script_enter(&self->call, (gate_order){.kind = &kind, .is_durable = true}, read_replay);
-        else
-            self->call.on_fault(self, why);
-    }
 }
 
 static void answer_puts(gate_ticket *first, const redis_value *answer, const fault *why)
 {
     bool is_refused = !why && redis_count(answer) == 1; /* if there are several puts */
-    if (why && why->code == FAULT_FULL)
-        look_for_replays(first, why);
-    else if (is_refused && first->next)
+    if (is_refused && first->next)
         script_separate(first);
     else
-        script_answer(first, answer, why);
+        repeats_answer(first, answer, why);
 }
 
 /* The batch's digest covers what its items mean, so a repeat may be written in another way. */
@@ -236,8 +199,7 @@ static void take_digests(queue_put *self)
         pack_text(&batch, self->items[i].entry.key, 4);
         pack_text(&batch, self->items[i].entry.value, 4);
     }
-    script_digest(self->key_digest, self->idempotency_key);
-    script_digest(self->batch_digest, buffer_slice(&batch));
+    repeats_take_digests(&self->write, SLICE(""), buffer_slice(&batch));
     buffer_free(&batch);
 }
 
@@ -245,7 +207,7 @@ void queue_start_put(queue_put *self)
 {
     static const gate_kind kind = {"put", GATE_MERGED, build_put, answer_puts};
     INVARIANT(self->count && self->count <= MAX_BATCH);
-    if (self->idempotency_key.length)
+    if (self->write.idempotency_key.length)
         take_digests(self);
     size_t bytes = 0;
     for (const put_item *each = self->items; each < self->items + self->count; each++) {
@@ -256,7 +218,7 @@ void queue_start_put(queue_put *self)
     }
     if (self->has_new_keys)
         new_key_seed(self->seed);
-    self->call.ticket.bytes = (uint32_t)bytes;
-    self->call.ticket.items = (uint32_t)self->count;
-    script_enter(&self->call, (gate_order){.kind = &kind, .is_durable = true}, read_results);
+    self->write.call.ticket.bytes = (uint32_t)bytes;
+    self->write.call.ticket.items = (uint32_t)self->count;
+    script_enter(&self->write.call, (gate_order){.kind = &kind, .is_durable = true}, read_results);
 }

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "queue/new_keys.h"
-#include "queue/queue.h"
+#include "queue/repeats.h"
 
 typedef struct {
     queue_entry entry; /* with an absent key, it is given a new one */
@@ -18,16 +18,14 @@ typedef struct {
 } put_item;
 
 typedef struct {
-    queue_call call;
+    queue_write write;
     const put_item *items;
     size_t count;
-    slice idempotency_key; /* may be empty */
 
     slice results; /* a queue_result for each item */
-    bool is_replay, has_new_keys;
+    bool has_new_keys;
 
     /* The rest belongs to put.c. */
-    char key_digest[DIGEST_SPACE], batch_digest[DIGEST_SPACE];
     char seed[KEY_SEED_BYTES];
 } queue_put;
 

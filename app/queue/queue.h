@@ -1,5 +1,5 @@
-/* What all operations on a queue share. They are declared in put.h, work.h, browse.h, groups.h,
- * manage.h and settings.h, and each runs one script of lua/.
+/* What all operations on a queue share. They are declared in put.h, work.h, logs.h, browse.h,
+ * groups.h, manage.h and settings.h, and each runs one script of lua/.
  *
  * An operation is a struct that starts with a queue_call. Its owner zeroes it, fills in the call
  * and the arguments, and passes it to the operation's function. Exactly one of the two callbacks
@@ -76,14 +76,17 @@ typedef enum {
     RESULT_EXTENDED = 'e',
     RESULT_SUPERSEDED = 'u',
     RESULT_EXTENDED_DELETED = 'g',
+    RESULT_NO_LOG = 'n',
+    RESULT_FULL = 'F',
 } queue_result;
 
 typedef struct {
     slice key;
     slice value; /* JSON, unless it is bytes */
     bool is_bytes;
-    slice group;        /* empty for none */
-    bool is_collected;  /* the value is an array of all that were put; in a put, one of them */
+    slice group;       /* empty for none */
+    bool is_collected; /* the value is an array of all that were put; in a put, one of them */
+    bool has_log;
     int64_t expires_at; /* in ms since 1970, or NOT_GIVEN */
     slice schedule;     /* see schedule.h; empty for none */
     int64_t tick_at;    /* of a stored schedule, in ms since 1970; 0 in an extra run */

@@ -3,6 +3,7 @@
 #include "base/clock.h"
 #include "base/encoding.h"
 #include "base/invariant.h"
+#include "base/random.h"
 
 void pack_number(buffer *out, int64_t number, size_t size)
 {
@@ -44,7 +45,9 @@ slice unpack_text(slice *rest, size_t length_size)
 
 void unpack_options(slice *rest, queue_entry *entry)
 {
-    entry->is_collected = unpack_number(rest, 1);
+    int64_t flags = unpack_number(rest, 1);
+    entry->is_collected = flags & OPTION_COLLECT;
+    entry->has_log = flags & OPTION_LOG;
     entry->expires_at = rest->length ? unpack_number(rest, 7) : NOT_GIVEN;
     entry->tick_at = unpack_number(rest, 7);
     entry->schedule = unpack_text(rest, 2);
@@ -64,6 +67,12 @@ void script_add_packed(redis_call *call, buffer *packed)
 {
     redis_add_bytes(call, buffer_slice(packed));
     buffer_free(packed);
+}
+
+void script_add_lease_keys(redis_call *call, const lease_list *leases)
+{
+    for (slice rest = buffer_slice(&leases->keys); rest.length;)
+        redis_add_bytes(call, lease_next_key(&rest));
 }
 
 void script_enter(queue_call *self, gate_order order, answer_reader *read)
@@ -100,12 +109,15 @@ redis_call *script_begin(redis *store, const redis_script *script, gate_ticket *
     redis_add_key(call, "absent");
 
     buffer text = {0};
+    char mark[MARK_LENGTH];
     pack_number(&text, script->entry, 1);
     pack_number(&text, clock_wall_us(), 7);
     pack_number(&text, (int64_t)allowance, 4);
     pack_number(&text, settings_forget_ms(target->settings, target->name), 6);
     pack_number(&text, target->settings->max_attempts, 4);
     pack_number(&text, has_had_upkeep(first), 1);
+    pack_number(&text, target->settings->max_board_bytes, 5);
+    buffer_add(&text, random_mark(mark));
     buffer_add(&text, buffer_slice(&call_of(first)->ticks.answers));
     redis_add_bytes(call, buffer_slice(&text));
 

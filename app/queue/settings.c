@@ -21,6 +21,8 @@ static const char *const NAMES[SETTING_KINDS] = {
     [SETTING_BACKOFF_FIRST_MS] = "backoffFirstMs",
     [SETTING_BACKOFF_MAX_MS] = "backoffMaxMs",
     [SETTING_TIMEOUT_MS] = "timeoutMs",
+    [SETTING_HISTORY] = "history",
+    [SETTING_NO_HISTORY] = "noHistory",
 };
 
 static bool read_values(queue_call *call, const redis_value *answer, fault *why)

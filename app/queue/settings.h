@@ -16,6 +16,8 @@ typedef enum {
     SETTING_BACKOFF_FIRST_MS,
     SETTING_BACKOFF_MAX_MS,
     SETTING_TIMEOUT_MS,
+    SETTING_HISTORY,
+    SETTING_NO_HISTORY, /* since a `history` of 0 is not its default */
     SETTING_KINDS
 } queue_setting;
 

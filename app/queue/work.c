@@ -21,12 +21,6 @@ static queue_work *work_of(gate_ticket *ticket)
     return (queue_work *)ticket;
 }
 
-static void add_keys(redis_call *call, const lease_list *leases)
-{
-    for (slice rest = buffer_slice(&leases->keys); rest.length;)
-        redis_add_bytes(call, lease_next_key(&rest));
-}
-
 static void set_cost(queue_call *call, const lease_list *leases)
 {
     INVARIANT(leases->count <= MAX_BATCH);
@@ -74,7 +68,7 @@ static redis_call *build_work(redis *store, gate_ticket *first, size_t allowance
     script_add_packed(call, &claims);
     script_add_packed(call, &secrets);
     for (gate_ticket *each = first; each; each = each->next)
-        add_keys(call, &work_of(each)->acks);
+        script_add_lease_keys(call, &work_of(each)->acks);
     add_outputs(call, first);
     return call;
 }
@@ -196,7 +190,7 @@ void queue_start_peek(queue_work *self)
 static redis_call *with_leases(redis_call *call, const queue_settlement *self)
 {
     redis_add_bytes(call, buffer_slice(&self->leases.secrets));
-    add_keys(call, &self->leases);
+    script_add_lease_keys(call, &self->leases);
     return call;
 }
 

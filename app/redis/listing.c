@@ -50,12 +50,13 @@ static void add_literally(buffer *pattern, slice text)
     }
 }
 
-redis_call *redis_listing_begin(const redis_listing *self)
+redis_call *redis_listing_begin(const redis_listing *self, slice prefix)
 {
     slice before, after;
     buffer pattern = {0};
     find_surroundings(self, &before, &after);
     add_literally(&pattern, before);
+    add_literally(&pattern, prefix);
     buffer_add_char(&pattern, '*');
     add_literally(&pattern, after);
     redis_call *call = client_begin_at(self->client, self->slot, "SCAN");

@@ -22,7 +22,8 @@ bool redis_listing_init(redis_listing *, redis *, const char *kind, const char *
 /* The reply has about this many names at most. */
 enum { REDIS_LISTING_KEYS = 1000 };
 
-redis_call *redis_listing_begin(const redis_listing *);
+/* For the names that start with `prefix`. Redis looks at all its keys whatever that is. */
+redis_call *redis_listing_begin(const redis_listing *, slice prefix);
 
 /* These read the reply. A name is absent if its key only looks like a subject's. */
 size_t redis_listing_count(const redis_value *);

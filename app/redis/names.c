@@ -17,6 +17,10 @@ void naming_add_after_name(const redis_naming *self, buffer *out)
 void naming_add_stem(const redis_naming *self, redis_subject subject, buffer *out)
 {
     naming_add_before_name(self, subject.kind, out);
-    buffer_add(out, subject.name);
+    buffer_add(out, slice_split(&subject.name, '~'));
     naming_add_after_name(self, out);
+    if (subject.name.data) {
+        buffer_add_char(out, '~');
+        buffer_add(out, subject.name);
+    }
 }

@@ -1,6 +1,7 @@
 """One queue on a stack, for tests that read as a conversation."""
 
 import base64
+from urllib.parse import quote
 
 from harness import Redis, wait_until
 
@@ -125,13 +126,47 @@ class Queue:
             self.stack.settle()
         return claims
 
+    def log(self, item, *events, headers=None):
+        body = {"lease": item["lease"], "events": events}
+        return self.api.post(f"{self.path}/log", body, headers=headers)
+
+    def board_path(self, key):
+        """Of a job's log, or with the empty key of the history."""
+        return f"/boards/{self.name}~{quote(key, safe='')}"
+
+    def board_info(self, key):
+        return self.api.get(self.board_path(key)).expect()
+
+    def poll(self, key):
+        return self.api.get(f"{self.board_path(key)}/events").expect().json
+
+    def story(self, key):
+        """A log's events: the name of each of Tidings's own, and the data of the others."""
+        return [event.get("job", event["data"]) for event in self.poll(key)["events"]]
+
+    def history(self):
+        return self.story("")
+
+    def start_reading(self, key):
+        """Sends a poll from the end of a log or the history, and returns it once it is held."""
+        held = self.held()
+        poll = self.api.send("GET", f"{self.poll(key)['next']}&waitMs={55 * SECOND}")
+        wait_until(lambda: self.held() > held, "the poll to be held")
+        if self.stack.clock:
+            self.stack.settle()
+        return poll
+
     def held(self):
         return self.api.metric("tidings_held_requests")
 
-    def redis_key(self, suffix):
-        subject = f"queue-{self.name}"
+    def redis_key(self, suffix, board=None):
+        subject, rest = f"queue-{self.name}", "" if board is None else f"~{board}"
         is_cluster = not isinstance(self.stack.redis, Redis)
-        return f"kanbo:{{{subject}}}-{suffix}" if is_cluster else f"kanbo:{subject}-{suffix}"
+        return (
+            f"kanbo:{{{subject}}}{rest}-{suffix}"
+            if is_cluster
+            else f"kanbo:{subject}{rest}-{suffix}"
+        )
 
     def stored(self):
         """The suffixes of the keys that the queue has in Redis."""

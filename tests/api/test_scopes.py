@@ -30,7 +30,7 @@ ALLOWED = [
     ("(PUT|DELETE) /(boards/{b}|v1/stream/{name})", "own"),
     ("GET /queues/{q}.*", INSPECT),
     ("(POST|PUT) /queues/{q}/items?", PUT),
-    ("POST /queues/{q}/(claim|take|ack|retry|extend|redrive)", WORK),
+    ("POST /queues/{q}/(claim|take|ack|retry|extend|log|redrive)", WORK),
     ("PATCH /queues/{q}/settings|POST /queues/{q}/release|DELETE /queues/{q}.*", "manage"),
 ]
 

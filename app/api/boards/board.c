@@ -2,6 +2,7 @@
 #include "api/board_ref.h"
 #include "api/boards/cache.h"
 #include "api/boards/handlers.h"
+#include "api/catch_up.h"
 #include "board/append.h"
 #include "board/manage.h"
 #include "http/problem.h"
@@ -88,9 +89,7 @@ static void on_described(describe_op *self, const board_facts *facts, const faul
 
 void board_info(request *req)
 {
-    describe_op *self = request_allocate(req, sizeof *self);
-    *self = (describe_op){.board = board_ref_of(req, req->name), .on_done = on_described};
-    board_describe(self);
+    catch_up_and_describe(req, on_described);
 }
 
 static void on_removed(remove_op *self, bool existed, const fault *why)

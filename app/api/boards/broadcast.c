@@ -97,7 +97,7 @@ static void on_delivered(append_op *append, const append_result *result, const f
 
 static bool add_recipient(broadcast *self, table *seen, slice name, fault *why)
 {
-    if (!name_check(name, why))
+    if (!board_name_check(name, why))
         return false;
     if (table_find(seen, name))
         return FAIL(why, FAULT_INVALID_ARGUMENT, "boards has \"%.*s\" twice", SLICE_ARGS(name));

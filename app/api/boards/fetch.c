@@ -83,12 +83,23 @@ static void on_sequel(read_op *read, page *found)
     finish_read(board->reader);
 }
 
+static void read_now(void *read)
+{
+    board_read(read);
+}
+
+/* A queue's board is never read as a routine, since its page must say when to look again. */
 static void start_read(followed_board *board, read_op read)
 {
-    read.board = board_ref_of(board->reader->request, board->name);
+    request *req = board->reader->request;
+    read.board = board_ref_of(req, board->name);
+    read.is_routine &= !board->catch_up;
     board->read = read;
     board->reader->outstanding++;
-    board_read(&board->read);
+    if (board->reader->round)
+        board_read(&board->read);
+    else
+        catch_up_then(&board->catch_up, req, board->name, read_now, &board->read);
 }
 
 /* Which board comes first moves on by one with every event delivered, so that none is starved even

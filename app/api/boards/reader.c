@@ -60,7 +60,7 @@ static bool read_names(reader *self, slice names, fault *why)
 {
     for (size_t i = 0; i < self->count; i++) {
         slice name = self->boards[i].name = slice_trim(slice_split(&names, ','));
-        if (!name_check(name, why))
+        if (!board_name_check(name, why))
             return false;
         for (size_t earlier = 0; earlier < i; earlier++)
             if (slice_equal(self->boards[earlier].name, name))
@@ -155,10 +155,12 @@ static bool has_more(const followed_board *board)
 
 /* Keys of the state that are due already are ones that could not be removed. A finite board has to
  * be read to be kept. */
-static int64_t next_read_in_ms(const page *latest)
+static int64_t next_read_in_ms(const followed_board *board, const page *latest)
 {
     if (latest->failure || !latest->expiry_in_ms)
         return RETRY_MS;
+    if (board->catch_up)
+        return catch_up_due_in_ms(board->catch_up);
     return least(latest->expiry_in_ms > 0 ? latest->expiry_in_ms : INT64_MAX,
                  latest->terms.ttl_ms > 0 ? latest->terms.ttl_ms / 2 : INT64_MAX);
 }
@@ -167,10 +169,11 @@ void reader_wait(reader *self)
 {
     for (size_t i = 0; i < self->count; i++) {
         const page *latest = reader_last_page(&self->boards[i]);
+        int64_t due_in_ms = latest ? next_read_in_ms(&self->boards[i], latest) : INT64_MAX;
         if (has_more(&self->boards[i]) || (latest && latest->lost))
             hold_wake_subjects(self->hold, UINT64_C(1) << i);
-        else if (latest && next_read_in_ms(latest) < INT64_MAX)
-            hold_wake_subjects_in(self->hold, UINT64_C(1) << i, next_read_in_ms(latest));
+        else if (due_in_ms < INT64_MAX)
+            hold_wake_subjects_in(self->hold, UINT64_C(1) << i, due_in_ms);
     }
     release_pages(self);
     hold_wait(self->hold);

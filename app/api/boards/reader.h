@@ -5,6 +5,7 @@
  * the next wait, or with the request. */
 #pragma once
 
+#include "api/catch_up.h"
 #include "board/read.h"
 #include "hold/hold.h"
 #include "json/output.h"
@@ -26,6 +27,7 @@ typedef struct {
     /* For fetch.c. */
     read_op read;
     struct expiry *expiry; /* made when it is first needed */
+    catch_up *catch_up;    /* likewise, for a queue's board */
     cursor sequel_from;
     bool has_tried_expiry;
     bool was_cut_short; /* its last page filled its bytes, so the next one probably will */

@@ -23,13 +23,20 @@ static slice keep(request *req, buffer *decoded)
     return kept;
 }
 
+bool fields_read_nested_body(fields *self, request *req, const char *const *names, size_t count,
+                             int levels, fault *why)
+{
+    buffer *text = &req->kept_body;
+    text->length = 0;
+    return json_envelope_read(text, json_is_blank(req->body) ? SLICE("{}") : req->body, levels,
+                              why) &&
+           fields_read(self, req, buffer_slice(text), names, count, "the body", why);
+}
+
 bool fields_read_body(fields *self, request *req, const char *const *names, size_t count,
                       fault *why)
 {
-    buffer *text = &req->kept_body;
-    return json_envelope_read(text, json_is_blank(req->body) ? SLICE("{}") : req->body,
-                              OUTPUT_LEVELS, why) &&
-           fields_read(self, req, buffer_slice(text), names, count, "the body", why);
+    return fields_read_nested_body(self, req, names, count, OUTPUT_LEVELS, why);
 }
 
 bool field_is_given(const fields *self, size_t field)

@@ -3,7 +3,7 @@
 
 #include "http/request.h"
 
-enum { MAX_FIELDS = 18 };
+enum { MAX_FIELDS = 19 };
 
 typedef struct {
     request *request;  /* owns whatever is decoded */
@@ -20,6 +20,10 @@ bool fields_read(fields *, request *, slice object, const char *const *names, si
 
 /* The same for the request's body, which may be empty. */
 bool fields_read_body(fields *, request *, const char *const *names, size_t count, fault *why);
+
+/* The same for a body whose values lie `levels` down. Nesting is counted from those. */
+bool fields_read_nested_body(fields *, request *, const char *const *names, size_t count,
+                             int levels, fault *why);
 
 /* An option that is null counts as absent, since many encoders write one so. */
 bool field_is_given(const fields *, size_t field);

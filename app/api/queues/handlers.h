@@ -12,6 +12,7 @@ void queues_take(request *);
 void queues_ack(request *);
 void queues_retry(request *);
 void queues_extend(request *);
+void queues_log(request *);
 
 void queues_counts(request *);
 void queues_list(request *);

@@ -8,22 +8,37 @@ static void free_leases(void *leases)
     lease_list_free(leases);
 }
 
+static bool add_lease(request *req, slice json, lease_list *leases)
+{
+    static buffer text;
+    if (json_type_of(json) != JSON_STRING)
+        return false;
+    if (!leases->count)
+        request_on_end(req, free_leases, leases);
+    buffer_clear(&text);
+    lease_list_add_text(leases, json_to_bytes(json, &text) ? buffer_slice(&text) : SLICE(""));
+    return true;
+}
+
+bool field_lease(const fields *body, size_t field, lease_list *leases)
+{
+    return add_lease(body->request, body->values[field], leases) ||
+           FAIL(body->why, FAULT_INVALID_ARGUMENT, "%s needs %s, a string", body->place,
+                body->names[field]);
+}
+
 bool field_leases(const fields *body, size_t field, lease_list *leases)
 {
     slice elements, string;
     size_t count;
     if (!field_array(body, field, &elements, &count))
         return false;
-    request_on_end(body->request, free_leases, leases);
-    buffer text = {0};
-    while (json_next_element(&elements, &string) && json_type_of(string) == JSON_STRING) {
-        text.length = 0;
-        lease_list_add_text(leases, json_to_bytes(string, &text) ? buffer_slice(&text) : SLICE(""));
-    }
-    buffer_free(&text);
-    return leases->count == count ||
-           FAIL(body->why, FAULT_INVALID_ARGUMENT, "element %zu of %s must be a string, not %.*s",
-                leases->count + 1, body->names[field], SLICE_BRIEF(string));
+    while (json_next_element(&elements, &string))
+        if (!add_lease(body->request, string, leases))
+            return FAIL(body->why, FAULT_INVALID_ARGUMENT,
+                        "element %zu of %s must be a string, not %.*s", leases->count + 1,
+                        body->names[field], SLICE_BRIEF(string));
+    return true;
 }
 
 static bool read_outputs(const fields *body, size_t field, queue_work *work)

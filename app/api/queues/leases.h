@@ -6,7 +6,8 @@
 
 enum { DEFAULT_LEASE_MS = 30000 };
 
-/* Fills a list, which is freed when the request ends. */
+/* These add one lease, or an array of them, to a list. That is freed when the request ends. */
+bool field_lease(const fields *, size_t field, lease_list *);
 bool field_leases(const fields *, size_t field, lease_list *);
 
 /* Fills the `acks` and the `outputs` of an operation from two fields. */

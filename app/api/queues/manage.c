@@ -4,6 +4,7 @@
 #include "api/queues/handlers.h"
 #include "api/queues/operation.h"
 #include "api/queues/range.h"
+#include "base/clock.h"
 #include "base/memory.h"
 #include "config/limits.h"
 #include "http/query.h"
@@ -12,6 +13,9 @@
 #include "json/walk.h"
 
 enum { LONGEST_TAG = 64 };
+
+/* Less than a web server waits for a reply. */
+enum { DROP_PATIENCE_MS = 50000 };
 
 enum { KEYS, KEYS_BASE64, IF_TAG, BEFORE, GROUP, UNGROUPED };
 static const char *const FIELDS[] = {"keys", "keysBase64", "ifTag", "before", "group", "ungrouped"};
@@ -167,11 +171,26 @@ void queues_delete_range(request *req)
         reply_fault(req, &why);
 }
 
+/* A queue's logs are removed in steps. */
+static void on_drop_step(void *operation)
+{
+    queue_change *self = operation;
+    request *req = operation_request(self);
+    if (!self->step.has_more)
+        on_deleted(self);
+    else if (clock_us() - req->started_us < DROP_PATIENCE_MS * INT64_C(1000))
+        queue_start_drop(self);
+    else
+        reply_problem(req, FAULT_OVERLOADED,
+                      "only some of the logs of queue %.*s have been deleted so far; try again",
+                      SLICE_ARGS(req->name));
+}
+
 void queues_delete(request *req)
 {
     fault why;
     if (check_no_options(req, &why))
-        queue_start_drop(operation_new(req, sizeof(queue_change), on_deleted));
+        queue_start_drop(operation_new(req, sizeof(queue_change), on_drop_step));
     else
         reply_fault(req, &why);
 }

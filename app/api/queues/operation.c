@@ -94,6 +94,8 @@ void write_entry(json_writer *json, const queue_entry *entry)
         json_put_string(json, "group", entry->group);
     if (entry->is_collected)
         json_put_boolean(json, "collect", true);
+    if (entry->has_log)
+        json_put_boolean(json, "log", true);
     if (entry->expires_at != NOT_GIVEN)
         json_put_integer(json, "expiresAt", entry->expires_at);
     if (entry->schedule.length)

@@ -7,6 +7,7 @@
 #include "api/queues/times.h"
 #include "base/memory.h"
 #include "config/limits.h"
+#include "config/name.h"
 #include "http/idempotency.h"
 #include "http/query.h"
 #include "report/counters.h"
@@ -36,7 +37,7 @@ static void on_put(void *operation)
 {
     const queue_put *self = operation;
     request *req = operation_request(self);
-    if (self->is_replay)
+    if (self->write.is_replay)
         reply_header(req, "Idempotent-Replayed", SLICE("true"));
     else
         counter_add(COUNT_ITEMS_PUT, count_effective(self->results));
@@ -55,7 +56,7 @@ static bool start_put(request *req, const put_item *items, size_t count, fault *
     queue_put *self = operation_new(req, sizeof *self, on_put);
     self->items = items;
     self->count = count;
-    self->idempotency_key = key;
+    self->write.idempotency_key = key;
     queue_start_put(self);
     return true;
 }
@@ -74,8 +75,26 @@ static const char *clash_with_cron(const put_item *item)
                                                  : NULL;
 }
 
-static bool check_item(const put_item *item, const char *place, fault *why)
+static bool check_log_name(slice queue_name, slice key, const char *place, fault *why)
 {
+    static const char any_new_key[] = "00000000-0000-7000-8000-000000000000";
+    buffer name = {0};
+    buffer_add(&name, queue_name);
+    buffer_add_char(&name, '~');
+    buffer_add(&name, key.data ? key : slice_of(any_new_key));
+    bool is_valid = board_name_is_valid(buffer_slice(&name));
+    buffer_free(&name);
+    return is_valid ||
+           FAIL(why, FAULT_INVALID_NAME,
+                "%s has log, so QUEUE~KEY must be a board's name: at most %d of A-Z a-z 0-9 _ - . "
+                ": @ + | / ~, with no . or .. between slashes",
+                place, MAX_NAME_LENGTH);
+}
+
+static bool check_item(const request *req, const put_item *item, const char *place, fault *why)
+{
+    if (item->entry.has_log && !check_log_name(req->name, item->entry.key, place, why))
+        return false;
     if (item->run_at != NOT_GIVEN && item->delay_ms)
         return FAIL(why, FAULT_INVALID_ARGUMENT, "%s has both runAt and delayMs", place);
     if (item->entry.expires_at > SHORTEST_DURATION_MS && item->entry.expires_at < MAX_DELAY_MS)
@@ -105,13 +124,14 @@ enum {
     COLLECT,
     EXPIRES_AT,
     CRON,
-    TIME_ZONE
+    TIME_ZONE,
+    LOG
 };
 
 static const char *const ITEM_FIELDS[] = {
-    "key",        "value", "version",  "keyBase64", "valueBase64", "delayMs",
-    "maxDelayMs", "runAt", "priority", "ifAbsent",  "attempts",    "error",
-    "dead",       "group", "collect",  "expiresAt", "cron",        "timeZone",
+    "key",     "value",     "version",  "keyBase64", "valueBase64", "delayMs", "maxDelayMs",
+    "runAt",   "priority",  "ifAbsent", "attempts",  "error",       "dead",    "group",
+    "collect", "expiresAt", "cron",     "timeZone",  "log",
 };
 
 /* Leaves the key absent if the item is to get a new one. */
@@ -154,6 +174,7 @@ static bool read_options(const fields *given, put_item *item)
            field_boolean(given, DEAD, &item->is_dead) &&
            field_group(given, GROUP, &item->entry.group) &&
            field_boolean(given, COLLECT, &item->entry.is_collected) &&
+           field_boolean(given, LOG, &item->entry.has_log) &&
            field_moment(given, EXPIRES_AT, &item->entry.expires_at) &&
            field_schedule(given, CRON, TIME_ZONE, item);
 }
@@ -167,7 +188,7 @@ static bool read_item(request *req, slice object, size_t number, put_item *item,
     *item = DEFAULTS;
     return fields_read(&given, req, object, ITEM_FIELDS, COUNT_OF(ITEM_FIELDS), place, why) &&
            read_options(&given, item) && read_key(&given, &item->entry.key) &&
-           read_value(&given, &item->entry) && check_item(item, place, why);
+           read_value(&given, &item->entry) && check_item(req, item, place, why);
 }
 
 static bool put_batch(request *req, const json_batch *batch, fault *why)
@@ -203,6 +224,7 @@ static bool read_query_options(request *req, put_item *item, fault *why)
            query_boolean(req, "ifAbsent", &item->if_absent, why) &&
            query_group(req, &item->entry.group, why) &&
            query_boolean(req, "collect", &item->entry.is_collected, why) &&
+           query_boolean(req, "log", &item->entry.has_log, why) &&
            query_moment(req, "expiresAt", &item->entry.expires_at, why) &&
            query_schedule(req, item, why);
 }
@@ -226,7 +248,7 @@ void queues_put_one(request *req)
     fault why;
     *item = DEFAULTS;
     if (!query_key(req, &item->entry.key, &why) || !read_query_options(req, item, &why) ||
-        !read_body_value(req, &item->entry, &why) || !check_item(item, "the request", &why) ||
+        !read_body_value(req, &item->entry, &why) || !check_item(req, item, "the request", &why) ||
         !start_put(req, item, 1, &why))
         reply_fault(req, &why);
 }

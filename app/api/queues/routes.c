@@ -4,7 +4,7 @@
 
 #define PUT_PARAMETERS                                                                          \
     "key keyBase64 delayMs maxDelayMs runAt priority version ifAbsent group collect expiresAt " \
-    "cron timeZone"
+    "cron timeZone log"
 #define RANGE_PARAMETERS "prefix state group ungrouped after before"
 #define LIST_PARAMETERS "prefix state group ungrouped limit after place"
 
@@ -12,6 +12,7 @@ const route queue_routes[] = {
     {HTTP_POST, "/queues/{q}/items", SCOPE_PUT, "", queues_put_batch},
     {HTTP_POST, "/queues/{q}/claim", SCOPE_WORK, "", queues_claim},
     {HTTP_POST, "/queues/{q}/ack", SCOPE_WORK, "", queues_ack},
+    {HTTP_POST, "/queues/{q}/log", SCOPE_WORK, "", queues_log},
     {HTTP_POST, "/queues/{q}/take", SCOPE_WORK, "", queues_take},
     {HTTP_POST, "/queues/{q}/retry", SCOPE_WORK, "", queues_retry},
     {HTTP_POST, "/queues/{q}/extend", SCOPE_WORK, "", queues_extend},

@@ -6,10 +6,12 @@
 #include "base/memory.h"
 
 enum { MOST_IN_RATE = 1000000, MOST_LEASED = 1000000000 };
+enum { DEFAULT_HISTORY = 1000, LONGEST_HISTORY = 100000 };
 
-enum { PAUSED, RATE, MAX_LEASED, ATTEMPTS, KEEP_BACKOFF, PER_GROUP, BACKOFF, TIMEOUT };
-static const char *const NAMES[] = {"paused",      "rate",     "maxLeased", "maxAttempts",
-                                    "keepBackoff", "perGroup", "backoff",   "timeoutMs"};
+enum { PAUSED, RATE, MAX_LEASED, ATTEMPTS, KEEP_BACKOFF, PER_GROUP, BACKOFF, TIMEOUT, HISTORY };
+static const char *const NAMES[] = {"paused",      "rate",        "maxLeased",
+                                    "maxAttempts", "keepBackoff", "perGroup",
+                                    "backoff",     "timeoutMs",   "history"};
 
 enum { GROUP_RATE, GROUP_MAX_LEASED };
 static const char *const GROUP_NAMES[] = {"rate", "maxLeased"};
@@ -77,6 +79,8 @@ static void on_settings(void *operation)
     write_per_group(json, values);
     write_backoff(json, values[SETTING_BACKOFF_FIRST_MS], values[SETTING_BACKOFF_MAX_MS]);
     write_limit(json, NAMES[TIMEOUT], values[SETTING_TIMEOUT_MS]);
+    int64_t history = values[SETTING_HISTORY] ? values[SETTING_HISTORY] : DEFAULT_HISTORY;
+    json_put_integer(json, NAMES[HISTORY], values[SETTING_NO_HISTORY] ? 0 : history);
     reply_send(req);
 }
 
@@ -151,6 +155,16 @@ static bool read_backoff(const fields *body, int64_t *first_ms, int64_t *max_ms)
             FAIL(body->why, FAULT_INVALID_ARGUMENT, "maxMs in backoff is less than its firstMs"));
 }
 
+static bool read_history(const fields *body, int64_t *values)
+{
+    int64_t kept = DEFAULT_HISTORY;
+    bool is_changed = body->values[HISTORY].data,
+         valid = field_integer(body, HISTORY, 0, LONGEST_HISTORY, &kept);
+    values[SETTING_HISTORY] = !is_changed ? NOT_GIVEN : kept == DEFAULT_HISTORY ? 0 : kept;
+    values[SETTING_NO_HISTORY] = !is_changed ? NOT_GIVEN : !kept;
+    return valid;
+}
+
 void queues_change_settings(request *req)
 {
     queue_settings *self = operation_new(req, sizeof *self, on_settings);
@@ -165,7 +179,8 @@ void queues_change_settings(request *req)
         read_switch(&body, KEEP_BACKOFF, &values[SETTING_KEEP_BACKOFF]) &&
         read_per_group(&body, values) &&
         read_backoff(&body, &values[SETTING_BACKOFF_FIRST_MS], &values[SETTING_BACKOFF_MAX_MS]) &&
-        read_span(&body, TIMEOUT, MAX_LEASE_MS, &values[SETTING_TIMEOUT_MS]))
+        read_span(&body, TIMEOUT, MAX_LEASE_MS, &values[SETTING_TIMEOUT_MS]) &&
+        read_history(&body, values))
         queue_start_changing_settings(self);
     else
         reply_fault(req, &why);

@@ -99,6 +99,15 @@ void content_free(stream_content *self)
     *self = (stream_content){0};
 }
 
+/* A message has no envelope, so an event of a job that has no data would otherwise say nothing. */
+static void add_message(buffer *out, const board_event *event)
+{
+    if (event->job.data && slice_is(event->data, "{}"))
+        buffer_printf(out, "{\"job\":\"%.*s\"}", SLICE_ARGS(event->job));
+    else
+        buffer_add(out, event->data);
+}
+
 static void add_array(buffer *out, const page *found)
 {
     buffer_reserve(out, found->bytes + 2);
@@ -106,7 +115,7 @@ static void add_array(buffer *out, const page *found)
     for (size_t i = 0; i < found->count; i++) {
         if (i)
             buffer_add_char(out, ',');
-        buffer_add(out, found->events[i].data);
+        add_message(out, &found->events[i]);
     }
     buffer_add_char(out, ']');
 }

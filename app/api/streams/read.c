@@ -47,13 +47,6 @@ static void on_described(describe_op *self, const board_facts *facts, const faul
     }
 }
 
-static void describe(request *req)
-{
-    describe_op *self = request_allocate(req, sizeof *self);
-    *self = (describe_op){.board = board_ref_of(req, req->name), .on_done = on_described};
-    board_describe(self);
-}
-
 bool stream_is_absent(const reader *self)
 {
     const page *found = self->boards[0].page;
@@ -205,7 +198,7 @@ void stream_read(request *req)
     if (stream_refuse_unsupported(req))
         return;
     if (req->method == HTTP_HEAD)
-        describe(req);
+        catch_up_and_describe(req, on_described);
     else if (check_mode(live, offset, &why) && offset_parse(&from, offset, &why))
         follow(req, &from, before, live);
     else

@@ -39,7 +39,8 @@ local function cursor_at(seq)
     end
     local before = last_event and redis.call('LINDEX', events_key, index_of(seq - 1))
     if not before then
-        return seq == read_first_seq() and cursor_before(seq, seq > 0 and select(2, read_marks()))
+        return seq == read_first_seq()
+            and cursor_before(seq, (seq > 0 or terms) and select(2, read_marks()))
     end
     local found, _, cursor = envelope(before)
     if found ~= seq - 1 then

@@ -1,6 +1,7 @@
 #!lua flags=no-writes
 -- Returns ready, delayed, leased, dead, the ms for which the oldest ready item has been ready,
--- those for which the oldest lease has been held, puts, coalesced, acked, and 1 if it is paused.
+-- those for which the oldest lease has been held, puts, coalesced, acked, 1 if it is paused, and
+-- 1 if it exists; then the tally, and the bounds of its histograms.
 Queue.open_swept()
 
 local function oldest_age_ms()
@@ -30,5 +31,5 @@ Reply.afford(leased * 256) -- not for the reply, but for the records that are re
 return {
     Keys.call('ZCARD', 'index') - delayed - leased - dead, delayed, leased, dead, oldest_age_ms(),
     leased > 0 and oldest_lease_ms() or 0, State.puts, State.coalesced, State.acked,
-    Queue.settings.paused or 0,
+    Queue.settings.paused or 0, Meta.state and 1 or 0, Tally.numbers, Tally.bounds_ms,
 }

@@ -9,6 +9,9 @@ local count = 0
 -- Drops all that is known of an item but its live lease, which a new put must still wait for.
 local function delete(item)
     Store.change(item)
+    if item.extra.log and item.state ~= Record.DEAD then
+        Logs.close(item, 'deleted')
+    end
     item.state, item.value, item.extra = Record.ABSENT, '', { claimed_in = item.extra.claimed_in }
     item.priority, item.attempts, item.due, count = 0, 0, 0, count + 1
 end
@@ -19,6 +22,9 @@ local function delete_lost(item)
         Writes.remove(suffix, item.key)
     end
     Collected.forget(item.key)
+    if Keys.call('ZSCORE', 'logs', item.key) == 'inf' then
+        Logs.close(item, 'deleted')
+    end
     if item.is_damaged then
         Health.demand_rebuild()
     end

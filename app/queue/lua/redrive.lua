@@ -24,6 +24,9 @@ local function redrive(item)
     item.state, item.due, item.attempts = Record.WAITING, Queue.now, 0
     item.extra.error, item.extra.has_expired = nil, nil
     count = count + 1
+    if item.extra.log then
+        Logs.begin(item)
+    end
 end
 
 -- Those without a group go first, and then those of all named groups.

@@ -10,17 +10,18 @@ local BRIEF_ERROR_BYTES = 100
 local manner, delay_ms, new_error = ARGV[3], tonumber(ARGV[4]), ARGV[5]
 
 -- A thousand errors of 4 KiB take far more room than their items, so where there is little, only
--- the start is kept. The cut leaves no half of a character.
+-- the start is kept.
 if #new_error > BRIEF_ERROR_BYTES and #new_error * (#ARGV - 6) > Memory.spare() then
-    local start = string.sub(new_error, 1, BRIEF_ERROR_BYTES)
-    new_error = string.gsub(start, '[\192-\255][\128-\191]*$', '')
-        .. ' [cut: Redis is short of memory]'
+    new_error = Text.cut(new_error, BRIEF_ERROR_BYTES) .. ' [cut: Redis is short of memory]'
 end
 
 local give_back = manner == 'release' and Leases.refund or Leases.give_back
 
 return Leases.for_each(6, function(item)
     local is_parked = item.state == Record.PARKED
+    if manner == 'retry' or manner == 'dead' then
+        Attempts.fail(item, Queue.now)
+    end
     if manner == 'unclaim' then
         -- The item reached nobody, so it gets back its attempt and its place.
         Leases.refund(item, 0)

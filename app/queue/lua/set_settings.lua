@@ -3,6 +3,9 @@
 -- Returns as get_settings.lua does.
 Queue.open()
 
+-- What the history has been given so far is kept by the old setting.
+History.update()
+
 local settings, is_changed = Queue.settings, {}
 for i = 3, #ARGV, 2 do
     local name, value = ARGV[i], ARGV[i + 1] ~= '0' and tonumber(ARGV[i + 1]) or nil
@@ -25,4 +28,7 @@ if is_changed.groupMaxLeased or is_changed.groupRateMax or is_changed.groupRateP
     end
 end
 Writes.commit()
+if settings.noHistory then
+    History.remove()
+end
 return cjson.encode(settings)

@@ -42,14 +42,12 @@ local function read_marks(text)
 end
 
 -- The cursor before event `seq`, from one that the marks key remembers. If Redis has lost that, the
--- mark is 0: no event has it, so whoever holds another is told to reload.
+-- mark is 0: no event has it, so whoever holds another is told to reload. A board's start has no
+-- mark, unless it is a job's log.
 local function cursor_before(seq, remembered)
-    if seq == 0 then
-        return '0'
-    end
     local prefix = string.format('%d-', seq)
     return remembered and string.sub(remembered, 1, #prefix) == prefix and remembered
-        or prefix .. '0'
+        or seq == 0 and '0' or prefix .. '0'
 end
 
 -- The next number, the head's cursor, the last event's time if known, and that event if it is

@@ -58,11 +58,11 @@ local function has_tombstone()
 end
 
 -- The data are `texts` from `first` on, and `members` stand before each in its envelope, unless
--- the list `texts.members` has others for it.
+-- the list `texts.members` has others for it. Their time is now, or else in `texts.times`.
 -- Numbers go through %d because Lua's own conversion keeps only 14 digits. That is slow, so it is
 -- done once for every ten.
 local function make_batch(texts, first, mark, members)
-    local time = string.format('%d', now)
+    local time, times = string.format('%d', now), texts.times
     local digits = { '0', '1', '2', '3', '4', '5', '6', '7', '8', '9' }
     local middle = ',"time":' .. time .. ',"cursor":"'
     local after_number, own_members = '-' .. mark .. '",', texts.members or {}
@@ -73,6 +73,10 @@ local function make_batch(texts, first, mark, members)
         local units = (seq + i) % 10
         local next_tens = units == 0 and string.format('%d', (seq + i) / 10) or tens
         local next_digit, data = digits[units + 1], texts[first + i - 1]
+        if times and times[i] then
+            time = string.format('%d', times[i])
+            middle = ',"time":' .. time .. ',"cursor":"'
+        end
         local event = '{"seq":' .. tens .. digit .. middle .. next_tens .. next_digit
             .. after_number .. (own_members[i] or members) .. '"data":' .. data .. '}'
         events[i], bytes, tens, digit = event, bytes + #event, next_tens, next_digit

@@ -52,6 +52,9 @@ local function share_out(first, last, bytes_before)
         if item then
             Reply.afford(bytes_before + bytes)
             replies[i] = reply_of(item)
+            if item.extra.log then
+                Logs.start(item)
+            end
         end
         if goes_alone then
             break

@@ -18,7 +18,9 @@ end
 function Expiries.apply(item)
     local is_over = Expiries.is_over(item)
     if is_over then
-        item.state, item.due, item.extra.error = Record.DEAD, Queue.now, 'expired'
+        item.extra.error = 'expired'
+        Attempts.give_up(item)
+        item.state, item.due = Record.DEAD, Queue.now
     end
     return is_over
 end

@@ -47,8 +47,9 @@ end
 function Facts.options(item, tick)
     local extra = item.extra
     local expires_ms = extra.expires and math.max(math.ceil((extra.expires - Queue.skew) / 1000), 0)
-    return struct.pack('>Bi7I7I2c0', extra.collect and 1 or 0, expires_ms or -1,
-        (tick or 0) / 1000, #(extra.cron or ''), extra.cron or '')
+    local flags = (extra.collect and 1 or 0) + (extra.log and 2 or 0)
+    return struct.pack('>Bi7I7I2c0', flags, expires_ms or -1, (tick or 0) / 1000,
+        #(extra.cron or ''), extra.cron or '')
 end
 
 -- As app/queue/browse.c reads it.

@@ -20,7 +20,9 @@ function Failure.end_attempt(item, failed_at, delay, gives_up)
     if not (gives_up or Leases.is_last_attempt(item)) then
         Leases.give_back(item, failed_at + delay)
         return not (item.extra.expires and Expiries.apply(item))
-    elseif item.extra.cron then
+    end
+    Attempts.give_up(item)
+    if item.extra.cron then
         Schedule.end_run(item, failed_at)
     else
         Leases.give_back(item, failed_at)
@@ -35,6 +37,7 @@ function Failure.expire(item)
     local extra, ends = item.extra, item.lease.ends
     local has_timed_out = item.attempts > 0 and ends >= Leases.time_limit(item.lease.started)
     local delay = has_timed_out and Failure.backoff(item) or 0
+    Attempts.fail(item, ends)
     extra.error = has_timed_out and 'timed out' or extra.error
     if item.state == Record.WAITING then
         extra.has_expired, extra.error = true, extra.error or 'lease expired'

@@ -12,6 +12,9 @@ local function expire_the_rest(most_ms)
             redis.call('PEXPIRE', Keys.stem .. suffix, Keys.text(math.min(store.ms, most_ms)))
         end
     end
+    local history_ms = math.min(tonumber(Endings.LIFE_MS), most_ms)
+    redis.call('PEXPIRE', Keys.stem .. 'endings', Keys.text(history_ms))
+    Board.expire('', history_ms)
 end
 
 -- Runs after the writes. Upkeep is no use of the queue, and so leaves a running expiry alone.

@@ -41,6 +41,7 @@ function Leases.give_back(item, time)
     item.lease, item.due = false, extra.held_bytes and math.max(time, lease.started)
         or math.max(item.due, time)
     extra.held_writes, extra.held_bytes, extra.claimed_in = nil, nil, nil
+    extra.held_due, extra.held_attempts = nil, nil
     if extra.cron and lease then
         Schedule.cap_delay(item, lease.started, math.min(lease.ends, Queue.now))
     end
@@ -60,6 +61,7 @@ end
 
 -- The leased value is acknowledged, and the parked one takes over.
 function Leases.take_over(item)
+    Attempts.succeed(item)
     Store.change(item)
     if item.extra.cron then
         Schedule.count_run(item, Queue.now)

@@ -39,8 +39,13 @@ local function park(item, options)
         State.coalesced = State.coalesced + 1
         reschedule(item, options)
     else
-        item.extra.held_writes, item.writes = item.state == WAITING and item.writes or nil, 0
-        if item.extra.collect then
+        local extra = item.extra
+        if item.state == WAITING then
+            extra.held_writes, extra.held_due = item.writes, item.due
+            extra.held_attempts = item.attempts
+        end
+        item.writes = 0
+        if extra.collect then
             Collected.hold(item)
         end
         line_up(item, options, PARKED)
@@ -72,14 +77,14 @@ local options_by_bytes = {
 function Placing.options(bytes)
     if not options_by_bytes[bytes] then
         local is_bytes, if_absent, is_dead, priority, attempts, delay_ms, max_delay_ms, run_at,
-            size, group, collect, expires, cron, error_start =
+            size, group, flags, expires, cron, error_start =
             struct.unpack('>BBBBI4I6i6i7I3Bc0Bi7I2c0', bytes)
         options_by_bytes[bytes] = {
             is_bytes = is_bytes, if_absent = if_absent == 1, is_dead = is_dead == 1,
             priority = priority, attempts = attempts, group = group, delay = delay_ms * 1000,
             max_delay = max_delay_ms >= 0 and max_delay_ms * 1000, run_at = run_at >= 0 and run_at,
-            size = size > 0 and size or nil, collect = collect == 1, cron = cron ~= '' and cron,
-            expires = expires >= 0 and expires + Queue.skew or nil,
+            size = size > 0 and size or nil, collect = flags % 2 == 1, log = flags >= 2,
+            cron = cron ~= '' and cron, expires = expires >= 0 and expires + Queue.skew or nil,
             error = error_start <= #bytes and string.sub(bytes, error_start) or nil,
         }
     end
@@ -126,8 +131,19 @@ local function set_content(item, options, value)
     end
 end
 
+-- An open log goes on whether or not the put asks for one, since it has readers.
+local function set_log(item, options, was_dead)
+    item.extra.log = options.log or not was_dead and item.extra.log or nil
+    if options.log then
+        Logs.begin(item)
+    end
+    if item.extra.log and item.state == DEAD then
+        Logs.close(item, 'dead')
+    end
+end
+
 local function apply(item, options, value)
-    local extra = item.extra
+    local extra, was_dead = item.extra, item.state == DEAD
     local result = item.lease and Reply.PARKED or item.state == ABSENT and Reply.ADDED
     extra.claimed_in = item.lease and (extra.claimed_in or item.group) or nil
     if options.cron and extra.cron and item.state ~= DEAD then
@@ -137,6 +153,9 @@ local function apply(item, options, value)
         place(item, options)
     end
     set_content(item, options, value)
+    if options.log or extra.log then
+        set_log(item, options, was_dead)
+    end
     item.priority, item.writes = max(item.priority, options.priority), item.writes + 1
     extra.expires = options.expires
     return result or Reply.REPLACED

@@ -3,7 +3,8 @@
 -- ARGV[2] is the channel of those who wait for outputs.
 
 Queue.UPKEEP_FLAG_AT = 23
-Queue.ANSWERS_AT = 24
+Queue.BOARD_FIELDS_AT = 24
+Queue.ANSWERS_AT = 42
 
 local host_now, allowance, forget_ms, max_attempts = struct.unpack('>xI7I4I6I4', ARGV[1])
 local state, trimmed_to = State, State.front
@@ -23,6 +24,7 @@ Queue = {
     settings = settings, max_attempts = settings.maxAttempts or max_attempts,
     allowance = allowance, forget_ms = forget_ms, may_forget = forget_ms > 0 or Meta.is_forgetting,
     has_plans = false, -- Writes is in use
+    has_endings = false, -- the tally has changed
 }
 
 -- Every script but upkeep.lua begins with this, and so never meets a lease that has expired. Naming
@@ -52,7 +54,11 @@ function Queue.save(wakes_claims, wakes_outputs)
         end
         state.clock = queue.now
     end
-    redis.call('HSET', KEYS[1], 'state', state:pack())
+    if queue.has_endings then
+        redis.call('HSET', KEYS[1], 'state', state:pack(), 'tally', Endings.write())
+    else
+        redis.call('HSET', KEYS[1], 'state', state:pack())
+    end
     if queue.has_stepped_back or not Meta.state then
         redis.call('HSET', KEYS[1], 'skew', Keys.text(queue.skew), unpack(Migration.FENCE))
     end

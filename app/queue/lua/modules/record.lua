@@ -30,9 +30,13 @@ Record.HAS_EXTRA = 2
 Record.NUMBERS = '>BBBI7I6I6BI3I5'
 Record.PLAIN_START = '\3\0\0'
 
+-- From the head's second byte: state, flags, due, attempts and group.
+Record.ATTEMPT = '>BBI7xxxxxxxxxxxxxI3xxxxxBc0'
+
 -- A lease stands before the head: LEASED, the lease's size, secret, started, ends, claimed_ms,
 -- max_attempts, holder.
 Record.LEASE = '>BBc16I7I7I4I3Bc0'
+Record.LEASE_START = '>BBc16I7'
 Record.LEASE_BYTES = 40
 Record.LEASED = 128
 

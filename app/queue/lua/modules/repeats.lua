@@ -1,6 +1,7 @@
--- The answers to puts that had an idempotency key. An entry is the batch's digest and its answer.
+-- The answers to requests that had an idempotency key. An entry is the batch's digest and its
+-- answer.
 
--- What became of a request, as app/queue/put.c reads it. Its answer follows this letter.
+-- What became of a request, as app/queue/repeats.c reads it. Its answer follows this letter.
 local REPLAYED, MISMATCH = 'R', 'M'
 
 local of_this_call = {}

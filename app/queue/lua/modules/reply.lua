@@ -18,8 +18,9 @@ Reply.LOST = 'l'
 Reply.EXTENDED = 'e'
 Reply.SUPERSEDED = 'u'
 Reply.EXTENDED_DELETED = 'g'
+Reply.NO_LOG = 'n'
 
--- Why a put is refused, as app/queue/put.c reads it.
+-- Why a put is refused, as app/queue/put.c reads it. A log can be FULL too.
 Reply.FULL = 'F'
 Reply.TOO_LARGE = 'L'
 Reply.COLLECTS = 'C'

@@ -39,7 +39,7 @@ local function snapshot(item)
         slot = item.slot, priority = item.priority, due = item.due, order = item.order,
         extra = {
             size = extra.size, claimed_in = extra.claimed_in, is_in_delays = extra.is_in_delays,
-            collected = extra.collected, expires = extra.expires,
+            collected = extra.collected, expires = extra.expires, held_writes = extra.held_writes,
         },
     }
 end
@@ -98,6 +98,9 @@ function Store.save(item)
     local old, key = item.stored, item.key
     if item.extra.expires or old and old.extra.expires then
         Expiries.refile(old, item)
+    end
+    if item.extra.log then
+        Logs.follow(old, item)
     end
     if not old or has_moved(old, item) then
         move(old, item)

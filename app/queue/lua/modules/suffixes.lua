@@ -5,7 +5,7 @@ Suffixes = {
         turns0 turns1 turns2 turns3 turns4 turns5 turns6 turns7 turns8 turns9]],
     OTHERS = [[meta items values collected index unfiled rate ratetimes grouprate groupratetimes
         versions versionindex versiontimes outputs outputindex outputtimes outputsizes
-        replies replytimes]],
+        replies replytimes logs endings]],
 }
 
 -- UNLINK leaves the freeing to another thread of Redis.

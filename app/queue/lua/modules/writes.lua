@@ -114,6 +114,9 @@ function Writes.commit(write, wakes_claims)
     else
         has_changed = flush(write)
     end
+    if Queue.has_logs then
+        Logs.write()
+    end
     State.priorities = State.lined > 0 and State.priorities or 0
 
     -- Only a put or a setting brings a queue into being.

@@ -1,0 +1,132 @@
+-- The logs of items that were put with `log`. Such an item has `extra.log` for as long as it is in
+-- the queue, and the board itself says whether its log is open.
+--
+-- An open log does not expire, since its item will end it. The sorted set `logs` has the key of
+-- each log, scored by when it vanishes, so that a queue's logs can be deleted with it.
+
+local CLOSED_LIFE_MS, SMALL_OUTPUT_BYTES = 3600000, 64
+
+-- Tidings's own events go into a full log too, up to this much. Then an attempt begins a new one.
+local SPARE_BYTES = 65536
+
+local boards, room_for_outputs = {}, nil
+
+Writes.check_type('logs')
+Queue.has_logs = true -- Writes.commit is to call Logs.write
+
+function Logs.board(key)
+    boards[key] = boards[key] or Board.open(key, 0)
+    return boards[key]
+end
+
+function Logs.is_open(board)
+    return board.terms and not board.terms.closed
+end
+
+local function restart(board)
+    Board.restart(board, 0, { closed = false, ttl = -1, deadline = -1, type = 'application/json' })
+end
+
+local function add_own(board, name, data, is_cut)
+    Board.add(board, data, '"job":"' .. name .. (is_cut and '","truncated":true,' or '",'))
+    board.has_own_events = true
+end
+
+-- An open log goes on.
+function Logs.begin(item)
+    local board = Logs.board(item.key)
+    if not Logs.is_open(board) then
+        restart(board)
+    end
+    return board
+end
+
+-- For an item that is being claimed or taken.
+function Logs.start(item)
+    local board = Logs.begin(item)
+    if board.bytes > Board.max_bytes + SPARE_BYTES then
+        restart(board)
+    end
+    add_own(board, 'started', string.format('{"attempt":%d}', item.attempts + 1))
+end
+
+-- A schedule's log is closed between its runs, and stays as it is. One that is missing is made, so
+-- that whoever waits for it hears of the end.
+function Logs.close(item, name, data, is_cut)
+    local board = Logs.board(item.key)
+    if not (board.terms and board.terms.closed) then
+        add_own(Logs.begin(item), name, data or '{}', is_cut or item.extra.is_log_cut)
+        board.terms.closed = true
+    end
+end
+
+-- An ack runs even when Redis is out of memory, so an output needs room.
+function Logs.finish(item, output)
+    output = output or 'null'
+    local is_kept = #output <= SMALL_OUTPUT_BYTES
+    if not is_kept then
+        room_for_outputs = (room_for_outputs or Memory.spare()) - #output
+        is_kept = room_for_outputs >= 0
+    end
+    Logs.close(item, 'done', '{"output":' .. (is_kept and output or 'null') .. '}', not is_kept)
+end
+
+-- For each item with a log that is saved; `old` is as in Store.save. A waiting reader has set its
+-- timer by the end of the lease or by `expiresAt`, and so must hear when one comes sooner.
+function Logs.follow(old, item)
+    if not item.lease then
+        item.extra.is_log_cut = nil
+    end
+    if not old then
+        return
+    elseif old.lease and not (item.lease or item.has_succeeded or Attempts.is_deleted(old)) then
+        local board = Logs.board(item.key)
+        if Logs.is_open(board) then
+            add_own(board, 'retrying', '{}')
+        end
+    elseif item.extra.expires ~= old.extra.expires
+        or item.lease and item.lease.ends < old.lease.ends then
+        Logs.board(item.key).has_news = true
+    end
+end
+
+-- A queue that may be forgotten takes its logs with it.
+local function closed_life_ms()
+    local may_go = Queue.forget_ms > 0 and not next(Queue.settings)
+    return may_go and math.min(Queue.forget_ms, CLOSED_LIFE_MS) or CLOSED_LIFE_MS
+end
+
+-- Each call sheds more members than it can add. The set goes when its last log does.
+local function update_index(members)
+    local index, now_ms = Keys.stem .. 'logs', math.floor((Queue.now - Queue.skew) / 1000)
+    redis.call('ZADD', index, unpack(members))
+    local vanished = math.min(redis.call('ZCOUNT', index, '-inf', now_ms - 1000), #members + 100)
+    if vanished > 0 then
+        redis.call('ZREMRANGEBYRANK', index, 0, vanished - 1)
+    end
+    local last = redis.call('ZRANGE', index, '-1', '-1', 'WITHSCORES')[2]
+    if last == 'inf' then
+        redis.call('PERSIST', index)
+    else
+        redis.call('PEXPIREAT', index, Keys.text(last))
+    end
+end
+
+function Logs.write()
+    local members = {}
+    for key, board in pairs(boards) do
+        if #board.added > 0 or board.first_seq then
+            Board.save(board, board.terms.closed and closed_life_ms())
+        elseif board.has_news then
+            Board.wake_readers(key)
+        end
+        if board.first_seq or board.has_own_events then
+            members[#members + 1] = board.terms.closed and Keys.text(board.terms.deadline) or 'inf'
+            members[#members + 1] = key
+        end
+    end
+    if #members > 0 then
+        update_index(members)
+    end
+    boards = {}
+end
