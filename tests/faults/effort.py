@@ -17,9 +17,12 @@ from .history import (
     FiniteRead,
     FiniteWrite,
     Full,
+    HistoryRead,
     Job,
     KeyedPut,
     LeaseUse,
+    LogRead,
+    LogWrite,
     Loss,
     Message,
     Output,
@@ -65,6 +68,14 @@ ALWAYS = {
     "ticks delivered": 20,
     "schedules put again": 20,
     "schedules put under a lease": 1,
+    "log lines stored": 100,
+    "log writes lost": 5,
+    "logs ended (done)": 10,
+    "logs ended (dead)": 5,
+    "logs ended (deleted)": 1,
+    "ends awaited (polls)": 5,
+    "ends awaited (stream)": 5,
+    "history events read": 20,
 }
 # And what it must see when it has these.
 AFTER = {
@@ -139,6 +150,16 @@ def cases_in(record):
             yield "outputs read", 1
         case KeyedPut(replayed=replayed):
             yield "puts replayed", replayed
+        case LogWrite(outcome=outcome, count=count, code=code):
+            yield "log lines stored", count * (outcome == OK)
+            yield "log writes lost", code == "lost"
+        case LogRead(way="audit", closed=True, events=[*_, last]):
+            yield f"logs ended ({last.job})", 1
+        case LogRead(way="polls" | "stream" as way, closed=closed, reason=reason):
+            yield f"ends awaited ({way})", closed
+            yield "reloads of logs", reason is not None
+        case HistoryRead(events=events):
+            yield "history events read", len(events)
 
 
 def count_cases(records):

@@ -285,6 +285,72 @@ class Output(NamedTuple):
     value: int
 
 
+class LogWrite(NamedTuple):
+    """One attempt to add `count` lines to a job's log. The lines of a lease count up from 0, and
+    attempts have the same `first` only if they share an idempotency key."""
+
+    name: str
+    start: float
+    end: float
+    key: str
+    lease: str
+    first: int
+    count: int = 1
+    outcome: str = OK
+    seq: int = None
+    code: str = None
+
+
+class LogEvent(NamedTuple):
+    """One of Tidings' own if it has `job`, or else line `number` of `lease`.
+
+    The `number` of "started" is its attempt. The `lease` of "done" is its output, if that was kept.
+    """
+
+    seq: int
+    time: float
+    job: str = None
+    lease: str = None
+    number: int = None
+
+
+class LogRead(NamedTuple):
+    """What one reader saw of a job's log, from its beginning until its end or a reload.
+
+    `way` is "glance" or "audit" for one poll that did not wait; an audit comes when the queue has
+    drained. It is "polls" or "stream" for a reader that waited from `start` to `end`.
+    """
+
+    name: str
+    start: float
+    end: float
+    key: str
+    way: str
+    events: list = ()
+    closed: bool = False
+    reason: str = None
+    exists: bool = True
+
+
+class Finish(NamedTuple):
+    """An event of a queue's history."""
+
+    seq: int
+    time: float
+    key: str
+    result: str
+    attempts: int
+
+
+class HistoryRead(NamedTuple):
+    """All that a queue's history holds when the queue has drained."""
+
+    name: str
+    start: float
+    end: float
+    events: list
+
+
 class Setting(NamedTuple):
     """A change of a queue's settings, in the API's words; None restores a default."""
 
@@ -330,6 +396,13 @@ class Full(NamedTuple):
     end: float
 
 
+class Unrest(NamedTuple):
+    """A span in which the machine was slow, or a fault of the last round may still have told."""
+
+    start: float
+    end: float
+
+
 class Surprise(NamedTuple):
     """Something that no fault excuses: a wrong status, a crash, a client left waiting."""
 
@@ -339,9 +412,10 @@ class Surprise(NamedTuple):
 KINDS = (
     *(Board, Append, Read, State, Clear, Presence, Message, FiniteWrite, FiniteRead),
     *(Put, Job, KeyedPut, Claim, LeaseUse, Upkeep, UnansweredTake, Output, Setting),
-    *(SchedulePut, Listing),
-    *(Loss, Fault, Failure, Full, Surprise),
+    *(SchedulePut, Listing, LogWrite, LogRead, HistoryRead),
+    *(Loss, Fault, Failure, Full, Unrest, Surprise),
 )
+EVENT_KINDS = {Read: Event, LogRead: LogEvent, HistoryRead: Finish}
 
 
 def of_kind(kind, records):
@@ -360,7 +434,7 @@ def load(path):
     for line in path.read_text().splitlines():
         kind, *fields = json.loads(line)
         record = kinds[kind](*fields)
-        if isinstance(record, Read):
-            record = record._replace(events=[Event(*event) for event in record.events])
+        if event_kind := EVENT_KINDS.get(type(record)):
+            record = record._replace(events=[event_kind(*event) for event in record.events])
         records.append(record)
     return records

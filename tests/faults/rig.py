@@ -16,17 +16,20 @@ from harness.certificates import loopback_identity
 from harness.process import is_alive
 
 from .backends import BACKENDS
-from .check import HARMLESS
+from .check import HARMLESS, calm_after
 from .clients import RETENTION_FLAGS, Workload
 from .clients.client import Scene
 from .clients.readers import Poller
 from .clients.schedules import list_schedules
-from .history import OK, Fault, Loss, Surprise
+from .clients.watchers import audit_logs
+from .history import OK, Fault, Loss, Surprise, Unrest
 from .patience import await_none
 
 HOSTS = 2
 EAGER_STEPS = 2
 SETTLING_PAUSE = 0.05
+CALM_SECONDS = 3  # before a rig's first fault, so that the rule on waiting readers has its say
+LIVE_STATES = ("ready", "delayed", "leased")
 BEYOND_TIMEOUTS = 5  # seconds; Tidings gives up on Redis sooner
 CALL_PATIENCE = 3  # a move that takes longer may outlast a request, as the manual says
 REPLICA_NEWS = re.compile(r"time=(\S+) \S+ pid=(\d+) event=redis_(alone|replicated) .*?:(\d+) ")
@@ -55,6 +58,7 @@ class Rig(Server):
         self.pause = pause
         self.spacing = spacing
         self.hosts = []
+        self.calm_from = 0
         self._running = contextlib.ExitStack()
 
     def start(self):
@@ -77,11 +81,13 @@ class Rig(Server):
         addresses = [("127.0.0.1", host.web.port) for host in self.hosts]
         self.scene = scene = Scene(seed, addresses, self.pause)
         self.workload = Workload(scene)
-        scene.records += self.workload.boards
+        scene.records += [*self.workload.boards, Unrest(0, self.calm_from)]
         recoveries = []
         try:
             for client in scene.clients:
                 client.start()
+            if not self.calm_from:
+                time.sleep(CALM_SECONDS)
             self.await_recovery("the start")
             for fault in faults:
                 recoveries.append(self._inject(fault))
@@ -103,7 +109,9 @@ class Rig(Server):
         self.rouse()
         start = time.monotonic()
         fault(self)
-        self.scene.records.append(Fault(fault.__name__, start, time.monotonic()))
+        record = Fault(fault.__name__, start, time.monotonic())
+        self.scene.records.append(record)
+        self.calm_from = max(self.calm_from, calm_after(record))
         self.backend.settle()
         seconds = self.await_recovery(fault.__name__)
         if fault.__name__ in HARMLESS:
@@ -156,16 +164,19 @@ class Rig(Server):
         await_none(lambda: self._behind(auditor, readers), "never reached the head")
         with contextlib.suppress(AssertionError):  # the judge says which keys never went
             await_none(lambda: self.workload.presence_reader.present, "never expired")
+        for jobs in self.workload.logged:
+            audit_logs(auditor, jobs)
         for host in self.hosts:
             host.tidings.check_log()
 
     def _undrained(self, auditor):
-        answers = {name: auditor.call("GET", f"/queues/{name}") for name in self.workload.queues}
-        states = ("ready", "delayed", "leased", "dead")
+        states = dict.fromkeys(self.workload.queues, (*LIVE_STATES, "dead"))
+        states |= {jobs.queue: LIVE_STATES for jobs in self.workload.logged}
+        answers = {name: auditor.call("GET", f"/queues/{name}") for name in states}
         return [
             (name, answer.json)
             for name, answer in answers.items()
-            if answer.outcome != OK or any(answer.json[state] for state in states)
+            if answer.outcome != OK or any(answer.json[state] for state in states[name])
         ]
 
     def _still_running(self, auditor):

@@ -1,15 +1,19 @@
 """Judges a history. It shares no code with the product, and never looks into Redis.
 
 A rule fails only when no order of the overlapping operations could explain what was seen, so a
-slow machine makes the verdict less sharp and never wrong.
+slow machine makes the verdict less sharp and never wrong. The one bound on time, that of a log's
+waiting reader, is waived wherever a client found the machine slow.
 """
 
+import functools
 import math
 
-from ..history import Board, Failure, Fault, FiniteWrite, Full, Loss, SchedulePut, Surprise, of_kind
+from ..history import Board, Failure, Fault, FiniteWrite, Full, LogRead, LogWrite, Loss
+from ..history import SchedulePut, Surprise, Unrest, of_kind
 from .boards import check_board
 from .common import Losses, Violation, grouped
 from .finite import check_finite_boards
+from .logs import check_logs
 from .queues import check_queue
 from .schedules import check_schedules
 
@@ -23,6 +27,7 @@ NEED_A_QUIET_END = (
     "message_never_read",
 )
 HARMLESS = ("reload_tidings", "flush_scripts", "reshard", "hand_over_in_cluster")
+AFTERMATH = 10  # seconds after a harmful fault in which Tidings may still be finding its way back
 
 
 def check(records):
@@ -31,18 +36,30 @@ def check(records):
     violations += full_without_cause(records)
     violations += harmless_fault_failed_request(records)
     for own in grouped((r for r in records if hasattr(r, "name")), lambda r: r.name).values():
-        violations += judge_of(own)(own, Losses(of_kind(Loss, own)))
+        violations += judge_of(own, records)(own, Losses(of_kind(Loss, own)))
     if of_kind(Surprise, records):
         return [violation for violation in violations if violation.rule not in NEED_A_QUIET_END]
     return violations
 
 
-def judge_of(records):
-    if of_kind(Board, records):
+def judge_of(own, records):
+    if of_kind(Board, own):
         return check_board
-    if of_kind(SchedulePut, records):
+    if of_kind(SchedulePut, own):
         return check_schedules
-    return check_finite_boards if of_kind(FiniteWrite, records) else check_queue
+    if of_kind((LogRead, LogWrite), own):
+        return functools.partial(check_logs, unrest=unrest_in(records))
+    return check_finite_boards if of_kind(FiniteWrite, own) else check_queue
+
+
+def unrest_in(records):
+    """The spans in which no bound on time is demanded."""
+    faults = [Unrest(fault.start, calm_after(fault)) for fault in of_kind(Fault, records)]
+    return faults + of_kind((Unrest, Failure), records)
+
+
+def calm_after(fault):
+    return fault.end + (0 if fault.kind in HARMLESS else AFTERMATH)
 
 
 def harmless_fault_failed_request(records):

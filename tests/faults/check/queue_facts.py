@@ -102,6 +102,7 @@ class QueueFacts:
         self.settings = sorted(of_kind(Setting, records), key=lambda setting: setting.start)
         timeouts = (setting.changes.get("timeoutMs") for setting in self.settings)
         self.shortest_timeout = min(filter(None, timeouts), default=math.inf) / 1000
+        self.shortest_lease = min((claim.seconds for claim in self.claims), default=0)
         self.uses = grouped(of_kind(LeaseUse, records), lambda use: use.lease)
         self.upkeep = [each for each in of_kind(Upkeep, records) if each.outcome != REFUSED]
         by_key = grouped(of_kind((Put, Claim, Output), records), lambda record: record.key)

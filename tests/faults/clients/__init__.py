@@ -3,6 +3,7 @@
 from ..history import Board
 from .finite import Author, FiniteReader, Shelf
 from .groups import GroupProducer, JobProducer
+from .logs import AttemptLimiter, Canceller, Deserter, Jobs, LogProducer, LogWorker
 from .outputs import OutputAsker, ReportingConsumer
 from .presence import PresenceReader, Visitor
 from .queues import SHORT_LEASE_MS, Collector, Consumer, KeyedProducer, Producer
@@ -10,6 +11,7 @@ from .readers import Gleaner, Poller, Revisitor, StateReader, Streamer
 from .schedules import Scheduler
 from .streams import StreamProducer
 from .upkeep import CarelessConsumer, Keeper, Limiter, Redriver, Taker, Timekeeper
+from .watchers import Glancer, PollWatcher, StreamWatcher
 from .writers import Broadcaster, Clearer, Writer
 
 SMALL_EVENTS = 40
@@ -48,6 +50,7 @@ class Workload:
         self._add_limited_queue("jobs", JobProducer, {})  # pauses give its groups backlogs
         self._add_collecting_queue()
         self._add_schedules()
+        self._add_logged_queues()
         self._add_presence()
         self._add_stream()
         self.sources += [Author(scene, self.shelf), FiniteReader(scene, self.shelf)]
@@ -55,7 +58,8 @@ class Workload:
     @property
     def names(self):
         """Of the boards and queues that last the whole round."""
-        return [board.name for board in self.boards] + self.queues + [self.schedules]
+        queues = [*self.queues, self.schedules, *(jobs.queue for jobs in self.logged)]
+        return [board.name for board in self.boards] + queues
 
     def _board(self, prefix, **facts):
         self.boards.append(Board(f"{prefix}-{self.scene.seed}", **facts))
@@ -152,6 +156,19 @@ class Workload:
         self.schedules = f"queue-schedules-{self.scene.seed}"
         self.sources += [Scheduler(self.scene, self.schedules) for _ in range(2)]
         self._add_failing_work(self.schedules)
+
+    def _add_logged_queues(self):
+        """They are not among `queues`, since their dead items stay."""
+        scene, words = self.scene, ("logged", "polled", "streamed")
+        self.logged = busy, *deserted = [Jobs(f"queue-{word}-{scene.seed}") for word in words]
+        self.sources += [LogProducer(scene, busy), Canceller(scene, busy), Glancer(scene, busy)]
+        AttemptLimiter(scene, busy.queue, {"maxAttempts": 2})
+        for held in (True, False):
+            LogWorker(scene, busy.queue, held)
+        for watcher, jobs in zip((PollWatcher, StreamWatcher), deserted):
+            Deserter(scene, jobs)
+            watcher(scene, jobs)
+            watcher(scene, busy)
 
     def _add_presence(self):
         scene, board = self.scene, self._board("whole-presence", written_by="presence")

@@ -15,7 +15,7 @@ from typing import NamedTuple
 from harness import strict_json
 from harness.client import encode_body, with_query
 
-from ..history import OK, REFUSED, UNKNOWN, Failure, Full, Surprise
+from ..history import OK, REFUSED, UNKNOWN, Failure, Full, Surprise, Unrest
 from .connection import Connection
 
 LONGEST_WAIT_MS = 55000  # longer than the judge's patience, so that a missed wake-up shows
@@ -23,6 +23,7 @@ BACK_OFF = 0.03  # far less than pleaseWait asks, so that requests meet every ph
 
 TIMEOUT = LONGEST_WAIT_MS / 1000 + 15
 NICENESS = 5  # on a busy machine the clients wait for a core, and the servers do not
+SLOW = 0.3  # a request or a rest that overruns by so many seconds shows a busy machine
 
 NOT_DONE = {(503, "unavailable"), (503, "overloaded"), (507, "full")}
 
@@ -41,9 +42,12 @@ class Scene:
         self.start = time.monotonic()
         self.wall_offset = time.time() - time.monotonic()
 
+    def moment(self, wall_ms):
+        """On the history's clock."""
+        return wall_ms / 1000 - self.wall_offset
+
     def tick_of(self, item):
-        """An item's `tickAt` on the history's clock, or None."""
-        return item["tickAt"] / 1000 - self.wall_offset if "tickAt" in item else None
+        return self.moment(item["tickAt"]) if "tickAt" in item else None
 
 
 class Answer(NamedTuple):
@@ -98,10 +102,17 @@ class Client(threading.Thread):
     def rests(self):
         """False when it is time to stop."""
         if not self._eager_steps:
-            self._roused.wait(self.random.uniform(0, 2 * self.scene.pause * self.slowness))
+            seconds = self.random.uniform(0, 2 * self.scene.pause * self.slowness)
+            due = time.monotonic() + seconds
+            self._roused.wait(seconds)
+            self._note_if_slow(due)
         self._roused.clear()
         self._eager_steps = max(self._eager_steps - 1, 0)
         return not self.stopping.is_set()
+
+    def _note_if_slow(self, since):
+        if time.monotonic() - since > SLOW:
+            self.record(Unrest(since, time.monotonic()))
 
     def rouse(self, steps):
         """Has it take so many steps without a rest, starting now."""
@@ -151,6 +162,8 @@ class Client(threading.Thread):
         start, url = time.monotonic(), with_query(path, query)
         self.asked_at = start
         reply = self._exchange(method, url, encode_body(body) or b"", headers or {})
+        if not self.wait_ms:
+            self._note_if_slow(start + (query.get("waitMs") or 0) / 1000)
         if reply in (REFUSED, UNKNOWN):
             answer = Answer(start, time.monotonic(), reply)
         else:
