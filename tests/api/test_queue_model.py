@@ -7,6 +7,7 @@ import os
 import re
 import sys
 import uuid
+from urllib.parse import quote
 
 from hypothesis import HealthCheck, Phase, seed, settings
 from hypothesis import strategies as st
@@ -27,6 +28,7 @@ from queues import HOUR, STATES, Queue, keys
 from harness.client import Client, with_query
 
 MAX_ATTEMPTS = 2
+REPORTS = ["logs", "history", "totals"]
 
 
 def batches(puts):
@@ -70,11 +72,13 @@ class Conversation(RuleBasedStateMachine):
         self.wait(HOUR - self.clock.now_ms % HOUR)  # so that a replay has the same ticks
         self.queue = Queue(stack, f"model-{uuid.uuid4().hex}")
         self.model = Model(MAX_ATTEMPTS, self.clock.now_ms)
+        self.began_at = self.model.now
         self.values = itertools.count()
         self.leases = []  # pairs of the delivered item and the model's lease
         self.last_put = None  # its items, header and answer, while a repeat would be known
         self.shown = {}  # key: its tag and the model's appearance, when they were last looked at
         self.new_keys = []
+        self.cursors = {}  # key: the model's log, its length and its cursor, when it was last read
         self.ids = {}  # for each id that a claim gave, what was delivered under it
 
     @initialize(
@@ -91,9 +95,11 @@ class Conversation(RuleBasedStateMachine):
 
     @rule(change=given.changes)
     def change_settings(self, change):
-        self.model.settings.change(**change)
+        self.model.change_settings(**change)
         shown = self.queue.set(**change)
-        assert {name: value for name, value in shown.items() if value} == self.model.settings
+        assert shown.pop("history") == self.model.settings.history
+        expected = {name: value for name, value in self.model.settings.items() if name != "history"}
+        assert {name: value for name, value in shown.items() if value} == expected
 
     @precondition(lambda self: self.has_groups)
     @rule(limits=given.per_group)
@@ -198,6 +204,7 @@ class Conversation(RuleBasedStateMachine):
             self.looks_like_the_model()
             self.put([second], then_claim=0)
             self.looks_like_the_model()
+            self.log([0, 1, 2], count=1)
             if ending == "ack":
                 self.ack([0, 1, 2], has_outputs=False)
             elif ending == "wait":
@@ -274,6 +281,63 @@ class Conversation(RuleBasedStateMachine):
         body = {"leases": [item["lease"] for item in items], "leaseMs": lease_ms}
         self.queue.post("extend", body).expect(results=expected, deleted=deleted)
 
+    @rule(places=some_leases, count=st.integers(1, 2))
+    def log(self, places, count):
+        """One lease goes by itself, and several in one request. A repeat stores nothing more."""
+        items, leases = self.pick(places)
+        events = [{"line": next(self.values)} for _ in range(count)]
+        parts = [{"lease": item["lease"], "events": events} for item in items]
+        expected = [self.model.log(lease, events) for lease in leases]
+        request = f"{self.queue.path}/log", parts[0] if len(parts) == 1 else {"logs": parts}
+        headers = {"Idempotency-Key": uuid.uuid4().hex}
+        for _ in range(count if parts else 0):
+            reply = self.queue.api.post(*request, headers=headers)
+            reply.expect(200 if len(parts) > 1 else expected[0].get("status", 201))
+            for result, fields in zip(
+                reply.json.get("results", [reply.json]), expected, strict=True
+            ):
+                assert {name: result.get(name) for name in fields} == fields
+
+    def read_board(self, key, route="/events", **query):
+        name = quote(f"{self.queue.name}~{key}", safe="")
+        return self.queue.api.get(f"/boards/{name}{route}", **query).expect()
+
+    def read_log(self, key):
+        """From its beginning, and from the cursor of the last read, which fits no other log."""
+        log, reply = self.model.logs.get(key), self.read_board(key, from_=0)
+        events = reply["events"]
+        assert [(each.get("job"), each["data"]) for each in events] == (log.events if log else [])
+        assert [each["seq"] for each in events] == list(range(len(events)))
+        assert reply.json.get("closed", False) == bool(log and log.closed_at)
+        if key in self.cursors:
+            earlier, length, cursor = self.cursors.pop(key)
+            rest = self.read_board(key, from_=cursor).expect(pleaseReload=earlier is not log)
+            assert rest["events"] == (events[length:] if earlier is log else [])
+        if log:
+            self.cursors[key] = log, len(events), reply["next"].partition("from=")[2]
+
+    def read_logs(self):
+        for key in dict.fromkeys([*KEYS, *self.model.logs, *self.cursors]):
+            self.read_log(key)
+
+    def read_history(self):
+        events = [event["data"] for event in self.read_board("")["events"]]
+        for event in events:
+            waited, ran = event.pop("waitedMs"), event.pop("ranMs")
+            assert min(waited, ran) >= 0 and waited + ran <= self.model.now - self.began_at
+        assert self.model.history.allows(events), (events, self.model.history.steps[-9:])
+
+    def read_totals(self):
+        text = self.queue.api.get("/metrics", queues=self.queue.name).expect().text
+        totals = re.findall(r"^tidings_queue_(finished|failed|dead)_total{.*} (\d+)$", text, re.M)
+        assert {name: int(count) for name, count in totals} == self.model.totals
+
+    @rule(report=st.sampled_from(REPORTS), after_ms=st.sampled_from([0, 0, STEP, HOUR]))
+    def read_report(self, report, after_ms):
+        """Such a read has the queue catch up, so it is no invariant. It follows a wait at once."""
+        read = getattr(self, f"read_{report}")
+        self.pass_time(after_ms, look=read) if after_ms else read()
+
     @rule(names=st.none() | st.lists(st.sampled_from(KEYS), min_size=1, max_size=2), only=filters)
     def redrive(self, names, only):
         reply = self.queue.post("redrive", {"keys": names, **only} if names else only)
@@ -318,12 +382,13 @@ class Conversation(RuleBasedStateMachine):
             self.model.delete(key)
 
     @rule(ms=durations)
-    def pass_time(self, ms):
+    def pass_time(self, ms, look=lambda: None):
         self.last_put = None
         while ms:
             step = min(ms, self.model.sure_for_ms())
             self.wait(step)
             self.model.pass_time(step)
+            look()
             self.learn_backoffs()
             # A group whose lease has run out gets its turn when a request finds that.
             self.queue.counts().expect(**self.model.summary())
@@ -348,6 +413,9 @@ class Conversation(RuleBasedStateMachine):
         if isinstance(failure := sys.exc_info()[1], AssertionError):
             self.failures.append(failure)
             return
+        self.read_logs()
+        self.read_history()
+        self.read_totals()
         self.queue.set(paused=None, rate=None, perGroup=None)
         self.wait(3 * HOUR)
         self.queue.post("redrive")
@@ -356,7 +424,11 @@ class Conversation(RuleBasedStateMachine):
         for item in self.queue.walk():
             assert "cron" in item or "expiresAt" in item and item["state"] == "dead"
             self.queue.delete(item["key"])
-        assert all(re.match("meta|version|output|repl", name) for name in self.queue.stored())
+        expiring = "meta|version|output|repl|logs|endings|seq|events|marks"
+        assert all(re.match(expiring, name) for name in self.queue.stored())
+        for key in [*KEYS, *self.new_keys]:
+            log = self.read_board(key, route="")
+            assert log["closed"] == log["finite"]
         self.queue.api.delete(self.queue.path)
         assert self.queue.stored() == []
 

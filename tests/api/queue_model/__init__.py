@@ -5,6 +5,7 @@ The model does what the scripts avoid: it keeps one state a key, and changes it 
 items       a key's value, its lease and its schedule
 settings    a queue's settings, and what they allow
 turns       whose turn it may be
+reports     the logs of jobs, and the history
 store       all that a queue holds, and what the routes that look at it answer
 putting     what a put does
 working     what claims, the ends of leases and the passing of time do

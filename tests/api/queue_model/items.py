@@ -93,4 +93,5 @@ class Lease:
     began_at: int
     claimed_ms: int
     group: str  # whose place it holds, wherever its key goes
+    attempt: int
     is_deleted: bool = False

@@ -29,6 +29,7 @@ class Putting(Store):
         self.outputs.pop(key, None)
         self.priorities[key] = max(priority, self.priorities.get(key, 0))
 
+        self.open_log(key, options.get("log"))
         if old and old.schedule and "cron" not in options:  # an extra run
             value, group = old.value if value is None else value, group or old.group
         put_kind = self.put_schedule if "cron" in options else self.put_value
@@ -36,8 +37,17 @@ class Putting(Store):
         new.group, new.writes, new.last_put = group, new.writes + 1, self.puts
         if not lease:
             new.cap_delay(self.now, self.now)
+        if new.is_dead:
+            self.logs.close(key, self.now, "dead")
         self.expire(key)
         return "parked" if lease else "replaced" if old else "added"
+
+    def open_log(self, key, is_asked_for):
+        if is_asked_for:
+            self.logs.wanted.add(key)
+            self.logs.begin(key)
+        elif key in self.latest and self.latest[key].is_dead:
+            self.logs.wanted.discard(key)
 
     def check_type_and_size(self, key, value, collect=False, expiresAt=None, dead=False, **_):
         old = self.latest[key]

@@ -25,6 +25,10 @@ class Settings(dict):
         return self.get("maxAttempts", self.default_attempts)
 
     @property
+    def history(self):
+        return self.get("history", 1000)
+
+    @property
     def per_group(self):
         return self.get("perGroup", {})
 
@@ -33,7 +37,7 @@ class Settings(dict):
             if name in PARTS and value is not None:
                 value = self.get(name, dict.fromkeys(PARTS[name])) | value
                 value = any(value.values()) and value
-            if value:
+            if value or name == "history" and value == 0:
                 self[name] = value
             else:
                 self.pop(name, None)

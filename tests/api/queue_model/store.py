@@ -1,10 +1,12 @@
 """All that a queue holds, and what the routes that look at it answer."""
 
 import math
+from collections import Counter
 from dataclasses import astuple
 
 from queues import STATES
 
+from .reports import History, Logs
 from .settings import Settings
 from .turns import Turns
 
@@ -21,6 +23,22 @@ class Store:
         self.versions = {}
         self.finished_at = {}
         self.outputs = {}
+        self.logs, self.history = Logs(), History()
+        self.totals = Counter(finished=0, failed=0, dead=0)
+
+    def change_settings(self, **changes):
+        self.settings.change(**changes)
+        self.history.trim(self.now, self.settings.history)
+
+    def report(self, key, result, group, attempts, **more):
+        event = {"key": key, "group": group, "result": result, "attempts": attempts, **more}
+        self.history.add(event, self.now, self.settings.history)
+        self.totals["finished" if result == "done" else "dead"] += 1
+
+    def report_death(self, key):
+        value = self.latest[key]
+        self.report(key, "dead", value.group, value.attempts, error=value.error or "")
+        self.logs.close(key, self.now, "dead")
 
     def delete(self, key):
         """Says whether the queue had the key."""
@@ -28,6 +46,8 @@ class Store:
             table.pop(key, None)
         if key in self.leases:
             self.leases[key].is_deleted = True
+        self.logs.close(key, self.now, "deleted")
+        self.logs.wanted.discard(key)
         return self.latest.pop(key, None) is not None
 
     def expire(self, key):
@@ -35,6 +55,7 @@ class Store:
         value = self.latest[key]
         if value.expires_at <= self.now and not value.is_dead and key not in self.leases:
             value.is_dead, value.error, value.jitter = True, "expired", 0
+            self.report_death(key)
 
     def state(self, key):
         if key in self.leases:
@@ -55,6 +76,7 @@ class Store:
         return {
             **described(key, value),
             "value": self.whole_value(key),
+            "log": key in self.logs.wanted or None,
             "state": state,
             "priority": self.priorities[key],
             "attempts": value.attempts,
@@ -72,6 +94,7 @@ class Store:
         return {
             **described(key, value),
             "value": value.value,
+            "log": key in self.logs.wanted or None,
             "attempt": value.attempts,
             "writes": value.writes,
             "tickAt": value.schedule.tick_at if is_for_tick else None,

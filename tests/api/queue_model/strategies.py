@@ -1,5 +1,7 @@
 """The requests that conversations are made of. Their moments count from now."""
 
+import functools
+
 from hypothesis import strategies as st
 from queues import KIB, MINUTE
 
@@ -12,6 +14,10 @@ STEP = 20 * MINUTE
 
 def some_of(always=None, **optional):
     return st.fixed_dictionaries(always or {}, optional=optional)
+
+
+def merged(*parts):
+    return st.tuples(*parts).map(lambda dicts: functools.reduce(dict.__or__, dicts))
 
 
 durations = st.sampled_from([STEP, 2 * STEP])
@@ -28,12 +34,14 @@ backoffs = st.none() | some_of(
     firstMs=st.sampled_from([None, STEP // 2, 2 * STEP]),
     maxMs=st.sampled_from([None, 2 * STEP, 3 * STEP]),
 )
+histories = st.sampled_from([None, None, 0, 3])
 first_settings = st.fixed_dictionaries(
     {
         "keepBackoff": st.booleans(),
         "maxAttempts": st.sampled_from([None, 4]),
         "timeoutMs": st.none() | timeouts,
         "backoff": backoffs,
+        "history": st.none() | histories,
     }
 )
 changes = some_of(
@@ -44,6 +52,7 @@ changes = some_of(
     keepBackoff=st.booleans(),
     timeoutMs=timeouts,
     backoff=backoffs,
+    history=histories,
 )
 
 # A put is a key, the size of its value, its options and its group. A key of None is left out, so
@@ -54,12 +63,14 @@ any_put = {
     "ifAbsent": st.booleans(),
 }
 expiries = st.sampled_from([STEP // 2, 3 * STEP // 2, 5 * STEP // 2, -STEP])
-options = st.one_of(
+logs = st.sampled_from([{}, {"log": True}])
+timings = st.one_of(
     st.just({}),
     some_of(delayMs=delays, maxDelayMs=delays, **any_put),
     st.sampled_from([{"runAt": -STEP}, {"runAt": STEP // 2}, {"attempts": 1}, {"dead": True}]),
     some_of({"expiresAt": expiries}, delayMs=delays),
 )
+options = merged(timings, logs)
 plain_puts = st.tuples(
     st.sampled_from([*KEYS, None]), st.sampled_from([0, 0, 0, 600, None]), options, groups
 )
@@ -76,7 +87,7 @@ starts = st.sampled_from([*({"runAt": steps * STEP} for steps in (-4, -4, -1, 2)
 schedule_puts = st.tuples(
     st.sampled_from(["b", "b", "a"]),
     st.sampled_from([0, 0, 0, 600]),
-    st.builds(lambda a, b, c: a | b | c, schedules, starts, st.just({}) | some_of(**any_put)),
+    merged(schedules, starts, logs, st.just({}) | some_of(**any_put)),
     groups,
 )
 two_puts = st.one_of(
@@ -88,8 +99,7 @@ backlogs = st.tuples(groups, st.integers(1, 3))
 
 # Counted back from the newest lease, so that most are live and some are not.
 some_leases = st.lists(st.integers(0, 3), min_size=1, max_size=3)
-retries = st.builds(
-    dict.__or__,
+retries = merged(
     st.sampled_from([{}, {"delayMs": 0}, {"delayMs": STEP}, {"release": True}, {"dead": True}]),
     some_of(error=st.sampled_from(["refused", "broken"])),
 )

@@ -12,6 +12,8 @@ class Working(Store):
     def pass_time(self, ms):
         self.note_turns()
         self.now += ms
+        self.logs.drop_old(self.now)
+        self.history.trim(self.now, self.settings.history)
         for lease in [lease for lease in self.leases.values() if lease.ends_at <= self.now]:
             self.lose(lease)
         for key in self.latest:
@@ -72,9 +74,11 @@ class Working(Store):
         value.attempts += 1
         value.end_burst()
         is_last = value.attempts >= self.settings.max_attempts
-        lease = Lease(key, None, value, is_last, holder, now, lease_ms, value.group)
+        lease = Lease(key, None, value, is_last, holder, now, lease_ms, value.group, value.attempts)
         lease.ends_at = min(now + lease_ms, self.time_limit(lease))
         self.leases[key] = lease
+        self.logs.begin(key)  # a schedule's next run
+        self.logs.add(key, "started", attempt=value.attempts)
         self.settings.count_delivery(value.group, now)
         for turns in self.turns.values():
             turns.send_to_back((self.priorities[key], value.group))
@@ -94,6 +98,17 @@ class Working(Store):
         is_current = self.latest.get(lease.key, lease.value) is lease.value
         return "extended" if is_current else "superseded"
 
+    def log(self, lease, events):
+        """Answers as a part of a request for several logs does, but for the detail."""
+        if not self.is_live(lease) or lease.is_deleted:
+            return {"status": 409, "code": "lost"}
+        if not self.logs.is_open(lease.key):
+            return {"status": 404, "code": "not_found"}
+        seq = len(self.logs[lease.key].events)
+        for event in events:
+            self.logs.add(lease.key, None, **event)
+        return {"seq": seq, "count": len(events), "nextSeq": seq + len(events)}
+
     def end(self, lease, at):
         """Returns the key's latest value, or None if it was deleted."""
         del self.leases[lease.key]
@@ -109,15 +124,20 @@ class Working(Store):
         if not latest:
             return "done"
         latest.attempts, latest.error = 0, None
+        if not lease.is_deleted:
+            superseded = {} if latest is lease.value else {"superseded": True}
+            self.report(lease.key, "done", lease.group, lease.attempt, **superseded)
         if latest is not lease.value:
             latest.cap_delay(lease.began_at, self.now)
             if latest.schedule:
                 latest.schedule.count_run(lease.began_at)
             self.expire(lease.key)
             return "requeued"
+        self.logs.close(lease.key, self.now, "done", output=output)
         if latest.schedule:
             self.finish_run(lease, self.now)
         else:
+            self.logs.wanted.discard(lease.key)
             del self.latest[lease.key], self.priorities[lease.key]
             self.finished_at[lease.key] = self.now
             self.outputs[lease.key] = output
@@ -158,6 +178,7 @@ class Working(Store):
     def fail(self, lease, at, wait, error, is_refunded=False, gives_up=False):
         """Any end of a lease but an ack. Answers as a retry does."""
         value = self.end(lease, at)
+        self.totals["failed"] += not (is_refunded or lease.is_deleted)
         if not value:
             return "lost"
         if value is not lease.value:
@@ -167,15 +188,22 @@ class Working(Store):
         if result != "requeued" or value.attempts:
             value.attempts -= is_refunded
             value.error = error or value.error
-            if result != "dead":
-                value.wait_until(at + wait[0], at + wait[1])
-            elif value.schedule:
-                self.finish_run(lease, at)
+            if result == "dead":
+                self.give_up(lease, at)
             else:
-                value.is_dead = True
+                value.wait_until(at + wait[0], at + wait[1])
         value.cap_delay(lease.began_at, at)
         self.expire(lease.key)
+        if not lease.is_deleted:
+            self.logs.add(lease.key, "retrying")  # unless a death has closed the log
         return "dead" if value.is_dead and result == "retrying" else result
+
+    def give_up(self, lease, at):
+        self.report_death(lease.key)
+        if lease.value.schedule:
+            self.finish_run(lease, at)
+        else:
+            lease.value.is_dead = True
 
     def hand_over(self, lease, parked, at):
         """The value that was parked takes over from one that was not acknowledged."""
@@ -186,9 +214,10 @@ class Working(Store):
         return "requeued"
 
     def redrive(self, keys):
-        dead = [value for key, value in self.latest.items() if key in keys and value.is_dead]
-        revived = [value for value in dead if value.expires_at > self.now]
-        for value in revived:
+        dead = {key: value for key, value in self.latest.items() if key in keys and value.is_dead}
+        revived = {key: value for key, value in dead.items() if value.expires_at > self.now}
+        for key, value in revived.items():
+            self.logs.begin(key)
             value.ready_at, value.attempts, value.error = self.now, 0, None
             value.is_dead = value.has_lost_lease = False
         return len(revived)
