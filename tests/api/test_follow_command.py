@@ -5,6 +5,7 @@ import re
 
 import pytest
 from commands import Command, tidings
+from queues import Queue
 
 from harness import Relay, wait_until
 
@@ -95,3 +96,72 @@ def test_from_now_misses_nothing_in_an_outage(stack, api, board, running):
 
 def test_a_bad_cursor_is_named(url):
     assert "soon" in tidings("follow", url, "--from", "soon", status=1).stderr
+
+
+@pytest.fixture
+def q(stack, queue):
+    return Queue(stack, queue)
+
+
+def log_url(q, rest="~a"):
+    return f"{q.stack.url}/boards/{q.name}{rest}"
+
+
+def steps(text):
+    return [json.loads(line)["job"] for line in text.splitlines() if line.startswith("{")]
+
+
+def test_a_job_is_followed_from_before_its_put_through_a_retry(q, running):
+    follow = running(Command("follow", log_url(q, "%7Ea%2Fb")))
+    follow.says("no such log yet")
+    q.put("a/b", log=True)
+    q.retry(q.claim_one(), delayMs=0)
+    q.ack(q.claim_one())
+    assert follow.status() == 0
+    assert steps(follow.log()) == ["started", "retrying", "started", "done"]
+    assert follow.log().count("tidings:") == 1
+
+
+@pytest.mark.parametrize("end, status", [("done", 0), ("dead", 4), ("deleted", 5)])
+def test_the_status_says_how_the_job_ended_from_any_start(q, end, status):
+    q.put("a", log=True)
+    item = q.claim_one()
+    if end == "deleted":
+        q.delete("a")
+    else:
+        q.retry(item, dead=True) if end == "dead" else q.ack(item)
+    whole = tidings("follow", log_url(q), status=status)
+    assert steps(whole.stdout.decode()) == ["started", end]
+    assert end in whole.stderr if status else not whole.stderr
+    assert tidings("follow", log_url(q), "--from", "now", status=status).stdout == b""
+
+
+def test_a_new_log_is_followed_from_its_beginning(q):
+    q.put("a", log=True)
+    q.retry(q.claim_one(), dead=True)
+    cursor = q.api.get(f"/boards/{q.name}~a")["cursor"]
+    q.put("a", log=True)
+    q.ack(q.claim_one())
+    result = tidings("follow", log_url(q), "--from", cursor)
+    assert steps(result.stdout.decode()) == ["started", "done"] and "new log" in result.stderr
+
+
+@pytest.mark.parametrize("has_started", [False, True])
+def test_a_log_that_goes_with_its_queue_ends_it(q, running, has_started):
+    q.put("a", log=True)
+    if has_started:
+        q.claim_one()
+    relay = running(Relay(q.stack.web.port))
+    follow = running(Command("follow", f"http://127.0.0.1:{relay.port}/boards/{q.name}~a"))
+    wait_until(lambda: any(b"/events?" in link.sent for link in relay.links), "its first poll")
+    q.api.delete(q.path).expect(204)
+    assert follow.status() == 5 and "the log is gone" in follow.log()
+
+
+def test_a_history_is_followed_as_any_board(q, running):
+    follow = running(Command("follow", log_url(q, "~")))
+    for key in "ab":
+        q.put(key)
+        q.ack(q.claim_one())
+        follow.says(f'"key":"{key}"')
+    assert "tidings:" not in follow.log() and follow.is_running

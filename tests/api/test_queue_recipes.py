@@ -39,8 +39,9 @@ def until(condition):
     return f"until {condition}; do sleep 0.05; done"
 
 
-def test_the_commands_page(follow, board):
-    follow("commands.md", "greetings", {"boards/build-7": f"boards/{board}"})
+def test_the_commands_page(follow, board, queue):
+    names = {"boards/build-7": f"boards/{board}", "boards/greetings": f"boards/{queue}"}
+    follow("commands.md", "greetings", names)
 
 
 def test_a_rate_limited_api(follow, q, tmp_path):
