@@ -12,6 +12,7 @@ from tokens import mint
 from harness import IS_SANITIZED
 
 SETTINGS = {
+    "history": 0,
     "paused": True,
     "rate": {"max": 100, "perMs": 1000},
     "maxLeased": 9,
