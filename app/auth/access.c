@@ -119,7 +119,8 @@ bool access_check_name(request *req, scope needed, slice name, fault *why)
     if (!req->claims && !read_token(req, needed, name, why))
         return false;
     /* A list of boards that is missing or malformed is for the handler to refuse. */
-    if (scope_is_named(needed) && !read_pattern_is_valid(name))
+    if (scope_is_named(needed) &&
+        !(needed == SCOPE_READ ? board_name_is_valid(name) : pattern_is_valid(name)))
         return true;
     return check_scope(req, needed, name, why);
 }

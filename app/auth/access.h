@@ -9,8 +9,8 @@
  * verifies the token: the handler must then check each name. */
 bool access_check(request *, scope needed, fault *why);
 
-/* Checks one more valid name or pattern, or a further scope. With SCOPE_APPEND_OR_MEMBER, the
- * request's `member` then holds for that name. */
+/* Checks one more valid name or a pattern of queues, or a further scope. With
+ * SCOPE_APPEND_OR_MEMBER, the request's `member` then holds for that name. */
 bool access_check_name(request *, scope needed, slice name, fault *why);
 
 /* Ends a request that one of those has refused. */

@@ -9,14 +9,19 @@
 
 #include <stdlib.h>
 
-/* Appends an object without its members that are null or false. Returns whether any is left. */
+static bool is_default(slice quoted_name, slice value)
+{
+    return slice_among(value, slice_is(quoted_name, "\"history\"") ? "1000" : "null false");
+}
+
+/* Appends settings without those that are at their defaults. Returns whether any is left. */
 static bool write_changed(buffer *out, slice object)
 {
     buffer_add_char(out, '{');
     size_t start = out->length;
     slice name, value, rest = json_type_of(object) == JSON_OBJECT ? json_inside(object) : SLICE("");
     while (json_next_member(&rest, &name, &value)) {
-        if (slice_among(value, "null false"))
+        if (is_default(name, value))
             continue;
         buffer_printf(out, "%s%.*s:", out->length > start ? "," : "", SLICE_ARGS(name));
         if (json_type_of(value) == JSON_OBJECT)

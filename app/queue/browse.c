@@ -23,7 +23,7 @@ static redis_call *build_counts(redis *store, gate_ticket *first, size_t allowan
 }
 
 /* As in lua/modules/tally.lua, but from 0. */
-enum { AT_FAILED, AT_DEAD, AT_WAITS = 3, AT_RUNS = AT_WAITS + TALLY_BOUNDS + 2 };
+enum { AT_FAILED, AT_DEAD, AT_ENDINGS, AT_WAITS, AT_RUNS = AT_WAITS + TALLY_BOUNDS + 2 };
 
 static void read_times(queue_times *times, const redis_value *tally, size_t at)
 {
@@ -37,6 +37,7 @@ static void read_tally(queue_counts *self, const redis_value *tally, const redis
     INVARIANT(redis_count(bounds_ms) == TALLY_BOUNDS);
     self->failures = redis_integer(redis_item(tally, AT_FAILED));
     self->deaths = redis_integer(redis_item(tally, AT_DEAD));
+    self->successes = redis_integer(redis_item(tally, AT_ENDINGS)) - self->deaths;
     read_times(&self->waits, tally, AT_WAITS);
     read_times(&self->runs, tally, AT_RUNS);
     for (size_t i = 0; i < TALLY_BOUNDS; i++)

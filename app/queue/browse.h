@@ -18,7 +18,7 @@ typedef struct {
     int64_t oldest_age_ms, oldest_lease_ms;
     int64_t puts, coalesced, acked;
     bool is_paused, exists;
-    int64_t failures, deaths;
+    int64_t successes, failures, deaths;
     queue_times waits, runs;
     int64_t bounds_us[TALLY_BOUNDS];
 } queue_counts;

@@ -169,7 +169,10 @@ class Queue:
         )
 
     def stored(self):
-        """The suffixes of the keys that the queue has in Redis."""
+        """The suffixes of the queue's keys in Redis, but for the list behind its history."""
+        return [suffix for suffix in self.all_stored() if suffix != "endings"]
+
+    def all_stored(self):
         nodes = getattr(self.stack.redis, "nodes", [self.stack.redis])
         names = (name for node in nodes for name in node.client.keys(f"*queue-{self.name}*"))
         return sorted(name.rsplit("-", 1)[1] for name in names)
@@ -181,7 +184,7 @@ class Queue:
             "list": lambda name: self.redis.lrange(name, 0, -1),
             "string": self.redis.get,
         }
-        names = map(self.redis_key, self.stored())
+        names = map(self.redis_key, self.all_stored())
         return {name: readers[self.redis.type(name)](name) for name in names}
 
     def number(self, name):

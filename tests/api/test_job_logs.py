@@ -209,7 +209,7 @@ def test_a_bad_body_is_refused_with_its_cause(jobs, body, status, cause):
 def test_a_key_that_cannot_name_a_log_is_refused_with_its_batch(jobs, key):
     refusal = jobs.post("items", [{"key": "fine"}, {"key": key, "log": True}]).expect(400)
     assert refusal["code"] == "invalid_name" and "item 2" in refusal["detail"]
-    assert jobs.stored() == []
+    assert jobs.all_stored() == []
 
 
 def test_a_job_without_a_key_and_one_put_by_query_have_logs(jobs):
@@ -241,7 +241,7 @@ def test_deleting_a_queue_removes_its_boards_and_wakes_their_readers(jobs):
     assert jobs.history()
     reader = jobs.start_reading("k001199")
     jobs.api.delete(jobs.path).expect(204)
-    assert reader.reply().expect()["pleaseReload"] and jobs.stored() == []
+    assert reader.reply().expect()["pleaseReload"] and jobs.all_stored() == []
 
 
 def test_only_the_counters_outlast_a_day(timed_jobs):
@@ -252,7 +252,7 @@ def test_only_the_counters_outlast_a_day(timed_jobs):
     assert timed_jobs.story("k000000") == [] and timed_jobs.board_info("k000002")["finite"]
     timed_jobs.take()
     timed_jobs.stack.clock.advance(24 * HOUR + 1)
-    assert timed_jobs.stored() == ["meta"]
+    assert timed_jobs.all_stored() == ["meta"]
 
 
 def test_a_forgotten_queue_takes_its_boards_along(timed_stack, queue):
@@ -265,7 +265,7 @@ def test_a_forgotten_queue_takes_its_boards_along(timed_stack, queue):
     jobs.stack.clock.advance(30 * SECOND)
     assert len(jobs.history()) == 3
     jobs.stack.clock.advance(31 * SECOND)
-    wait_until(lambda: jobs.stored() == [], "the queue to be forgotten")
+    wait_until(lambda: jobs.all_stored() == [], "the queue to be forgotten")
 
 
 def test_a_damaged_log_does_not_stop_its_job(jobs):

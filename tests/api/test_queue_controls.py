@@ -4,10 +4,10 @@ import pytest
 from queues import HOUR, MINUTE, Queue, keys, numbered
 
 DEFAULTS = dict(paused=False, rate=None, maxLeased=None, maxAttempts=None, keepBackoff=False)
-DEFAULTS.update(perGroup=None, backoff=None, timeoutMs=None)
+DEFAULTS.update(perGroup=None, backoff=None, timeoutMs=None, history=1000)
 ALL = dict(paused=True, rate={"max": 5, "perMs": 900}, maxLeased=2, maxAttempts=3, keepBackoff=True)
 ALL["perGroup"] = {"maxLeased": 1, "rate": {"max": 2, "perMs": 700}}
-ALL.update(backoff={"firstMs": 20, "maxMs": 600}, timeoutMs=800)
+ALL.update(backoff={"firstMs": 20, "maxMs": 600}, timeoutMs=800, history=0)
 
 
 @pytest.fixture
@@ -193,7 +193,8 @@ def test_metrics_cover_the_queues_that_are_named(timed, queue, new_name):
     broken.api.delete(broken.path).expect(204)
     figures = [line.split() for line in lines if "{queue=" in line]
     ours = {name.replace(q.name, "q"): float(value) for name, value in figures if q.name in name}
-    assert len(figures) == 9 and [f'tidings_queue_up{{queue="{broken.name}"}}', "0"] in figures
+    assert len(figures) == len(ours) + 1
+    assert [f'tidings_queue_up{{queue="{broken.name}"}}', "0"] in figures
     assert ours['tidings_queue_keys{queue="q",state="ready"}'] == 2
     assert ours['tidings_queue_keys{queue="q",state="leased"}'] == 1
     for age in ("oldest_age", "oldest_lease"):

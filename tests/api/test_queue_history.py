@@ -89,7 +89,7 @@ def test_the_setting_says_how_many_are_kept(jobs):
     assert [each["key"] for each in jobs.history()] == ["k002998", "k002999"]
     assert jobs.set(history=0)["history"] == 0
     jobs.take()
-    assert jobs.history() == [] and jobs.stored() == ["meta"]
+    assert jobs.history() == [] and jobs.all_stored() == ["meta"]
     assert jobs.set(history=None)["history"] == 1000
 
 

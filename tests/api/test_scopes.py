@@ -4,7 +4,7 @@ import re
 
 import pytest
 from boards import append, data, expect_unused, keys_of, numbered
-from tokens import mint
+from tokens import SECRET, mint
 
 from harness import ROOT
 
@@ -111,9 +111,45 @@ def test_the_metrics_of_a_queue_need_inspect_on_it_too(anyone):
     ask("metrics", "a").problem(403, "forbidden", "inspect:a")
     ask("metrics inspect:a put:b", "a, b").problem(403, "forbidden", "inspect:b")
     ask("inspect:a", "a").problem(403, "forbidden", "metrics")
-    ask("metrics inspect:a", "a,b*").problem(400, "invalid_name")
-    for scope in ("metrics inspect:a work:b", "metrics inspect:*", "admin"):
-        assert 'tidings_queue_up{queue="b"} 1' in ask(scope, "a,b").expect(200).text
+    ask("metrics inspect:b inspect:bc*", "b*").problem(403, "forbidden", "inspect:b*")
+    ask("metrics inspect:a", "a,b*c").problem(400, "invalid_name")
+    for scope in ("metrics inspect:a work:b*", "metrics inspect:*", "admin"):
+        assert 'tidings_queue_up{queue="a"}' in ask(scope, "a,bc*").expect(200).text
+
+
+@pytest.mark.parametrize(
+    "method, path", [row for row in ROUTES if re.search("{[bn]|^/ev|^/st", row[1])]
+)
+def test_a_queues_board_is_for_its_inspectors_and_for_patterns_with_its_tilde(
+    anyone, api, queue, method, path
+):
+    for name in (f"{queue}~", f"{queue}~ann"):
+
+        def status(scope):
+            return call(anyone.with_token(mint(scope, sub="ann")), method, path, name).status
+
+        if method != "GET":
+            assert status("admin") == call(api, method, path, name).status == 403
+            continue
+        for scope in (f"inspect:{queue}", "work:*", "admin", f"read:{name}", f"read:{queue}~*"):
+            assert status(scope) in (200, 404), scope
+        others = f"read:* read:{queue}* read:{queue} own:* member:* put:* inspect:{queue}x*"
+        assert status(f"{others} own:{name} member:{name} inspect:{name} read:{queue}~b*") == 403
+
+
+def test_no_wide_pattern_shows_or_caches_a_queues_boards(own_stack, admin, queue):
+    admin.post(f"/queues/{queue}/items", {"key": "k", "log": True}).expect(200)
+    flags = ("--public-read", "*", "--public-read", f"{queue}~k", "--cache", "*=5s")
+    anyone = own_stack(*flags, secret=SECRET).api
+    anyone.get(f"/boards/{queue}~/events").expect(401)
+    anyone.get("/events", boards=f"{queue},{queue}~other").expect(401)
+    assert (
+        "no-store" in anyone.get(f"/boards/{queue}~k/events").expect(200).headers["Cache-Control"]
+    )
+    page = {"next": "/boards"}
+    while page["next"]:
+        page = admin.get(page["next"]).expect(200)
+        assert not [name for name in page["boards"] if queue in name]
 
 
 def test_health_needs_no_token(anyone):

@@ -84,9 +84,9 @@ def assert_whole(site, copies):
     site.go_to(2 * MINUTE)
     assert take_all(site) == [key for key in copies.delivery_order() if not key.endswith("/leased")]
     site.api.delete(f"{JOBS}/items", state="dead").expect(200, deleted=2 * COPIES)
-    assert {name for name in suffixes(site) if not name.startswith(("version", "output"))} == {
-        "meta"
-    }
+    assert {
+        name for name in suffixes(site) if not name.startswith(("version", "output", "endings"))
+    } == {"meta"}
 
 
 def begin(site, method="GET", route="", body=None):

@@ -125,7 +125,7 @@ static void add_queue_row(buffer *out, size_t row, const queue_figures *figures)
                              [AGE] = (double)counts->oldest_age_ms / 1000,
                              [LEASE_AGE] = (double)counts->oldest_lease_ms / 1000,
                              [PAUSED] = counts->is_paused,
-                             [FINISHED] = (double)counts->acked,
+                             [FINISHED] = (double)counts->successes,
                              [FAILED] = (double)counts->failures,
                              [DEAD] = (double)counts->deaths};
     char label[sizeof "queue=\"*\"" + MAX_NAME_LENGTH];
