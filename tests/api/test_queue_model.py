@@ -325,7 +325,7 @@ class Conversation(RuleBasedStateMachine):
         for event in events:
             waited, ran = event.pop("waitedMs"), event.pop("ranMs")
             assert min(waited, ran) >= 0 and waited + ran <= self.model.now - self.began_at
-        assert self.model.history.allows(events), (events, self.model.history.steps[-9:])
+        assert self.model.history.allows(events), f"{events} for {self.model.history.steps}"
 
     def read_totals(self):
         text = self.queue.api.get("/metrics", queues=self.queue.name).expect().text

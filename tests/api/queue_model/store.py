@@ -1,7 +1,6 @@
 """All that a queue holds, and what the routes that look at it answer."""
 
 import math
-from collections import Counter
 from dataclasses import astuple
 
 from queues import STATES
@@ -24,7 +23,7 @@ class Store:
         self.finished_at = {}
         self.outputs = {}
         self.logs, self.history = Logs(), History()
-        self.totals = Counter(finished=0, failed=0, dead=0)
+        self.totals = {"finished": 0, "failed": 0, "dead": 0}
 
     def change_settings(self, **changes):
         self.settings.change(**changes)
@@ -35,9 +34,9 @@ class Store:
         self.history.add(event, self.now, self.settings.history)
         self.totals["finished" if result == "done" else "dead"] += 1
 
-    def report_death(self, key):
+    def report_death(self, key, group):
         value = self.latest[key]
-        self.report(key, "dead", value.group, value.attempts, error=value.error or "")
+        self.report(key, "dead", group, value.attempts, error=value.error or "")
         self.logs.close(key, self.now, "dead")
 
     def delete(self, key):
@@ -46,6 +45,8 @@ class Store:
             table.pop(key, None)
         if key in self.leases:
             self.leases[key].is_deleted = True
+        if key in self.latest and key not in self.logs and self.latest[key].schedule:
+            self.logs.begin(key)  # so that whoever waits for its next run hears of the end
         self.logs.close(key, self.now, "deleted")
         self.logs.wanted.discard(key)
         return self.latest.pop(key, None) is not None
@@ -55,7 +56,7 @@ class Store:
         value = self.latest[key]
         if value.expires_at <= self.now and not value.is_dead and key not in self.leases:
             value.is_dead, value.error, value.jitter = True, "expired", 0
-            self.report_death(key)
+            self.report_death(key, value.group)
 
     def state(self, key):
         if key in self.leases:

@@ -199,7 +199,7 @@ class Working(Store):
         return "dead" if value.is_dead and result == "retrying" else result
 
     def give_up(self, lease, at):
-        self.report_death(lease.key)
+        self.report_death(lease.key, lease.group)
         if lease.value.schedule:
             self.finish_run(lease, at)
         else:
