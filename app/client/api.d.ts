@@ -19,6 +19,10 @@ export interface BoardEvent<Data = any> {
   board?: string;
   /** The `sub` of the member's token that wrote it. */
   by?: string;
+  /** In a job's log, marks Tidings' own events. */
+  job?: "started" | "retrying" | "done" | "dead" | "deleted";
+  /** Of a log's last event: the attempt had events refused as `full`, or its output was not kept. */
+  truncated?: true;
 }
 
 export interface Loss {
@@ -87,6 +91,33 @@ export interface Subscription {
   close(): void;
 }
 
+export interface JobEnd<Value = any> {
+  /** `gone`: there is no log any more, so how the job ended is not known. */
+  state: "done" | "dead" | "deleted" | "gone";
+  /** What a job that is done returned, or null. In the other states it is undefined. */
+  output: Value | null | undefined;
+  /** The attempt had events refused as `full`, or its output was not kept. */
+  truncated?: true;
+}
+
+/** A handler that returns a promise holds back the next call until it settles. */
+export interface WatchOptions<Data = any, Value = any> {
+  /** An attempt begins: clear what you show. */
+  onStart?: (start: { attempt: number }) => unknown;
+  /** Gets what the job logged. */
+  onEvent?: (event: BoardEvent<Data>) => unknown;
+  /** The attempt ended without finishing, and the job will run again. */
+  onRetry?: () => unknown;
+  /** Is called once, after which the watch stops. */
+  onEnd?: (end: JobEnd<Value>) => unknown;
+  onStatus?: (status: Status, error?: Error) => unknown;
+  /** Tidings refused the watch, which has stopped without `onEnd`. */
+  onError?: (error: TidingsError) => unknown;
+  /** If there is no log, ends as `gone`. By default it waits for the put. */
+  mustExist?: boolean;
+  signal?: AbortSignal;
+}
+
 export interface PresenceOptions {
   /** The state's key. By default the token's `sub`, or without one a random key. */
   key?: string | ((sub: string | undefined) => string);
@@ -146,6 +177,8 @@ export interface NewItem {
   cron?: string;
   /** For `cron`: an IANA zone, such as "Europe/Helsinki". UTC by default. */
   timeZone?: string;
+  /** Gives the job a log, which `watch` follows. `QUEUE~KEY` must be a legal name of a board. */
+  log?: boolean;
   version?: number;
   ifAbsent?: boolean;
 }
@@ -176,6 +209,8 @@ export interface Item<Value = any> {
   expiresAt?: number;
   /** How long this attempt may last, if the queue has a limit. */
   timeoutMs?: number;
+  /** If set, what this attempt logs is kept. */
+  log?: true;
 }
 
 /** What a job may throw, to choose what comes of its failure. */
@@ -186,13 +221,24 @@ export interface JobError extends Error {
   delayMs?: number;
 }
 
+export interface JobContext {
+  /**
+   * Aborts when the attempt times out, the lease is lost, the key is deleted or the connection is
+   * closed.
+   */
+  signal: AbortSignal;
+  /**
+   * Adds an object, or an array of them, to the job's log, and resolves when that is stored. It
+   * need not be awaited. If the item has no log, it sends nothing.
+   */
+  log: (events: object) => Promise<void>;
+}
+
 /**
  * If it returns, its item is done, and the result is kept as the output if it can be.
  * What it throws is kept as the item's error, and may be a JobError.
- * The signal aborts when the attempt times out, the lease is lost, the key is deleted or the
- * connection is closed.
  */
-export type Job<Value = any> = (item: Item<Value>, context: { signal: AbortSignal }) => unknown;
+export type Job<Value = any> = (item: Item<Value>, context: JobContext) => unknown;
 
 export interface WorkOptions {
   /** How many items to work on at once: 1 by default. */
@@ -203,7 +249,7 @@ export interface WorkOptions {
   holder?: string;
   /** Claims no more, and lets the running jobs finish. */
   signal?: AbortSignal;
-  /** Hears of failed jobs and requests, timeouts, lost leases, and results that cannot be stored. */
+  /** Hears of failed jobs and requests, timeouts, lost leases, and what cannot be stored. */
   onError?: (error: unknown, item?: Item) => unknown;
 }
 
@@ -227,6 +273,8 @@ export interface QueueSettings extends Limits {
   backoff?: { firstMs?: number | null; maxMs?: number | null } | null;
   /** No attempt lasts longer. */
   timeoutMs?: number | null;
+  /** How many finished items the board `QUEUE~` keeps: 1,000 by default. */
+  history?: number | null;
 }
 
 /** What `request` gets from a queue's /groups. The group `null` has the items without one. */
@@ -238,6 +286,12 @@ export interface GroupsPage {
 /** The writes to one board or queue are stored in the order of the calls. */
 export interface Connection {
   subscribe<Data = any>(board: string, options?: SubscribeOptions<Data>): Subscription;
+  /** Follows the log of an item that is put with `log: true`, from its beginning. */
+  watch<Data = any, Value = any>(
+    queue: string,
+    key: string,
+    options?: WatchOptions<Data, Value>,
+  ): Subscription;
   /** Keeps a key in the board's state for as long as this client lives. */
   presence<Value = any>(board: string, value: Value, options?: PresenceOptions): Presence<Value>;
   append(
@@ -272,7 +326,7 @@ export interface Connection {
   ): Promise<Output<Value>>;
   /** Resolves when it has been stopped and its jobs have ended. Rejects if it is refused. */
   work<Value = any>(queue: string, job: Job<Value>, options?: WorkOptions): Promise<void>;
-  /** Ends the subscriptions, presences and work. Writes under way go on. */
+  /** Ends the subscriptions, watches, presences and work. Writes under way go on. */
   close(): void;
 }
 

@@ -15,16 +15,19 @@ import { nextTurn, onAbort, Semaphore } from "./waiting.js";
 /** @typedef {Own<api.WriteOptions>} Options */
 /** @typedef {Set<Call | (() => unknown)>} Line A function is called in its turn, and awaited. */
 
-const MAX_OBJECTS = 1000; // The server's limit.
+export const MAX_OBJECTS = 1000; // The server's limit.
 const MAX_LENGTH = 256 * 1024; // As UTF-8 this is under 1 MiB, which nginx keeps in memory.
 const MAX_REQUESTS = 128; // Over all lines, since each takes a socket.
 const MAX_BACKLOG = 256 * 1024 * 1024;
 const CALL_OVERHEAD = 1024; // About the bytes that a waiting call takes beside its text.
 
+export const backlogFull = () =>
+  clientError("backlog_full", "Too many writes are waiting, so this one was not sent. Await some");
+
 export class Writer {
   /** @type {Map<string, Line>} */
   #lines = new Map();
-  #backlog = 0;
+  backlog = 0;
   #requests = new Semaphore(MAX_REQUESTS);
 
   /**
@@ -36,17 +39,22 @@ export class Writer {
   write(subject, method, url, body, options) {
     const call = new Call(method, url, encode(body, url), options);
     const size = call.length + CALL_OVERHEAD;
-    if (this.#backlog + size > MAX_BACKLOG && this.#backlog) {
-      const advice = "Await some before making more. This one was not sent";
-      throw clientError("backlog_full", `256 MiB of writes are waiting to be sent. ${advice}`);
-    }
+    this.reserve(size);
+    return this.send(subject, call).finally(() => (this.backlog -= size));
+  }
+
+  /** @param {string} subject @param {Call} call */
+  send(subject, call) {
     const line = this.#lineOf(subject).add(call);
-    const cancel = onAbort(options.signal, () => (line.delete(call), call.abort()));
-    this.#backlog += size;
-    return call.result.finally(() => {
-      this.#backlog -= size;
-      cancel();
-    });
+    const cancel = onAbort(call.options.signal, () => (line.delete(call), call.abort()));
+    call.result.then(cancel, cancel);
+    return call.result;
+  }
+
+  /** Adds to the backlog, or throws if that is full. @param {number} size */
+  reserve(size) {
+    if (this.backlog + size > MAX_BACKLOG && this.backlog) throw backlogFull();
+    this.backlog += size;
   }
 
   /** Later writes wait for this. @param {string} subject @param {Promise<unknown>} ready */
@@ -89,7 +97,7 @@ export class Writer {
   }
 }
 
-class Call {
+export class Call {
   deadline = performance.now() + RETRY_MS;
   /** @type {(result: unknown) => void} */
   resolve = ignore;
@@ -134,6 +142,17 @@ class Call {
     } catch {
       return [];
     }
+  }
+
+  /** @param {Call[]} calls This one, and those that share its request. */
+  bodyOf(calls) {
+    return calls.length > 1 ? `[${calls.map(withoutBrackets)}]` : this.text;
+  }
+
+  /** @param {any} reply @param {Call[]} calls */
+  settle(reply, calls) {
+    if (calls.length > 1) shareOut(reply, calls);
+    else this.resolve(reply);
   }
 
   /** @param {Call} other */
@@ -186,8 +205,8 @@ function guardsAny(changes, keys) {
 async function sendBatch(batch) {
   const calls = batch.filter((call) => !call.isAborted);
   if (!calls.length) return;
-  const [{ url, method, text, options }] = calls;
-  const body = calls.length > 1 ? `[${calls.map(withoutBrackets)}]` : text;
+  const [first] = calls;
+  const { url, method, options } = first;
   const signal = whenAllAbort(calls);
   let isInDoubt = false;
   /** @param {unknown} error */
@@ -199,12 +218,10 @@ async function sendBatch(batch) {
     // A request that was hung up on could still be stored, after the next one.
     const own = options.signal ? { ...options, signal: undefined, withdrawn: signal } : options;
     const { deadline } = calls[calls.length - 1];
-    const attempt = writing(new URL(url), method, body, own);
-    const reply = await retrying(attempt, { signal, deadline }, mayRepeat);
-    if (calls.length > 1) shareOut(reply, calls);
-    else calls[0].resolve(reply);
+    const write = writing(new URL(url), method, first.bodyOf(calls), own);
+    await retrying(async () => first.settle(await write(), calls), { signal, deadline }, mayRepeat);
   } catch (error) {
-    if (calls.length === 1 || !mayBeOneCallsFault(error, calls[0], isInDoubt)) {
+    if (calls.length === 1 || !mayBeOneCallsFault(error, calls, isInDoubt)) {
       return calls.forEach((call) => call.reject(error));
     }
     await sendBatch(calls.splice(0, calls.length / 2));
@@ -230,13 +247,16 @@ function whenAllAbort(calls) {
 /**
  * Only a state refuses a token for what is in the body. That refusal comes before the server looks
  * at the idempotency key, so after a try in doubt it does not show that nothing was stored.
- * @param {any} error @param {Call} call @param {boolean} isInDoubt
+ * @param {any} error @param {Call[]} calls @param {boolean} isInDoubt
  */
-function mayBeOneCallsFault(error, call, isInDoubt) {
+function mayBeOneCallsFault(error, calls, isInDoubt) {
+  const [call] = calls;
   // Changes with `ttlMs` are taken even by a Redis that could lose them.
   if (error?.code === "unsafe_redis") return isState(call);
   if (error?.status === 403) return error.final && isState(call) && !isInDoubt;
-  if (["invalid_name", "closed"].includes(error?.code)) return false;
+  // The key of an item with a log is part of a board's name.
+  if (error?.code === "invalid_name") return calls.some(({ text }) => text?.includes('"log"'));
+  if (error?.code === "closed") return false;
   return [400, 409, 413, 500, 507].includes(error?.status) && error.final;
 }
 

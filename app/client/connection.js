@@ -2,9 +2,10 @@ import { Writer } from "./batching.js";
 import { checkOptions } from "./json.js";
 import { keepPresent } from "./presence.js";
 import { absolute, requestOnce, retrying, writing } from "./request.js";
-import { Group, Subscriptions } from "./subscriptions.js";
+import { Group, Subscription, Subscriptions } from "./subscriptions.js";
 import { TokenSource, withOwnTokens } from "./tokens.js";
 import { onAbort, unlessAborted } from "./waiting.js";
+import { Watch } from "./watch.js";
 import { work } from "./work.js";
 
 /** @import * as api from "./api.js" */
@@ -54,14 +55,17 @@ export function connect({ url = SERVED_FROM ?? "/", signal, ...options } = {}) {
     close,
     subscribe(board, handlers) {
       const subject = boardPath(board);
-      const made = subscriptions.add(`${board}`, at(subject), withDefaults(handlers), life.signal);
+      const made = new Subscription(`${board}`, at(subject), withDefaults(handlers));
       writer.holdUntil(subject, made.answered); // So that one from "now" gets the next append.
-      return {
-        get cursor() {
-          return made.cursor;
-        },
-        close: () => made.stop(),
-      };
+      return subscriptions.add(made, life.signal);
+    },
+    watch(queue, key, handlers) {
+      const [subject, board] = [queuePath(queue), `${queue}~${key}`];
+      if (!escaped(key, "key")) throw new TypeError("A key cannot be empty");
+      const options = { ...withDefaults(handlers), from: null, onState: null };
+      const made = new Watch(board, at(boardPath(board)), /** @type {any} */ (options));
+      made.written = writer.flushed(subject); // Or it could find the key's previous log.
+      return subscriptions.add(made, life.signal);
     },
     presence(board, value, options) {
       const url = new URL(at(`${boardPath(board)}/state`));
@@ -115,7 +119,7 @@ export function connect({ url = SERVED_FROM ?? "/", signal, ...options } = {}) {
  */
 function refuseItemFields(options) {
   for (const name in options) {
-    if (/^(key|group|priority|delayMs|runAt|collect|cron|timeZone|expiresAt)$/.test(name)) {
+    if (/^(key|group|priority|delayMs|runAt|collect|cron|timeZone|expiresAt|log)$/.test(name)) {
       throw new TypeError(`${name} is not an option; only an item can have it`);
     }
   }

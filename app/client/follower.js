@@ -22,14 +22,16 @@ export class Follower {
   life = new AbortController();
   turn = new AbortController(); // Ends the request under way.
   nap = new AbortController(); // Ends the pause after it.
-  status = "";
+  #status = "";
   failures = 0;
   proven = false; // The connection has answered since the last doubt about it.
-  current = false; // The page has been up to date at some time.
-  holding = false; // It may keep a connection open.
+  #current = false; // The page has been up to date at some time.
+  #holding = false; // It may keep a connection open.
   held = false; // The request under way may wait in the server.
-  parked = false; // The page is frozen, or in the back/forward cache.
-  stale = false; // Events were missed, and nothing has made up for them.
+  #parked = false; // The page is frozen, or in the back/forward cache.
+  #stale = false; // Events were missed, and nothing has made up for them.
+  #multiplexed;
+  #streams;
 
   /** @param {URL} url @param {FollowOptions} options @param {api.Handlers} handlers */
   constructor(url, options, handlers = options) {
@@ -40,21 +42,21 @@ export class Follower {
     this.waitMs = Number(url.searchParams.get("waitMs") ?? HOLD_MS);
     this.topic = url.pathname.replace(/\w+$/, "") + url.searchParams.get("boards");
     const foreign = inPage && url.origin !== location.origin;
-    this.multiplexed = !inPage || (!foreign && /^h[23]/.test(arrival?.nextHopProtocol));
+    this.#multiplexed = !inPage || (!foreign && /^h[23]/.test(arrival?.nextHopProtocol));
     // Each poll has a new URL, and so would need a preflight of its own.
-    this.streams = options.stream ?? (foreign && !!options.token);
+    this.#streams = options.stream ?? (foreign && !!options.token);
   }
 
   async run() {
     await this.report("connecting");
     this.stopAt(this.options.signal);
-    if (inPage && !this.life.signal.aborted) this.watchPage();
+    if (inPage && !this.life.signal.aborted) this.#watchPage();
     while (!this.life.signal.aborted) {
       const { signal } = (this.turn = new AbortController());
       this.nap = new AbortController();
       let wait = HOLD_MS;
       try {
-        if (!this.parked) wait = await this.read({ ...this.options, signal });
+        if (!this.#parked) wait = await this.read({ ...this.options, signal });
       } catch (error) {
         if (!signal.aborted) wait = await this.recover(error);
       }
@@ -70,18 +72,18 @@ export class Follower {
 
   /** @param {Options} options @returns {Promise<number>} How long to wait. */
   async read(options) {
-    this.holding = this.mayHold();
-    this.held = this.holding && this.proven;
+    this.#holding = this.#mayHold();
+    this.held = this.#holding && this.proven;
     const url = new URL(this.url);
-    if (this.held && this.streams) return this.stream(url, options);
+    if (this.held && this.#streams) return this.#stream(url, options);
     // A hold of 1 ms proves the connection at once, and earns no pleaseWait.
-    url.searchParams.set("waitMs", `${this.held ? this.waitMs : +this.holding}`);
+    url.searchParams.set("waitMs", `${this.held ? this.waitMs : +this.#holding}`);
     const soonest = this.held ? performance.now() + Math.min(this.waitMs, 1000) : 0;
     const reply = await requestOnce(url, options);
     if (!reply?.next) throw new TidingsError(200, undefined);
     await this.accept(reply, new URL(reply.next, url));
     if (reply.pleaseReload) return 0;
-    this.proven = this.current = true;
+    this.proven = this.#current = true;
     this.failures = 0;
     await this.report("live");
     // A cache may answer a held poll at once, again and again.
@@ -110,34 +112,42 @@ export class Follower {
    * Not EventSource, which hides heartbeats and statuses.
    * @param {URL} url @param {Options} options
    */
-  async stream(url, options) {
+  async #stream(url, options) {
     url.pathname = url.pathname.replace(/events$/, "stream");
     for (const name of ["waitMs", "limit"]) url.searchParams.delete(name);
     this.proven = false;
-    this.streams = !!this.options.stream; // If nothing comes, a proxy may be buffering it.
-    let [rest, needsPoll] = ["", false];
-    await receive({ url, waitMs: HOLD_MS }, options, async (chunk) => {
-      this.streams = true;
+    this.#streams = !!this.options.stream; // If nothing comes, a proxy may be buffering it.
+    let [rest, lastId, needsPoll] = ["", "", false];
+    /** @param {string} chunk */
+    const onText = async (chunk) => {
+      this.#streams = true;
       const messages = (rest + chunk).split("\n\n");
       rest = messages.pop() ?? "";
       for (const message of messages) {
-        const { id, event, data } = Object.fromEntries(
-          message.split("\n").map((line) => line.split(/: ?(.*)/s)),
-        );
+        const { id, event, data } = fieldsOf(message);
         // A loss or an end. A poll from the same cursor says the same.
-        if (event) return (needsPoll = true);
+        if (event) {
+          this.notice(decode(data).lost);
+          return (needsPoll = true);
+        }
         if (data) await this.deliver([decode(data, options.reviver)]);
-        if (id) this.url.searchParams.set("from", id);
+        lastId = id || lastId;
       }
       return false;
-    });
+    };
+    // Writing many boards' cursors into a URL takes far longer than handling an event.
+    const keepPlace = () => lastId && this.url.searchParams.set("from", lastId);
+    await receive({ url, waitMs: HOLD_MS }, options, onText).finally(keepPlace);
     return needsPoll ? 0 : backoff(0);
   }
+
+  /** Hears which of several boards have lost events. @type {(lost?: string[]) => void} */
+  notice() {}
 
   /** @param {BoardEvent[]} events */
   async deliver(events) {
     for (const event of events) await this.handle(event);
-    if (events.length && this.holding && !this.multiplexed) tabs.announce(this.topic);
+    if (events.length && this.#holding && !this.#multiplexed) tabs.announce(this.topic);
   }
 
   /** @param {BoardEvent} event */
@@ -162,7 +172,7 @@ export class Follower {
   }
 
   complainOfLoss() {
-    this.stale = true;
+    this.#stale = true;
     complain(new Error(`Missed events: ${this.topic}`));
   }
 
@@ -170,8 +180,8 @@ export class Follower {
   async reloadPage() {
     if (!inPage) return this.complainOfLoss();
     const again = arrival?.type === "reload";
-    this.stale = true;
-    if (again && !this.current) return;
+    this.#stale = true;
+    if (again && !this.#current) return;
     const { signal } = this.life;
     const running = !signal.aborted;
     if (again) await pause(PATIENCE_MS - performance.now());
@@ -192,25 +202,25 @@ export class Follower {
     return backoff(this.failures++, error);
   }
 
-  mayHold(evict = false) {
-    if (!this.waitMs || this.parked) return false;
-    return this.multiplexed || tabs.takeSlot(this.id, evict);
+  #mayHold(evict = false) {
+    if (!this.waitMs || this.#parked) return false;
+    return this.#multiplexed || tabs.takeSlot(this.id, evict);
   }
 
-  watchPage() {
+  #watchPage() {
     /** @param {EventTarget} target @param {string} types @param {(event: any) => any} handler */
     const on = (target, types, handler) => {
       const { signal } = this.life;
       for (const type of types.split(" ")) target.addEventListener(type, handler, { signal });
     };
     on(window, "online offline", () => this.restart());
-    on(window, "focus", () => this.mayHold(true));
-    on(document, "visibilitychange", () => document.hidden || this.park(false));
-    on(window, "pagehide pageshow", (e) => this.park(e.type === "pagehide"));
-    on(document, "freeze resume", (e) => this.park(e.type === "freeze"));
+    on(window, "focus", () => this.#mayHold(true));
+    on(document, "visibilitychange", () => document.hidden || this.#park(false));
+    on(window, "pagehide pageshow", (e) => this.#park(e.type === "pagehide"));
+    on(document, "freeze resume", (e) => this.#park(e.type === "freeze"));
     on(window, "storage", (event) => {
-      if (tabs.changesSlots(event) && this.mayHold() !== this.holding) this.restart();
-      if (tabs.isNewsOf(event, this.topic) && this.proven && !this.holding) this.nap.abort();
+      if (tabs.changesSlots(event) && this.#mayHold() !== this.#holding) this.restart();
+      if (tabs.isNewsOf(event, this.topic) && this.proven && !this.#holding) this.nap.abort();
     });
     // A clock that jumps means the machine slept, and its connections are probably dead.
     let tick = Date.now();
@@ -219,13 +229,13 @@ export class Follower {
       tick = Date.now();
     }, 2000);
     onAbort(this.life.signal, () => clearInterval(clock));
-    this.mayHold(!document.hidden);
+    this.#mayHold(!document.hidden);
   }
 
   /** @param {boolean} parked */
-  park(parked) {
-    this.parked = parked;
-    if (!parked) this.mayHold(!document.hidden);
+  #park(parked) {
+    this.#parked = parked;
+    if (!parked) this.#mayHold(!document.hidden);
     else if (inPage) tabs.freeSlot(this.id);
     this.restart();
   }
@@ -240,18 +250,18 @@ export class Follower {
   stop(error) {
     this.report("stopped", error);
     this.life.abort();
-    this.park(true);
+    this.#park(true);
   }
 
   /** @param {Status} status @param {Error} [error] */
   async report(status, error) {
-    if (status === "live" && this.stale) status = "stale";
-    if (status === this.status) return;
-    this.status = status;
+    if (status === "live" && this.#stale) status = "stale";
+    if (status === this.#status) return;
+    this.#status = status;
     await this.call("onStatus", status, error);
   }
 
-  /** @param {keyof api.Handlers} name @param {any[]} args */
+  /** @param {keyof (api.Handlers & api.WatchOptions)} name @param {any[]} args */
   async call(name, ...args) {
     try {
       if (!this.life.signal.aborted) await /** @type {any} */ (this.handlers)[name]?.(...args);
@@ -259,4 +269,15 @@ export class Follower {
       complain(error); // The caller's own fault must not repeat or hold up events.
     }
   }
+}
+
+/** @param {string} message Of a stream. */
+function fieldsOf(message) {
+  /** @type {Record<string, string>} */
+  const fields = {};
+  for (const line of message.split("\n")) {
+    const colon = line.indexOf(":");
+    fields[line.slice(0, colon)] = line.slice(colon + 1).trim();
+  }
+  return fields;
 }

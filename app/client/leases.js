@@ -1,6 +1,8 @@
 // The leases of one worker. Each is renewed until the server has heard how its job ended.
 
-import { clientError, notify } from "./errors.js";
+import { Writer } from "./batching.js";
+import { clientError, ignore, notify } from "./errors.js";
+import { eventText, JobLog } from "./log.js";
 import { describe } from "./outcome.js";
 import { requestOnce, retrying } from "./request.js";
 import { PATIENCE_MS, pause } from "./waiting.js";
@@ -28,6 +30,10 @@ export class Lease {
   timer = 0;
   deadline = Infinity; // By the queue's timeoutMs.
   deadlineTimer = 0;
+  /** @type {JobLog | undefined} If the item had a log when it was claimed. */
+  log;
+  /** @type {any[]} The errors of `log()` that have been dealt with. */
+  logErrors = [];
 
   /** @param {api.Item} item */
   constructor(item) {
@@ -37,6 +43,11 @@ export class Lease {
 
   get isOverdue() {
     return performance.now() >= this.deadline;
+  }
+
+  expire() {
+    this.deadline = 0; // A timer can fire a little early, and the server's does.
+    this.abort("The job timed out");
   }
 
   /** @param {string} reason */
@@ -52,12 +63,14 @@ export class Leases {
   #held = new Set();
   /** @type {Lease[]} Those whose acks have yet to be sent. */
   #finished = [];
+  #writer = new Writer();
+  #onChange;
 
   /** @param {URL} queue @param {Options} options @param {() => void} onChange */
   constructor(queue, options, onChange) {
     this.queue = queue;
     this.options = options;
-    this.onChange = onChange;
+    this.#onChange = onChange;
     this.leaseMs = options.leaseMs ?? LEASE_MS;
   }
 
@@ -81,16 +94,32 @@ export class Leases {
       const lease = new Lease(item);
       this.#held.add(lease);
       this.#lastsFrom(performance.now(), lease);
+      if (item.log) {
+        /** @param {unknown} error */
+        const onFailure = (error) => this.#onLogError(lease, error);
+        lease.log = new JobLog(this.#writer, `${this.queue}log`, lease.id, this.options, onFailure);
+      }
       if (item.timeoutMs) this.#limit(lease, Number(item.timeoutMs));
       return lease;
     });
   }
 
+  /** A job need not await this. @param {Lease} lease @param {unknown} events */
+  log(lease, events) {
+    const stored = (async () => {
+      const texts = [events].flat().map(eventText);
+      await lease.log?.write(texts);
+    })();
+    stored.catch((error) => this.#onLogError(lease, error));
+    return stored;
+  }
+
   /** @param {Lease} lease */
-  finish(lease) {
+  async finish(lease) {
     lease.isRunning = false;
+    if (lease.log) await lease.log.end();
     this.#finished.push(lease);
-    this.onChange();
+    this.#onChange();
   }
 
   /** Acks for one request, in which either all have an output or none has. */
@@ -132,6 +161,7 @@ export class Leases {
   /** @param {Lease[]} leases @param {object} fields */
   async retry(leases, fields) {
     for (const lease of leases) lease.isRunning = false;
+    for (const { log } of leases) if (log) await log.end();
     const body = { leases: leases.map(({ id }) => id), ...fields };
     await this.#settle("retry", body, leases).catch((error) => this.report(error, leases[0].item));
     this.#forget(leases);
@@ -170,7 +200,22 @@ export class Leases {
     notify(this.options.onError, error, item);
   }
 
-  /** @param {Lease[]} leases @param {AbortSignal} signal */
+  /** Reports each kind of error once. @param {Lease} lease @param {any} error */
+  #onLogError(lease, error) {
+    if (lease.isAborted || lease.logErrors.some((known) => known?.code === error?.code)) return;
+    lease.logErrors.push(error);
+    return error?.code === "lost" ? this.#stopJob(lease) : this.report(error, lease.item);
+  }
+
+  /** A renewal tells a deleted key, which is no error, from a lost lease. @param {Lease} lease */
+  async #stopJob(lease) {
+    if (lease.deadline - performance.now() < LAG_MS) return lease.expire();
+    lease.abort("The lease was lost, or the key was deleted");
+    await this.#renew([lease]).catch(ignore);
+    if (lease.isAborted && !lease.isDeleted) this.#reportLoss(lease, "The lease was lost");
+  }
+
+  /** @param {Lease[]} leases @param {AbortSignal} [signal] */
   async #renew(leases, signal) {
     const body = { leases: leases.map(({ id }) => id), leaseMs: this.leaseMs };
     const sentAt = performance.now();
@@ -200,14 +245,14 @@ export class Leases {
   #limit(lease, timeoutMs) {
     lease.deadline = performance.now() + timeoutMs;
     lease.deadlineTimer = setTimeout(() => {
-      lease.deadline = 0; // A timer can fire a little early.
-      lease.abort("The job timed out");
+      lease.expire();
       lease.deadlineTimer = setTimeout(() => this.timeOut(lease), GRACE_MS);
     }, timeoutMs);
   }
 
   /** @param {Lease} lease @param {string} reason */
   #lose(lease, reason) {
+    lease.log?.abort(clientError("lost", reason));
     if (!lease.isRunning || lease.isAborted) return;
     this.#reportLoss(lease, reason);
     lease.abort(reason);
@@ -238,7 +283,7 @@ export class Leases {
       clearTimeout(lease.deadlineTimer);
       this.#held.delete(lease);
     }
-    this.onChange();
+    this.#onChange();
   }
 
   /**

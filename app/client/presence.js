@@ -33,9 +33,9 @@ class Presence {
   life = new AbortController();
   nap = new AbortController();
   failures = 0;
-  lastError = ""; // Its code.
-  away = false; // The page is in the back/forward cache.
-  fallbackKey = randomId();
+  #lastError = ""; // Its code.
+  #away = false; // The page is in the back/forward cache.
+  #fallbackKey = randomId();
   /** @type {string | undefined} The key that may be in the state. */
   key;
   /** @type {BroadcastChannel | undefined} */
@@ -65,28 +65,28 @@ class Presence {
   async renew(value = {}) {
     const { ttlMs = TTL_MS, onError } = this.options;
     const intervalMs = ttlMs / RENEWALS_PER_TTL;
-    if (this.away) return UNTIL_WOKEN_MS;
+    if (this.#away) return UNTIL_WOKEN_MS;
     try {
-      const key = (this.key = await this.chooseKey());
+      const key = (this.key = await this.#chooseKey());
       await this.post({ key, value, ttlMs });
       this.failures = 0;
-      this.lastError = "";
+      this.#lastError = "";
       return intervalMs;
     } catch (/** @type {any} */ error) {
       const refused = error?.final && error.status < 500;
       // A state that is full may have room later.
-      const isNews = error?.final && error.code !== this.lastError;
-      this.lastError = error?.code;
+      const isNews = error?.final && error.code !== this.#lastError;
+      this.#lastError = error?.code;
       if (refused || isNews) notify(onError, error);
       return refused ? UNTIL_WOKEN_MS : Math.min(backoff(this.failures++, error), intervalMs);
     }
   }
 
-  async chooseKey() {
+  async #chooseKey() {
     const { key, token } = this.options;
     if (typeof key === "string") return key;
     const sub = subjectOf(token instanceof TokenSource ? await token.current() : token);
-    return key ? key(sub) : (sub ?? this.fallbackKey);
+    return key ? key(sub) : (sub ?? this.#fallbackKey);
   }
 
   /** If this fails, the key expires by itself. */
@@ -109,8 +109,8 @@ class Presence {
   watchPage(signal) {
     /** @param {PageTransitionEvent} transition */
     const onTransition = ({ type }) => {
-      this.away = type === "pagehide";
-      if (this.away) this.leave();
+      this.#away = type === "pagehide";
+      if (this.#away) this.leave();
       else this.wake();
     };
     addEventListener("pagehide", onTransition, { signal });

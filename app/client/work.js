@@ -35,109 +35,111 @@ export async function work(queue, job, options, closed) {
 }
 
 class Worker {
-  stopping = new AbortController();
+  #stopping = new AbortController();
   /** @type {unknown} Why a claim was refused. */
-  refusal;
-  claims = 0; // In flight, or pausing after a failure.
-  reserved = 0; // The free places that those claims may fill.
-  failures = 0;
-  wake = () => {};
+  #refusal;
+  #claims = 0; // In flight, or pausing after a failure.
+  #reserved = 0; // The free places that those claims may fill.
+  #failures = 0;
+  #wake = () => {};
 
   /** @param {URL} queue @param {api.Job} job @param {number} jobs @param {Options} options */
   constructor(queue, job, jobs, options) {
-    this.leases = new Leases(queue, options, () => this.wake());
+    this.leases = new Leases(queue, options, () => this.#wake());
     this.job = job;
     this.jobs = jobs;
     this.holder = options.holder;
   }
 
-  get isStopping() {
-    return this.stopping.signal.aborted;
+  get #isStopping() {
+    return this.#stopping.signal.aborted;
   }
 
   get room() {
-    return this.jobs - this.leases.count - this.reserved;
+    return this.jobs - this.leases.count - this.#reserved;
   }
 
   stop() {
-    this.stopping.abort();
-    this.wake();
+    this.#stopping.abort();
+    this.#wake();
   }
 
   async run() {
     const { leases } = this;
     const ended = new AbortController();
     leases.keepRenewing(ended.signal);
-    while (!this.isStopping || this.claims || leases.count) {
-      const woken = new Promise((resolve) => (this.wake = () => resolve(undefined)));
-      while (this.isStopping && leases.hasAcks) leases.acknowledge(leases.takeAcks());
-      while (this.mayClaim()) this.claim();
+    while (!this.#isStopping || this.#claims || leases.count) {
+      const woken = new Promise((resolve) => (this.#wake = () => resolve(undefined)));
+      while (this.#isStopping && leases.hasAcks) leases.acknowledge(leases.takeAcks());
+      while (this.#mayClaim()) this.#claim();
       await woken;
       await nextTurn();
     }
     ended.abort();
-    if (this.refusal) throw this.refusal;
+    if (this.#refusal) throw this.#refusal;
   }
 
-  mayClaim() {
-    if (this.isStopping || this.claims === MAX_CLAIMS) return false;
-    return this.leases.hasAcks || (!this.claims && this.room > 0);
+  #mayClaim() {
+    if (this.#isStopping || this.#claims === MAX_CLAIMS) return false;
+    return this.leases.hasAcks || (!this.#claims && this.room > 0);
   }
 
-  async claim() {
+  async #claim() {
     const { leases, room, holder } = this;
     const acks = leases.takeAcks();
-    const waitMs = this.claims++ ? 0 : WAIT_MS;
-    this.reserved += room;
+    const waitMs = this.#claims++ ? 0 : WAIT_MS;
+    this.#reserved += room;
     try {
       const body = { max: room + acks.length, leaseMs: leases.leaseMs, waitMs, holder };
-      const claimed = await leases.claim(body, acks, this.stopping.signal);
-      this.failures = 0;
-      this.start(claimed);
+      const claimed = await leases.claim(body, acks, this.#stopping.signal);
+      this.#failures = 0;
+      this.#start(claimed);
     } catch (error) {
-      await this.recover(error, acks);
+      await this.#recover(error, acks);
     }
-    this.reserved -= room;
-    this.claims--;
-    this.wake();
+    this.#reserved -= room;
+    this.#claims--;
+    this.#wake();
   }
 
   /**
    * The acks go on alone. They may be what was refused.
    * @param {any} error @param {Lease[]} acks
    */
-  async recover(error, acks) {
+  async #recover(error, acks) {
     if (acks.length) this.leases.acknowledge(acks, !error?.final);
-    if (this.isStopping) return;
+    if (this.#isStopping) return;
     if (!error?.final) {
       this.leases.report(error);
-      await pause(backoff(this.failures++, error), this.stopping.signal);
+      await pause(backoff(this.#failures++, error), this.#stopping.signal);
     } else if (!acks.length) {
-      this.refusal = error;
+      this.#refusal = error;
       this.stop();
     }
   }
 
   /** @param {Lease[]} claimed */
-  async start(claimed) {
+  async #start(claimed) {
     let since = performance.now();
     for (const [index, lease] of claimed.entries()) {
       // Jobs that compute would otherwise keep renewals and acks from going out, all together.
       if (performance.now() - since > BUSY_MS) since = await pause(1).then(() => performance.now());
-      if (this.isStopping) return this.leases.retry(claimed.slice(index), { release: true });
-      this.runJob(lease);
+      if (this.#isStopping) return this.leases.retry(claimed.slice(index), { release: true });
+      this.#runJob(lease);
     }
   }
 
   /** A job that was told to stop may return early, so it is not done. @param {Lease} lease */
-  async runJob(lease) {
+  async #runJob(lease) {
     const { job, leases } = this;
+    /** @type {api.JobContext} */
+    const context = { signal: lease.life.signal, log: (events) => leases.log(lease, events) };
     let result;
     try {
-      if (!lease.isAborted) result = await job(lease.item, { signal: lease.life.signal });
+      if (!lease.isAborted) result = await job(lease.item, context);
     } catch (error) {
       if (!lease.isAborted && !lease.isOverdue) {
-        leases.report(error, lease.item);
+        if (!lease.logErrors.includes(error)) leases.report(error, lease.item);
         return leases.retry([lease], failureOf(error));
       }
     }

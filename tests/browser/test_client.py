@@ -11,8 +11,8 @@ from .follower import LONG_HOLD, Follower, is_held, post
 either_way = pytest.mark.parametrize("way", [None, "stream"], ids=["poll", "stream"])
 
 
-def test_the_client_is_under_12_kb_gzipped():
-    assert len(gzip.compress((ROOT / "nginx/www/tidings.js").read_bytes())) < 12 * 1024
+def test_the_client_is_under_13_kb_gzipped():
+    assert len(gzip.compress((ROOT / "nginx/www/tidings.js").read_bytes())) < 13 * 1024
 
 
 @either_way

@@ -34,6 +34,9 @@ live.put("a", { key: "k", expiresAt: new Date() });
 live.work("a", ({ tickAt = 0, expiresAt = 0, timeoutMs = 0 }) => tickAt * expiresAt * timeoutMs);
 const failure: import("tidings-client").JobError = { ...new Error(), dead: true, delayMs: 1 };
 live.put("a", { key: "k", collect: "yes" });
+live.put("a", { key: "k", log: true }).then(() => live.work("a", (_, { log }) => log([{ n: 1 }])));
+live.watch<{ n: number }, string>("a", "k", { onEnd: ({ output }) => output?.length }).close();
+live.work("a", (_, { log }) => log("text"));
 """
 TSC = ["--noEmit", "--strict", "--target", "es2022", "--jsx", "react-jsx", "--types", "react"]
 
@@ -79,4 +82,4 @@ def test_the_types_catch_mistakes_in_a_node_project(project, tools):
     (project.dir / "mistakes.ts").write_text(MISTAKES)
     errors = project.call(tools / "tsc", *TSC, "--module", "nodenext", "mistakes.ts", status=2)
     places = [line.split(",")[0] for line in errors.splitlines() if "error TS" in line]
-    assert places == [f"mistakes.ts({line}" for line in (3, 4, 5, 14)]
+    assert places == [f"mistakes.ts({line}" for line in (3, 4, 5, 14, 17)]

@@ -1,0 +1,71 @@
+// A subscription to a job's log. Tidings' own events, which have `job`, mark attempts and the end.
+
+import { notify } from "./errors.js";
+import { Subscription } from "./subscriptions.js";
+import { pause } from "./waiting.js";
+
+/** @import * as api from "./api.js" */
+/** @import { Own } from "./tokens.js" */
+
+/** Even an empty log's cursor has a mark, so only a log that does not exist has this one. */
+const NO_LOG = "0";
+
+export class Watch extends Subscription {
+  /** @type {api.WatchOptions} */
+  #given = /** @type {any} */ (this.options);
+  #mustExist = this.#given.mustExist;
+  /** @type {Promise<unknown> | undefined} The connection's earlier writes to the queue. */
+  written;
+
+  /** @param {Own} options */
+  async read(options) {
+    await this.written;
+    return super.read(options);
+  }
+
+  /** @param {any} reply @param {URL} next */
+  accept(reply, next) {
+    const isMissing = next.searchParams.get("from") === NO_LOG;
+    if (!isMissing || !(this.#mustExist || reply.pleaseReload)) return super.accept(reply, next);
+    return this.#end(reply.pleaseReload && !this.wasAway ? "deleted" : "gone");
+  }
+
+  /**
+   * A log can come and go with no event, which a poll from NO_LOG would not show. One from a cursor
+   * that no log has is told to reload.
+   * @param {string[]} [lost]
+   */
+  notice(lost) {
+    if (this.place === NO_LOG && lost?.includes(this.board)) this.place = "0-0";
+  }
+
+  /** A log has `started` before any event of a job. @param {any} reply @param {URL} head */
+  async reload({ pleaseWait }, head) {
+    await pause(pleaseWait, this.life.signal);
+    this.#mustExist = true;
+    head.searchParams.set("from", "0");
+    this.moveTo(head);
+  }
+
+  /** @param {any} name @param {any[]} args */
+  async call(name, ...args) {
+    const { job, data, truncated } = name === "onEvent" && args[0];
+    if (!job) return super.call(name, ...args);
+    if (job === "started") await this.call("onStart", data);
+    if (job === "retrying") await this.call("onRetry");
+    if (/^(done|dead|deleted)$/.test(job)) await this.#end(job, data.output, truncated);
+  }
+
+  /** @param {string} state @param {unknown} [output] @param {true} [truncated] */
+  async #end(state, output, truncated) {
+    await this.call("onEnd", { state, output, ...(truncated && { truncated }) });
+    this.stop();
+  }
+
+  /** @param {Error} [error] */
+  stop(error) {
+    const { onError, onStatus } = this.#given;
+    super.stop(error);
+    if (error && (onError || !onStatus)) notify(onError, error);
+  }
+}
