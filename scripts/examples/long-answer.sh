@@ -1,44 +1,43 @@
 #!/usr/bin/env bash
-# Writes an answer to a finite board a word at a time, as a language model would, and prints the
-# address of a page that shows it. Refresh that page, or open it later: the answer is whole.
+# Puts a job that writes an answer a word at a time, as a language model would, and works on it.
+# Prints the address of a page that shows it. Refresh that page, kill the worker, or press Cancel.
 #
 #   scripts/examples/long-answer.sh [URL]   where an open Tidings is; by default, `make run`'s
 set -euo pipefail
 
-tidings=${1:-http://localhost:8080}
-tidings=${tidings%/}
-board=answer-$(openssl rand -hex 8)
-pause=${PAUSE:-0.2} # seconds between words
+PATH=$(dirname "$0")/../../build:$PATH
+server=${1:-http://localhost:8080}
+server=${server%/}
+queue=$server/queues/answers
+key=$(openssl rand -hex 8)
 
-answer="This answer lives on a finite board, which never drops an event. So a reader can always \
-start from the first word, however late it comes. Refresh this page now: what you have read \
-comes back at once, and the rest goes on arriving. Open it in a second window, or turn the \
-network off for a while. The script that writes these words knows nothing of its readers, and \
-does not stop when they leave. After the last word it closes the board, which tells each reader \
-that there is no more. An hour after its last use, the board vanishes from Redis."
+answer="This answer is a job, and its words are the job's log. A reader always starts from the \
+first word, however late it comes. Refresh this page now: what you have read comes back at once, \
+and the rest goes on arriving. Open it in a second window, or turn the network off for a while. \
+Kill the worker, and the next attempt replaces this text. Press Cancel, and the worker stops. \
+However the job ends, each reader is told. An hour after that, the log vanishes from Redis."
 
-# Tries again during an outage, and otherwise stops with the server's reason. curl's own --retry
-# would repeat a 500, which here needs an operator.
-send() {
-    local reply
-    for _ in {1..30}; do
-        reply=$(curl --silent --show-error --write-out '\n%{http_code}' "$@") || true
-        case ${reply##*$'\n'} in
-        2??) return ;;
-        000 | 502 | 503 | 504) sleep 1 ;;
-        *) break ;;
-        esac
+# The job. Each line that it prints is an event of the log.
+# shellcheck disable=SC2317 # Another bash calls it.
+write_answer() {
+    for word in $answer; do
+        echo "$word"
+        sleep "${PAUSE:-0.3}"
     done
-    echo "${reply%$'\n'*}" >&2
-    exit 1
 }
+export answer
+export -f write_answer
 
-send -X PUT -d '{"ttlMs":3600000}' "$tidings/boards/$board"
-echo "$tidings/answer/?board=$board"
-count=0
-for word in $answer; do
-    # With a key, a request that is repeated is stored once.
-    send -H "Idempotency-Key: $((count++))" -d "{\"text\":\"$word \"}" "$tidings/boards/$board/events"
-    sleep "$pause"
+tidings put "$queue" --log "$key"
+echo "$server/answer/?key=$key"
+
+# As a supervisor would, this replaces a worker that was killed.
+trap 'kill "$worker" 2>/dev/null || true' EXIT
+status=137
+while ((status == 137)); do
+    tidings work "$queue" --log --lease 3s --jobs 8 --until-empty -- bash -c write_answer >/dev/null &
+    worker=$!
+    echo "To crash the worker: kill -9 $worker" >&2
+    wait "$worker" && status=0 || status=$?
 done
-send -X POST "$tidings/boards/$board/events?close=true"
+exit "$status"

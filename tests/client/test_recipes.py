@@ -1,5 +1,8 @@
 """The examples of the manual's recipes for pages, as they are written."""
 
+import json
+import os
+import signal
 import subprocess
 
 import pytest
@@ -9,6 +12,7 @@ from harness import PATIENCE, ROOT, wait_until
 from harness.manual import examples, run_examples
 
 FOLLOW = "`follow(url, options)`"
+LONG_ANSWER = ROOT / "scripts/examples/long-answer.sh"
 
 # Runs an example's exported function on an element of the page.
 CALL = """const [name, first, token] = arguments;
@@ -105,49 +109,127 @@ def test_notifications_that_expired_are_owned_up_to_once(site, visit, board, has
     page.shows("li", "New")
 
 
-def test_a_long_answer(locked_site, visit, project, board):
-    site = locked_site
+def show_job(site, visit, folder, recipe, names, *arguments):
+    """Opens a recipe's page, and calls its one function."""
+    (html,), script = examples(recipe, "html"), examples(recipe, "js", names=names)[-1]
+    call = f"""<script type="module">
+        Object.values(await import("./page.js"))[0](...{json.dumps(arguments)});</script>"""
+    return visit(site.url + publish(site, folder, html + call, page=script))
+
+
+MODEL = """
+    import { setTimeout as sleep } from "node:timers/promises";
+    const save = (key, text) => console.log(text);
+    async function* generate(question, { signal }) {
+      yield question;
+      if (question === "Fail") throw Object.assign(new Error(), { dead: true });
+      signal.onabort = () => console.log("Stop");
+      if (hangs || question === "Hang") await sleep(1e6, 0, { signal });
+      yield ", and more";
+    }"""
+
+
+def test_a_long_answer(timed_site, visit, project, running, new_name):
+    site, recipe = timed_site(secret=SECRET), "recipes/long-answer.md"
     names = {"process.env.TIDINGS_TOKEN": "access"}
-    backend, script = examples("recipes/long-answer.md", "js", stack=site, names=names)
-    call = """console.log(await startAnswer(async function* () {
-      yield* ["One", ", two"];
-      if (fails) throw new Error();
-    }));"""
-    url = site.url + publish(site, board, page=script)
-    for fails, text in {False: "One, two", True: "One, two [The answer broke off.]"}.items():
-        access = token("own:answer-*")
-        name = project.run(backend + call, prelude="", access=access, fails=fails).strip()
-        page = visit(url)
-        page.run(CALL, "showAnswer", name, token(f"read:{name}"))
-        page.shows("ol.done", text)
+    backend, worker, _ = examples(recipe, "js", stack=site, names=names)
+
+    def call(code):
+        return project.run(backend + code, prelude="", access=token("manage:answers")).strip()
+
+    def start_worker(hangs):
+        constants = {"prelude": MODEL, "access": token("work:answers"), "hangs": hangs}
+        return running(project.background(worker, **constants))
+
+    def show(key):
+        return show_job(site, visit, new_name(), recipe, {}, key, token("read:answers~ann/*"))
+
+    def ask(question):
+        return call(f"console.log(await ask('ann', {json.dumps(question)}))")
+
+    page = show(ask(MARKUP))
+    killed = start_worker(hangs=True)
+    page.shows("p", MARKUP, "Writing…")
+    killed.kill()
+    site.clock.advance(10_000)
+    working = start_worker(hangs=False)
+    page.shows("p, button", f"{MARKUP}, and more", "Done.")
+    assert working.printed() == [f"{MARKUP}, and more"]
+    show(ask("Fail")).shows("p", "Fail", "The answer failed.")
+    show("ann/old").says("#progress", "has expired")
+    show("bob/7").says("#progress", "read:")
+
+    page = show(key := ask("Hang"))
+    page.shows("p", "Hang", "Writing…")
+    page.click("#cancel")
+    page.says("#progress", "Could not cancel")  # This site has no /my/cancel.
+    refusal = call(f"await cancel('an', '{key}').catch(({{ message }}) => console.log(message))")
+    assert refusal == "That is another user's answer"
+    call(f"await cancel('ann', '{key}')")
+    page.shows("p, button", "Hang", "Cancelled.")
+    wait_until(lambda: "Stop" in working.printed())
+
+
+def test_a_progress_bar(site, visit, queue):
+    recipe, api = "recipes/progress-bar.md", f"/queues/{queue}"
+    site.api.post(f"{api}/items", {"key": "ann-7", "log": True}).expect()
+    page = show_job(site, visit, queue, recipe, {"exports": queue}, "ann-7")
+    lease = site.api.post(f"{api}/claim", {})["items"][0]["lease"]
+    lines = [{"line": "40"}, {"line": "a warning"}]
+    site.api.post(f"{api}/log", {"lease": lease, "events": lines}).expect(201)
+    page.expect(lambda: page.value("#bar"), 40)
+    site.api.post(f"{api}/retry", {"leases": [lease]}).expect()
+    page.shows("#stage", "Trying again…")
+    run_examples(recipe, site, names={"exports": queue})
+    page.shows("#stage", "Your export is ready.")
+    assert page.value("#bar") == 100
 
 
 def test_the_long_answer_example_stops_with_the_servers_remedy(private_site, monkeypatch):
     monkeypatch.setenv("no_proxy", "*")
-    command = [ROOT / "scripts/examples/long-answer.sh", private_site(allow_loss=False).url]
+    command = [LONG_ANSWER, private_site(allow_loss=False).url]
     done = subprocess.run(command, capture_output=True, text=True, timeout=PATIENCE)
-    assert (done.returncode, done.stdout, done.stderr.count("unsafe_redis")) == (1, "", 1)
+    assert (done.returncode, done.stdout, done.stderr.count("(HTTP 500)")) == (1, "", 1)
     assert "appendonly" in done.stderr
 
 
-def test_the_long_answer_example_survives_a_refresh(site, visit, running, monkeypatch):
-    # In place of each pause the script waits for a line, until its input ends.
-    monkeypatch.setenv("BASH_FUNC_sleep%%", "() { read -r || true; }")
+@pytest.fixture
+def long_answer(timed_site, visit, running, monkeypatch, tmp_path):
+    """The example's site, script and page. It stops after "This answer is" until `go` exists."""
+    pause = f"until [[ $word != is || -e {tmp_path}/go ]]; do command sleep 0.02; done"
+    monkeypatch.setenv("BASH_FUNC_sleep%%", f"() {{ {pause}; }}")
     monkeypatch.setenv("no_proxy", "*")
-    command = [ROOT / "scripts/examples/long-answer.sh", site.url]
-    pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE}
-    writer = running(subprocess.Popen(command, text=True, **pipes))
-    page = visit(writer.stdout.readline().strip())
-    print("\n", file=writer.stdin, flush=True)
-    page.shows("#answer", "This answer lives")
+    site, pipes = timed_site(), {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE}
+    script = running(subprocess.Popen([LONG_ANSWER, site.url], text=True, **pipes))
+    page = visit(script.stdout.readline().strip())
+    page.shows("#progress, #answer", "Writing…", "This answer is")
+    yield site, script, page
+    script.terminate()
+    (tmp_path / "go").touch()
+
+
+def test_the_long_answer_example_survives_a_refresh_and_a_crash(long_answer, tmp_path):
+    site, script, page = long_answer
     page.driver.refresh()
-    page.shows("#answer, #progress", "This answer lives", "Writing…")
-    writer.stdin.close()
-    assert writer.wait() == 0
-    page.shows("#progress", "Done.")
+    page.shows("#progress, #answer", "Writing…", "This answer is")
+    os.kill(int(script.stderr.readline().split()[-1]), signal.SIGKILL)
+    site.clock.advance(3000)
+    page.shows("#progress, #answer", "Writing, attempt 2…", "This answer is")
+    (tmp_path / "go").touch()
+    page.shows("#progress, #cancel", "Done.")
     (answer,) = page.texts("#answer")
-    assert f'answer="{answer}"' in command[0].read_text().replace("\\\n", "")
-    page.visit(f"{site.url}/answer/?board=gone").says("#progress", "has expired")
+    assert f'answer="{answer}"' in LONG_ANSWER.read_text().replace("\\\n", "")
+    assert script.wait(PATIENCE) == 0
+    page.visit(f"{site.url}/answer/?key=old").shows(
+        "#progress, #cancel", "This answer has expired."
+    )
+
+
+def test_the_long_answer_example_can_be_cancelled(long_answer):
+    _, script, page = long_answer
+    page.click("#cancel")
+    page.shows("#progress, #cancel, #answer", "Cancelled.", "This answer is")
+    assert script.wait(PATIENCE) == 0
 
 
 def test_the_first_example_of_the_manual(site, project, board):
@@ -160,6 +242,7 @@ def test_the_first_example_of_the_manual(site, project, board):
     "heading, name, printed",
     [
         ("Writing", "sizes", "added\nreplaced\nreplaced\n"),
+        ("Logging from a job", "reports", "Attempt 1\nPage 1\nPage 2\ndone report.pdf\n"),
         ("Large numbers", "orders", "9007199254740993\n"),
     ],
 )
