@@ -12,7 +12,7 @@ import time
 import traceback
 
 from . import boards, client, conversion, crowds, delays, durable, groups, growth, million
-from . import jobs, queue_cpu, queues, single_items, tasks, waiting
+from . import jobs, logs, queue_cpu, queues, single_items, tasks, waiting
 from .manual import write_manual
 from .results import Results
 from .servers import LastRelease
@@ -42,6 +42,7 @@ SECTIONS = {
     "groups": groups.groups,
     "delays": delays.delays,
     "jobs": jobs.jobs,
+    "logs": logs.logs,
     "conversion": conversion.conversion,
     "growth": growth.growth,
     "tokens": growth.tokens,
