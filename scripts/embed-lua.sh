@@ -41,23 +41,43 @@ inline_constants() {
     sed -nE 's/\\/\\\\/g; s/^([A-Z][a-z]+)\.([A-Z_]+) = ([0-9]+|'"'.*'"')$/\/^\1\\.\2 = \/d; s\/\\<\1\\.\2\\>\/\3\/g/p' "$@"
 }
 
+# A sed script that puts the number of each of these modules in place of its name.
+number_modules() {
+    local file name number=0
+    printf '%s\n' 's/^function ([A-Z][a-z]+\.\w+)\(/\1 = function(/'
+    for file; do
+        name=$(basename "$file" .lua)
+        printf '%s\n' "s/(^|[^'])\\<${name^}\\>/\\1modules[$((++number))]/g"
+    done
+}
+
+# Tables are made at their full size, and a module is found by its number in two steps. Growing
+# the tables and comparing names took 4% of a small call.
+print_modules() {
+    local file name number=0
+    echo "local modules = { $(printf 'nil, %.0s' "$@")}"
+    echo "setmetatable(modules, { __index = function(_, missing)"
+    for file; do
+        name=$(basename "$file" .lua)
+        ((number == 0 || number % 7)) || echo end
+        ((number++ % 7)) || echo "if missing < $((number + 7)) then"
+        echo "if missing == $number then"
+        grep -q "^${name^} = " "$file" ||
+            echo "${name^} = { $(sed -nE "s/^function ${name^}\.(\w+).*/\1 = nil,/p" "$file" | xargs) }"
+        included=()
+        expand "$file"
+        echo "return ${name^} end"
+    done
+    echo "end end })"
+}
+
 # Usage: join_scripts MODULE_DIR SCRIPT...
 join_scripts() {
-    local modules=("$1"/*.lua) file name entry=0
+    local modules=("$1"/*.lua) file entry=0
     shift
     head -n 1 "$1"
     {
-        echo "local modules = {}"
-        echo "setmetatable(modules, { __index = function(_, missing)"
-        for file in "${modules[@]}"; do
-            name=$(basename "$file" .lua)
-            echo "if missing == '${name^}' then"
-            grep -q "^${name^} = " "$file" || echo "${name^} = {}"
-            included=()
-            expand "$file"
-            echo "return ${name^} end"
-        done
-        echo "end })"
+        print_modules "${modules[@]}"
         echo "local entry = string.byte(ARGV[1])"
         for file; do
             echo "if entry == $((++entry)) then"
@@ -65,11 +85,7 @@ join_scripts() {
             echo "end"
         done
     } | sed -E -e '/^ *--/d' -f <(inline_constants "${modules[@]}") \
-        -e "s/(^|[^'])\\<($(module_names "${modules[@]}"))\\>/\\1modules.\\2/g"
-}
-
-module_names() {
-    basename -s .lua "$@" | sed 's/./\u&/' | paste -sd '|'
+        -f <(number_modules "${modules[@]}")
 }
 
 # Usage: embed TEXT_NAME SCRIPT...

@@ -8,7 +8,7 @@
 enum { SHORTEST_WAIT_MS = 1000 };
 
 /* Enough for the longest history. A queue that is busier than that is read as far as it has got. */
-enum { MOST_STEPS = 128 };
+enum { MOST_STEPS = 1000 };
 
 struct catch_up {
     queue_catch_up op;

@@ -3,7 +3,7 @@
 #include "base/encoding.h"
 #include "base/invariant.h"
 #include "config/limits.h"
-#include "queue/script.h"
+#include "queue/packing.h"
 
 enum { KEY_LENGTH_BYTES = 2, LONGEST_LEASE = (LEASE_SECRET_BYTES + MAX_KEY_BYTES + 2) / 3 * 4 };
 

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "queue/lease.h"
+#include "queue/packing.h"
 #include "queue/queue.h"
 
 static inline queue_call *call_of(gate_ticket *ticket)
@@ -30,10 +31,3 @@ void script_add_packed(redis_call *, buffer *packed);
 
 /* Adds an argument for each lease's key. */
 void script_add_lease_keys(redis_call *, const lease_list *);
-
-/* Big-endian numbers of `size` bytes, as Lua's struct library has them. */
-void pack_number(buffer *, int64_t number, size_t size);
-void pack_text(buffer *, slice text, size_t length_size);
-int64_t unpack_number(slice *rest, size_t size); /* takes it from the front; may be negative */
-slice unpack_bytes(slice *rest, size_t size);
-slice unpack_text(slice *rest, size_t length_size);

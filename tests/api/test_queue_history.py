@@ -70,7 +70,7 @@ def test_a_reader_is_told_of_events_that_were_dropped_before_anyone_read_them(jo
     assert [event["seq"] for event in page["events"]] == [3, 4, 5, 6, 7]
     for _ in range(9):
         jobs.take(10)
-    assert jobs.redis.llen(jobs.redis_key("endings")) == 5
+    assert jobs.redis.llen(jobs.redis_key("endings")) == 1
     assert jobs.api.get(page["next"]).expect()["reason"] == "expired"
     assert [(each["seq"], each["data"]["key"]) for each in jobs.poll("")["events"]] == [
         (n, f"k{n:06}") for n in range(93, 98)
@@ -111,6 +111,23 @@ def test_a_waiting_reader_hears_of_an_ack_at_once_and_of_an_abandoned_item_soon(
     jobs.claim_one(leaseMs=SECOND)
     jobs.stack.clock.advance(3 * SECOND)
     assert reader.reply().expect()["events"][0]["data"]["result"] == "dead"
+
+
+def test_a_reader_keeps_its_place_in_an_idle_history(timed_jobs):
+    timed_jobs.put("k")
+    timed_jobs.take()
+    place = timed_jobs.poll("")["next"]
+    for _ in range(3):
+        timed_jobs.stack.clock.advance(13 * HOUR)
+        assert not timed_jobs.api.get(place).expect()["pleaseReload"]
+    assert timed_jobs.history() == []
+
+
+def test_the_newest_are_found_behind_many_that_nobody_read(jobs):
+    jobs.set(history=400)
+    jobs.put_all([{**item, "group": "g"} for item in numbered(790)])
+    jobs.take(400), jobs.take(390)
+    assert [each["key"] for each in jobs.history()] == [f"k{n:06}" for n in range(390, 790)]
 
 
 def test_a_queue_with_the_longest_name_has_a_history(stack, queue):

@@ -22,8 +22,8 @@ local listed, fields, added, known = {}, {}, {}, {}
 local first_listed, last_listed = nil, state.puts -- the orders of those in `listed`
 
 local function set_record(key, value, due, order, slot, writes)
-    local record = struct.pack(Record.WHOLE, Record.FORMAT, Record.WAITING, 0, due, order, slot,
-        0, 0, writes, 0, '', 0, '', value)
+    local record = Record.PLAIN_START .. struct.pack('>I7I6I6I4I5', due, order, slot, 0, writes)
+        .. Record.PLAIN_END .. value
     local length = #fields
     fields[length + 1], fields[length + 2], known[key] = key, record, record
     state.puts = state.puts + 1

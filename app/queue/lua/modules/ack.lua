@@ -1,23 +1,22 @@
 -- Finishing items, by an ack or a take.
 
-local done = {}
+local done, sub, unpack_bytes = {}, string.sub, struct.unpack
 
--- The items in `done` from `alike_from` on have had the same attempt, as a batch's mostly do. They
--- are counted and noted together.
-local alike_from, alike_started, alike_due, alike_attempts, alike_group = 1, nil, nil, nil, nil
+-- The keys in `done` from `batch_from` on have had the same attempt, as those of one put mostly
+-- have. They are counted and noted at once. A plain record joins them if it has `batch_attempts`,
+-- and the same bytes up to its `due`.
+local batch_from, batch_record, batch_lease_size, batch_start, batch_attempts = 1, nil, 0, nil, nil
 
-local function note_alike()
-    local count, floor, max = #done - alike_from + 1, math.floor, math.max
-    if count > 0 and alike_due then
-        local started = alike_started > 0 and alike_started or Queue.now
-        local waited_ms = max(floor((started - alike_due) / 1000), 0)
-        local ran_ms = max(floor((Queue.now - started) / 1000), 0)
-        Tally.observe(Tally.WAITS, waited_ms, count)
-        Tally.observe(Tally.RUNS, ran_ms, count)
-        Endings.note(done, alike_from, #done, Endings.DONE, waited_ms, ran_ms, alike_attempts + 1,
-            alike_group, '')
+local function end_batch()
+    if batch_record then
+        local started = batch_lease_size > 0
+            and unpack_bytes('>I7', batch_record, Record.STARTED_AT)
+        local due, _, group = unpack_bytes(Record.ATTEMPT, batch_record, batch_lease_size + 4)
+        local waited_ms, ran_ms = Tally.time(#done - batch_from + 1, due, started, Queue.now)
+        Endings.note(done, batch_from, Endings.DONE, waited_ms, ran_ms, batch_attempts + 1, group,
+            '')
     end
-    alike_from, alike_due = #done + 1, nil
+    batch_from, batch_record, batch_start = #done + 1, nil, nil
 end
 
 local function finish_run(item)
@@ -31,12 +30,15 @@ end
 
 -- The one place where an item's work is done. Its record's head comes after `lease_size` bytes.
 -- Returns the result, and whether an output would be that of the key's latest value.
-local function finish(key, record, lease_size, started, output)
-    local state, flags, due, attempts, group = struct.unpack(Record.ATTEMPT, record, lease_size + 2)
-    if due ~= alike_due or started ~= alike_started or attempts ~= alike_attempts
-        or group ~= alike_group or flags >= Record.HAS_EXTRA or state ~= Record.WAITING then
-        note_alike()
+local function finish(key, record, lease_size, output)
+    local start = sub(record, 1, lease_size + Record.DUE_ENDS)
+    local attempts = unpack_bytes('>I3', record, lease_size + Record.ATTEMPTS_AT)
+    if start == batch_start and attempts == batch_attempts then
+        done[#done + 1] = key
+        return Reply.DONE, true
     end
+    end_batch()
+    local state, flags = string.byte(record, lease_size + 2, lease_size + 3)
     if state == Record.PARKED then
         Leases.take_over(Record.open(key, record))
         return Reply.REQUEUED, false
@@ -50,10 +52,12 @@ local function finish(key, record, lease_size, started, output)
             return Reply.DONE, false
         end
         Store.finish_rest(item)
+    else
+        batch_start = start
     end
     done[#done + 1] = key
-    alike_started, alike_attempts, alike_group = started, attempts, group
-    alike_due = state == Record.WAITING and due
+    batch_record, batch_lease_size, batch_attempts = state == Record.WAITING and record, lease_size,
+        attempts
     return Reply.DONE, state == Record.WAITING
 end
 
@@ -66,9 +70,9 @@ end
 
 function Ack.take(keys, records, count)
     for i = 1, count do
-        finish(keys[i], records[i], 0, 0)
+        finish(keys[i], records[i], 0)
     end
-    note_alike()
+    end_batch()
     Queue.commit(#done > 0 and write)
 end
 
@@ -88,28 +92,28 @@ end
 function Ack.leases(at)
     local words, secrets, count = ARGV, ARGV[at], #ARGV[at] / Leases.SECRET_BYTES
     local records = Keys.call('HMGET', 'items', unpack(words, at + 1, at + count))
-    local results, ended, outputs, sub, unpack_bytes = {}, {}, {}, string.sub, struct.unpack
+    local results, ended, outputs = {}, {}, {}
     for i = at + count + 1, #words, 2 do
         outputs[tonumber(words[i])] = words[i + 1]
     end
     for i = 1, count do
         local key, record, result = words[at + i], records[i], Reply.LOST
-        local mark, size, secret, started
+        local mark, size, secret
         if record and #record >= Record.LEASE_BYTES then
-            mark, size, secret, started = unpack_bytes(Record.LEASE_START, record)
+            mark, size, secret = unpack_bytes('BBc16', record)
         end
         if mark == Record.LEASED and not ended[key] and #record >= size + Record.HEAD_BYTES
             and secret == sub(secrets, (i - 1) * Leases.SECRET_BYTES + 1, i * Leases.SECRET_BYTES)
         then
             local is_latest
-            result, is_latest = finish(key, record, size, started, outputs[i])
+            result, is_latest = finish(key, record, size, outputs[i])
             ended[key] = is_latest and i or 0 -- the lease whose output counts
         elseif record then
             Record.open(key, record) -- only to report damage
         end
         results[i] = result
     end
-    note_alike()
+    end_batch()
 
     if #words > at + count then
         keep_outputs(at, count, outputs, ended)

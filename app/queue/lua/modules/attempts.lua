@@ -1,26 +1,18 @@
 -- Telling the tally, the history and the log how an attempt or an item has ended. Ack does that
 -- itself for the items that it finishes as bytes.
 
-local function ms_between(from, to)
-    return math.max(math.floor((to - from) / 1000), 0)
-end
-
 -- A put may have followed the delete, but the lease's work is none of the new item's.
 function Attempts.is_deleted(item)
     return item.state == Record.ABSENT or item.state == Record.PARKED and not item.extra.held_writes
 end
 
--- For the item's lease, or for a take. Release 1.0 did not note when a lease began.
 local function measure(item, ended)
-    local started = item.lease and item.lease.started > 0 and item.lease.started or ended
-    item.waited_ms = ms_between(item.extra.held_due or item.due, started)
-    item.ran_ms = ms_between(started, ended)
-    Tally.observe(Tally.WAITS, item.waited_ms, 1)
-    Tally.observe(Tally.RUNS, item.ran_ms, 1)
+    item.waited_ms, item.ran_ms =
+        Tally.time(1, item.extra.held_due or item.due, item.lease and item.lease.started, ended)
 end
 
 local function note(item, result, attempts, error_text)
-    Endings.note({ item.key }, 1, 1, result, item.waited_ms, item.ran_ms, attempts,
+    Endings.note({ item.key }, 1, result, item.waited_ms, item.ran_ms, attempts,
         item.extra.claimed_in or item.group, error_text)
 end
 
@@ -53,7 +45,8 @@ end
 -- has no attempt to measure.
 function Attempts.give_up(item)
     if not item.ran_ms then
-        item.waited_ms, item.ran_ms = ms_between(item.due, item.extra.expires or Queue.now), 0
+        item.waited_ms = Tally.ms_between(item.due, item.extra.expires or Queue.now)
+        item.ran_ms = 0
     end
     note(item, Endings.DEAD, item.attempts,
         string.sub(item.extra.error or '', 1, Endings.MOST_TEXT_BYTES + 1))

@@ -1,8 +1,8 @@
 -- The boards of a queue: its history, which has the key '', and the logs of its jobs. They are
 -- written by the boards' own code. What is done to one is kept in its table until Board.save.
 
-local max_bytes, mark = struct.unpack('>I5c13', ARGV[1], Queue.BOARD_FIELDS_AT)
-Board = { max_bytes = max_bytes }
+Board = { max_bytes = (struct.unpack('>I5', ARGV[1], Queue.BOARD_FIELDS_AT)) }
+local drawn_mark = struct.unpack('c13', ARGV[1], Queue.BOARD_FIELDS_AT + 5)
 
 -- At most; an event is its data and this.
 Board.ENVELOPE_BYTES = 80
@@ -22,14 +22,14 @@ local function load(KEYS, ARGV)
 -- include board/lua/lib/writing.lua
 
     return log, function(board, life_ms)
-        local own_mark = board.terms and 'f' .. mark or mark
+        local own_mark = board.terms and 'f' .. drawn_mark or drawn_mark
         if board.first_seq then
             redis.call('UNLINK', seq_key, events_key, marks_key)
             local start = string.format('%d-%s', board.first_seq, own_mark)
             start = cursor_before(board.first_seq, (board.first_seq > 0 or board.terms) and start)
-            log = { seq = board.first_seq, head = start, dropped = start, bytes = 0, time = now }
+            log = { seq = board.first_seq, head = start, dropped = start, bytes = 0 }
         end
-        log.terms, ARGV[2] = board.terms, life_ms
+        log.terms, log.time, ARGV[2] = board.terms, log.time or now, life_ms
         if #board.added > 0 then
             push(make_batch(board.added, 1, own_mark, ''))
         end
@@ -51,7 +51,7 @@ end
 local function load_or_drop(key, max_events)
     local seq_key, events_key, marks_key = keys_of(key)
     local keys = { seq_key, events_key, marks_key, false } -- the last would be a tombstone
-    local words = { stem_of(key), false, max_events, max_bytes }
+    local words = { stem_of(key), false, max_events, Board.max_bytes }
     local is_sound, log, write = pcall(load, keys, words)
     if is_sound then
         return log, write
@@ -106,8 +106,10 @@ function Board.life_ms(key)
     return redis.call('PTTL', (keys_of(key)))
 end
 
-function Board.expire(key, ms)
-    for _, name in ipairs({ keys_of(key) }) do
+-- With `is_place_only`, the events keep their own expiry.
+function Board.expire(key, ms, is_place_only)
+    local seq_key, events_key, marks_key = keys_of(key)
+    for _, name in ipairs({ seq_key, marks_key, not is_place_only and events_key or nil }) do
         redis.call('PEXPIRE', name, Keys.text(ms))
     end
 end

@@ -2,47 +2,63 @@
 -- someone reads. Making them at once would add half to the cost of a plain item, and on a busy
 -- queue most would be dropped unread.
 
--- An entry is the result, the time, waitedMs, ranMs, attempts, the group and the error; then the key.
-Endings.HEAD = '>BI6I6I6I3Bc0I2c0'
+-- An entry is for keys that have ended alike: the number of its first event, the result, the time,
+-- waitedMs, ranMs, attempts, the group and the error; then the keys, by cmsgpack.
+Endings.HEAD = '>I6BI6I6I6I3Bc0I2c0'
 Endings.DONE = 0
 Endings.SUPERSEDED = 1
 Endings.DEAD = 2
 
 -- Keys and errors keep one byte more, which tells that they were longer.
 Endings.MOST_TEXT_BYTES = 256
-Endings.LIFE_MS = '86400000'
+Endings.LIFE_MS = 86400000
 
 local settings, numbers, entries = Queue.settings, Tally.numbers, {}
-Endings = { kept = settings.noHistory and 0 or settings.history or 1000 }
+local kept = settings.noHistory and 0 or settings.history or 1000
 
--- Notes keys[first] to keys[last], which have ended alike.
-function Endings.note(keys, first, last, result, waited_ms, ran_ms, attempts, group, error_text)
-    local head = struct.pack(Endings.HEAD, result, (Queue.now - Queue.skew) / 1000, waited_ms,
-        ran_ms, attempts, #group, group, #error_text, error_text)
-    local before = #entries - first + 1
-    for i = first, Endings.kept > 0 and last or 0 do
-        local key = keys[i]
-        entries[before + i] = head
-            .. (#key > Endings.MOST_TEXT_BYTES and key:sub(1, Endings.MOST_TEXT_BYTES + 1) or key)
+-- For `keys` from `first` on.
+local function note(keys, first, result, waited_ms, ran_ms, attempts, group, error_text)
+    if kept > 0 then
+        local starts = {}
+        for i = first, #keys do
+            local key = keys[i]
+            starts[i - first + 1] = #key <= Endings.MOST_TEXT_BYTES and key
+                or string.sub(key, 1, Endings.MOST_TEXT_BYTES + 1)
+        end
+        entries[#entries + 1] = struct.pack(Endings.HEAD, numbers[Tally.ENDINGS], result,
+            (Queue.now - Queue.skew) / 1000, waited_ms, ran_ms, attempts, #group, group,
+            #error_text, error_text) .. cmsgpack.pack(unpack(starts))
     end
-    numbers[Tally.ENDINGS] = numbers[Tally.ENDINGS] + last - first + 1
-    Queue.has_endings = true
+    numbers[Tally.ENDINGS], Queue.has_endings = numbers[Tally.ENDINGS] + #keys - first + 1, true
 end
 
--- Returns the tally, for `meta`. A list of the wrong type is dropped, and readers see a gap.
-function Endings.write()
+-- Readers need waking only for the list's first entries, since they then empty it. Whenever the
+-- entries since the last trim have enough keys for the history, the earlier ones go.
+local function push(list)
+    local length = redis.pcall('RPUSH', list, unpack(entries))
+    if type(length) == 'table' then
+        return redis.call('UNLINK', list) -- it had the wrong type, and readers will see a gap
+    elseif length == #entries then
+        redis.pcall('PUBLISH', string.sub(Keys.stem, 1, -2) .. '~', '')
+    end
+    if length == #entries or Queue.now - numbers[Tally.RENEWED_AT] > 1e6 then
+        redis.call('PEXPIRE', list, Keys.text(Endings.LIFE_MS))
+        numbers[Tally.RENEWED_AT] = Queue.now
+    end
+    numbers[Tally.NEW_ENTRIES] = numbers[Tally.NEW_ENTRIES] + #entries
+    if numbers[Tally.ENDINGS] - numbers[Tally.TRIMMED_AT] >= kept then
+        redis.call('LTRIM', list, Keys.text(-numbers[Tally.NEW_ENTRIES]), '-1')
+        numbers[Tally.NEW_ENTRIES], numbers[Tally.TRIMMED_AT] = 0, numbers[Tally.ENDINGS]
+    end
+end
+
+-- Returns the tally, for `meta`.
+local function write()
     if #entries > 0 then
-        local list, kept = Keys.stem .. 'endings', Endings.kept
-        local length = redis.pcall('RPUSH', list, unpack(entries))
-        if type(length) == 'table' then
-            redis.call('UNLINK', list)
-        elseif length == #entries then
-            redis.pcall('PUBLISH', string.sub(Keys.stem, 1, -2) .. '~', '')
-        elseif length > kept + kept / 8 then
-            redis.call('LTRIM', list, Keys.text(-kept), '-1')
-        end
-        redis.call('PEXPIRE', list, Endings.LIFE_MS)
+        push(Keys.stem .. 'endings')
         entries = {}
     end
-    return cmsgpack.pack(numbers)
+    return struct.pack(Tally.LAYOUT, unpack(numbers))
 end
+
+Endings = { kept = kept, note = note, write = write }

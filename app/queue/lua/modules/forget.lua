@@ -12,7 +12,7 @@ local function expire_the_rest(most_ms)
             redis.call('PEXPIRE', Keys.stem .. suffix, Keys.text(math.min(store.ms, most_ms)))
         end
     end
-    local history_ms = math.min(tonumber(Endings.LIFE_MS), most_ms)
+    local history_ms = math.min(Endings.LIFE_MS, most_ms)
     redis.call('PEXPIRE', Keys.stem .. 'endings', Keys.text(history_ms))
     Board.expire('', history_ms)
 end

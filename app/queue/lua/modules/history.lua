@@ -1,6 +1,6 @@
 -- Makes the events of the board QUEUE~ from the list that Endings keeps.
 
-local STEP_ENTRIES = 1000
+local STEP_ENTRIES, STEP_EVENTS = 250, 500
 local RESULTS = {
     [Endings.DONE] = '"done"',
     [Endings.SUPERSEDED] = '"done","superseded":true',
@@ -14,51 +14,66 @@ local function encode_key(key)
     return is_cut and member .. ',"cut":true' or member
 end
 
-local function add_event(board, entry)
-    local result, time, waited_ms, ran_ms, attempts, group, error_text, at =
+-- Adds an entry's events from the number `oldest` on. If any before them are missing, the board
+-- starts anew, and so its readers are told.
+local function add_events(board, entry, oldest)
+    local first, result, time, waited_ms, ran_ms, attempts, group, error_text, at =
         struct.unpack(Endings.HEAD, entry)
-    local data = string.format(
-        '{%s,"group":%s,"result":%s,"attempts":%d,"waitedMs":%d,"ranMs":%d%s}',
-        encode_key(string.sub(entry, at)), group == '' and 'null' or Text.quote(group),
-        RESULTS[result], attempts, waited_ms, ran_ms, result ~= Endings.DEAD and ''
+    local keys = { cmsgpack.unpack(string.sub(entry, at)) }
+    if first + #keys <= oldest then
+        return
+    elseif board.seq ~= math.max(first, oldest) then
+        Board.restart(board, math.max(first, oldest))
+    end
+    local rest = string.format(
+        ',"group":%s,"result":%s,"attempts":%d,"waitedMs":%d,"ranMs":%d%s}',
+        group == '' and 'null' or Text.quote(group), RESULTS[result], attempts, waited_ms, ran_ms,
+        result ~= Endings.DEAD and ''
             or ',"error":' .. Text.quote((Text.cut(error_text, Endings.MOST_TEXT_BYTES))))
-    Board.add(board, data, nil, time)
-end
-
-local function count_entries()
-    return tonumber(redis.pcall('LLEN', Keys.stem .. 'endings')) or 0
-end
-
--- The events take their numbers from the tally, so that a reader is told of any that were dropped
--- before they were made. They also take over the list's expiry.
-local function move_entries(board, length)
-    local list, waiting = Keys.stem .. 'endings', math.min(length, Endings.kept)
-    local first_seq = math.max(Tally.numbers[Tally.ENDINGS] - waiting, 0)
-    local life_ms, first = redis.call('PTTL', list), length - waiting
-    local entries = redis.call('LRANGE', list, first, first + STEP_ENTRIES - 1)
-    if board.seq ~= first_seq then
-        Board.restart(board, first_seq)
+    for i = board.seq - first + 1, #keys do
+        Board.add(board, '{' .. encode_key(keys[i]) .. rest, nil, time)
     end
-    for _, entry in ipairs(entries) do
-        if not pcall(add_event, board, entry) then
-            Board.restart(board, board.seq + 1) -- a damaged entry leaves a gap
+end
+
+-- A damaged entry leaves a gap. Returns how long the list had to live, as the events now have.
+local function move_entries(board, list)
+    local life_ms, oldest = redis.call('PTTL', list), Tally.numbers[Tally.ENDINGS] - Endings.kept
+    local moved = 0
+    for _, entry in ipairs(redis.call('LRANGE', list, 0, STEP_ENTRIES - 1)) do
+        if #board.added >= STEP_EVENTS then
+            break
         end
+        pcall(add_events, board, entry, oldest)
+        moved = moved + 1
     end
-    redis.call('LTRIM', list, first + #entries, -1)
+    redis.call('LTRIM', list, moved, -1)
     return life_ms
+end
+
+local function has_entries(list)
+    return Endings.kept > 0 and (tonumber(redis.pcall('LLEN', list)) or 0) > 0
+end
+
+-- A reader that has seen everything must not be told to reload just because the queue is idle.
+local function keep_place()
+    local life_ms = Board.life_ms('')
+    if life_ms > 0 and life_ms < Endings.LIFE_MS / 2 and not Meta.is_forgetting then
+        Board.expire('', Endings.LIFE_MS, true)
+    end
 end
 
 -- One step, which also drops what a lower setting no longer keeps. It writes at once, and leaves
 -- the rest of the queue alone. Returns whether there is more to do.
 function History.update()
-    local length = Endings.kept > 0 and count_entries() or 0
-    if length == 0 and Board.count('') <= Endings.kept then
+    local list = Keys.stem .. 'endings'
+    if not has_entries(list) and Board.count('') <= Endings.kept then
+        keep_place()
         return false
     end
     local board = Board.open('', Endings.kept)
-    local life_ms = length > 0 and move_entries(board, length) or Board.life_ms('')
-    Board.save(board, life_ms > 0 and life_ms or tonumber(Endings.LIFE_MS))
-    return count_entries() > 0 or Board.count('') > Endings.kept
+    local life_ms = has_entries(list) and move_entries(board, list) or Board.life_ms('')
+    Board.save(board, life_ms > 0 and life_ms or Endings.LIFE_MS)
+    return has_entries(list) or Board.count('') > Endings.kept
 end
 
 function History.remove()

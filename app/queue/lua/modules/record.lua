@@ -22,21 +22,24 @@ Record.NEVER = 8000000000000000
 Record.HEAD = '>BBBI7I6I6BI3I5Bc0I2c0'
 Record.WHOLE = '>BBBI7I6I6BI3I5Bc0I2c0c0'
 Record.HEAD_BYTES = 34
+Record.DUE_ENDS = 10
 Record.SLOT_AT = 17
+Record.ATTEMPTS_AT = 24
 Record.FORMAT = 3
 Record.HAS_EXTRA = 2
 
--- The head up to the group; and how it starts for a waiting item with no flags.
+-- The head up to the group; and how it starts and ends for a waiting item with no flags or group.
 Record.NUMBERS = '>BBBI7I6I6BI3I5'
 Record.PLAIN_START = '\3\0\0'
+Record.PLAIN_END = '\0\0\0'
 
--- From the head's second byte: state, flags, due, attempts and group.
-Record.ATTEMPT = '>BBI7xxxxxxxxxxxxxI3xxxxxBc0'
+-- From the head's fourth byte: `due`, the other numbers as one text, and the group.
+Record.ATTEMPT = '>I7c21Bc0'
 
 -- A lease stands before the head: LEASED, the lease's size, secret, started, ends, claimed_ms,
 -- max_attempts, holder.
 Record.LEASE = '>BBc16I7I7I4I3Bc0'
-Record.LEASE_START = '>BBc16I7'
+Record.STARTED_AT = 19
 Record.LEASE_BYTES = 40
 Record.LEASED = 128
 
