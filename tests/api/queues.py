@@ -141,7 +141,7 @@ class Queue:
         return self.api.get(f"{self.board_path(key)}/events").expect().json
 
     def story(self, key):
-        """A log's events: the name of each of Tidings's own, and the data of the others."""
+        """A log's events: the name of each of Tidings' own, and the data of the others."""
         return [event.get("job", event["data"]) for event in self.poll(key)["events"]]
 
     def history(self):

@@ -147,7 +147,7 @@ def test_a_full_log_refuses_events_and_still_ends(private_stack):
     assert (last["seq"], last["job"], last["truncated"]) == (2, "done", True)
     assert last["data"] == {"output": "y" * 8 * KIB}
 
-    # Tidings's own events are bounded too.
+    # Tidings' own events are bounded too.
     jobs.put("k", log=True)
     for _ in range(400):
         jobs.retry(jobs.claim_one(), release=True)
@@ -241,7 +241,8 @@ def test_deleting_a_queue_removes_its_boards_and_wakes_their_readers(jobs):
     assert jobs.history()
     reader = jobs.start_reading("k001199")
     jobs.api.delete(jobs.path).expect(204)
-    assert reader.reply().expect()["pleaseReload"] and jobs.all_stored() == []
+    told = reader.reply().expect()
+    assert told["pleaseReload"] and told["pleaseWait"] <= SECOND and jobs.all_stored() == []
 
 
 def test_only_the_counters_outlast_a_day(timed_jobs):

@@ -1,4 +1,4 @@
-"""The examples in app/docs/queues.md and jobs.md."""
+"""The examples in app/docs/queues.md, jobs.md and logs.md."""
 
 from harness.manual import run_examples
 
@@ -11,3 +11,7 @@ def test_the_examples_print_what_the_manual_says(stack, queue, tmp_path):
 
 def test_the_examples_of_jobs_print_what_the_manual_says(stack, queue):
     run_examples("jobs.md", stack, names={"/queues/": f"/queues/{queue}-"})
+
+
+def test_the_examples_of_logs_print_what_the_manual_says(stack, queue):
+    run_examples("logs.md", stack, names={"exports": queue})

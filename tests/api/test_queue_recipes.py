@@ -1,5 +1,6 @@
 """The examples in commands.md and in the recipes for queues, run as they are written."""
 
+import json
 import re
 import sqlite3
 import subprocess
@@ -175,6 +176,28 @@ def test_alerts(follow, api, queue, tmp_path):
     metrics = api.get("/metrics", queues=queue).expect().text
     for name in re.findall(r"tidings_\w+", rules):
         assert f'\n{name}{{queue="{queue}"' in metrics
+
+
+def test_the_alerts_catch_a_failing_key_that_is_put_again(timed, queue, tmp_path):
+    q, series = Queue(timed, queue), {}
+    for _ in range(16):
+        q.put("k")
+        q.retry(q.claim_one())
+        timed.clock.advance(2000)
+        text = q.api.get("/metrics", queues=queue).text
+        for name, value in re.findall(r"^(\w+{queue.*) (.*)", text, re.MULTILINE):
+            series[name] = f"{series.get(name, '')} {value}"
+    firing = f'ALERTS{{alertname="QueueKeepsFailing",alertstate="firing",queue="{queue}"}}'
+    case = {
+        "interval": "2s",
+        "input_series": [{"series": name, "values": each.strip()} for name, each in series.items()],
+        "promql_expr_test": [
+            {"expr": "ALERTS", "eval_time": "1m", "exp_samples": [{"labels": firing, "value": 1}]}
+        ],
+    }
+    (tmp_path / "rules.yml").write_text(examples("recipes/queue-alerts.md", "yaml")[0])
+    (tmp_path / "test.yml").write_text(json.dumps({"rule_files": ["rules.yml"], "tests": [case]}))
+    subprocess.run(["promtool", "test", "rules", tmp_path / "test.yml"], check=True)
 
 
 def test_moving_a_queue(follow, stack, q, new_name):

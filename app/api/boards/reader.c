@@ -13,6 +13,7 @@ enum {
     LONGEST_RECHECK_MS = 15000,
     SHORTEST_PAUSE_MS = 250,
     LONGEST_PAUSE_MS = 5000,
+    LONGEST_PAUSE_ON_JOBS_MS = 1000, /* a job's end is to be known within 2 s */
     LONGEST_COMEBACK_MS = 2000,
 };
 
@@ -357,6 +358,8 @@ int64_t reader_pause_ms(const reader *self)
     int64_t ceiling = least(LONGEST_PAUSE_MS, reader_longest_absence_ms(self));
     int64_t pause = LONGEST_PAUSE_MS;
     FOR_EACH_BOARD(board, self) {
+        if (board->catch_up)
+            ceiling = least(ceiling, LONGEST_PAUSE_ON_JOBS_MS);
         if (board->page && board->page->idle_ms >= 0)
             pause = least(pause, SHORTEST_PAUSE_MS + board->page->idle_ms / 4);
         if (board->page && board->page->expiry_in_ms >= 0)

@@ -6,7 +6,7 @@
 
 local CLOSED_LIFE_MS, SMALL_OUTPUT_BYTES = 3600000, 64
 
--- Tidings's own events go into a full log too, up to this much. Then an attempt begins a new one.
+-- Tidings' own events go into a full log too, up to this much. Then an attempt begins a new one.
 local SPARE_BYTES = 65536
 
 local boards, room_for_outputs = {}, nil
