@@ -51,7 +51,7 @@ export class Subscriptions {
 export class Subscription extends Follower {
   place = ""; // After the last event that the group has passed on.
   #caughtUp = false;
-  wasAway = true; // Since the last answer that left it up to date.
+  wasAway = true; // Since the last answer that left it up to date, or it has had none.
   /** @type {(member: Subscription) => Group} */
   groupFor = /** @type {any} */ (ignore);
   #backlog = Promise.resolve();

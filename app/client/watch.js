@@ -27,7 +27,7 @@ export class Watch extends Subscription {
   accept(reply, next) {
     const isMissing = next.searchParams.get("from") === NO_LOG;
     if (!isMissing || !(this.#mustExist || reply.pleaseReload)) return super.accept(reply, next);
-    return this.#end(reply.pleaseReload && !this.wasAway ? "deleted" : "gone");
+    return this.#end(this.wasAway ? "gone" : "deleted");
   }
 
   /**

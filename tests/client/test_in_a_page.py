@@ -100,3 +100,24 @@ def test_the_default_url_is_where_the_client_was_served(running, visit, board):
         return import("/live/tidings.js?v=2").then(({ connect }) => connect().append(board, {}))"""
     window = visit(f"{stack.web.url}/live/answer/")
     assert window.run(script, board) == {"seq": 0, "count": 1, "nextSeq": 1}
+
+
+def test_a_hidden_tab_hears_that_a_log_went_and_a_frozen_one_does_not_know_how(
+    private_site, visit, queue
+):
+    site = private_site()
+    script = """window.ends = [];
+        const onEnd = ({ state }) => ends.push(state);
+        tidings.connect().watch(arguments[0], "k", { onStatus: options.onStatus, onEnd })"""
+    site.api.post(f"/queues/{queue}/items", {"key": "k", "log": True}).expect()
+    hidden, frozen = pages = [Follower(visit, site.url, kind="tab") for _ in range(2)]
+    for page in pages:
+        page.window.run(script, queue)
+        page.sees(requests=lambda asked: asked and "/stream" in asked[-1]["url"])
+    frozen.window.expect(site.held, 2)
+    frozen.window.devtools("Page.setWebLifecycleState", state="frozen")
+    frozen.window.expect(site.held, 1)
+    site.api.delete(f"/queues/{queue}").expect(204)
+    frozen.window.devtools("Page.setWebLifecycleState", state="active")
+    for page, state in ((frozen, "gone"), (hidden, "deleted")):
+        page.window.expect(lambda: page.window.run("return ends"), [state])
