@@ -2,7 +2,7 @@
 -- KEYS, ARGV and the answer are as in lib/append.lua. An append without options has '' for the
 -- count, and its events straight after; if its board turns out not to be an ordinary one, or the
 -- batch too large, the answer is 'finite' or 'more_keys', and it comes again in full.
--- include board/lua/lib/writing.lua
+-- include board/lua/lib/opening.lua
 
 if ARGV[6] == '' then
     local seq, count = log.seq, #ARGV - 6

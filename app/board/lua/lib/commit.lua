@@ -1,7 +1,7 @@
 -- The end of a write that may have to set when the whole board expires.
 -- include board/lua/lib/arguments.lua
 -- include board/lua/lib/expiry.lua
--- include board/lua/lib/writing.lua
+-- include board/lua/lib/opening.lua
 -- include redis/lua/lib/right.lua
 
 local WEEK_MS = 604800000

@@ -1,78 +1,64 @@
 -- The boards of a queue: its history, which has the key '', and the logs of its jobs. They are
 -- written by the boards' own code. What is done to one is kept in its table until Board.save.
 
-Board = { max_bytes = (struct.unpack('>I5', ARGV[1], Queue.BOARD_FIELDS_AT)) }
-local drawn_mark = struct.unpack('c13', ARGV[1], Queue.BOARD_FIELDS_AT + 5)
+local most_bytes, drawn_mark = struct.unpack('>I5c13', ARGV[1], Queue.BOARD_FIELDS_AT)
+local stem = string.sub(Keys.stem, 1, -2) .. '~'
 
 -- At most; an event is its data and this.
 Board.ENVELOPE_BYTES = 80
+Board.max_bytes = most_bytes
 
-local function stem_of(key)
-    return string.sub(Keys.stem, 1, -2) .. '~' .. key
-end
-
-local function keys_of(key)
-    local stem = stem_of(key)
-    return stem .. '-seq', stem .. '-events', stem .. '-marks'
-end
-
--- The boards' code takes its board from KEYS and ARGV, so each board has an instance of it.
-local function load(KEYS, ARGV)
+-- That code takes a board from a script's KEYS and ARGV, so here it has its own. The last key would
+-- be a tombstone.
+local KEYS, ARGV = { false, false, false, false }, { false, false, 0, most_bytes }
 -- include board/lua/lib/expiry.lua
 -- include board/lua/lib/writing.lua
 
-    return log, function(board, life_ms)
-        local own_mark = board.terms and 'f' .. drawn_mark or drawn_mark
-        if board.first_seq then
-            redis.call('UNLINK', seq_key, events_key, marks_key)
-            local start = string.format('%d-%s', board.first_seq, own_mark)
-            start = cursor_before(board.first_seq, (board.first_seq > 0 or board.terms) and start)
-            log = { seq = board.first_seq, head = start, dropped = start, bytes = 0 }
-        end
-        log.terms, log.time, ARGV[2] = board.terms, log.time or now, life_ms
-        if #board.added > 0 then
-            push(make_batch(board.added, 1, own_mark, ''))
-        end
-        if log.terms and life_ms then
-            log.terms.deadline = now + life_ms
-        elseif not log.terms then
-            drop_oldest(redis.call('LLEN', events_key), { events = {}, bytes = 0 })
-        end
-        save_marks()
-        if life_ms then
-            expire_board(now, life_ms, true)
-        end
-        notify(ARGV[1])
+-- Points that code, and the functions below, at one board.
+local function select_board(key)
+    local name = stem .. key
+    seq_key, events_key, marks_key = name .. '-seq', name .. '-events', name .. '-marks'
+    KEYS[1], KEYS[2], KEYS[3] = seq_key, events_key, marks_key
+end
+
+function Board.wake_readers(key)
+    notify(stem .. key)
+end
+
+function Board.remove(key)
+    select_board(key)
+    if redis.call('UNLINK', seq_key, events_key, marks_key) > 0 then
+        Board.wake_readers(key)
     end
 end
 
 -- No user can purge such a board, and damage to one must not stop its queue. So it is dropped, and
 -- its readers are told to reload.
-local function load_or_drop(key, max_events)
-    local seq_key, events_key, marks_key = keys_of(key)
-    local keys = { seq_key, events_key, marks_key, false } -- the last would be a tombstone
-    local words = { stem_of(key), false, max_events, Board.max_bytes }
-    local is_sound, log, write = pcall(load, keys, words)
-    if is_sound then
-        return log, write
-    elseif string.find(type(log) == 'table' and log.err or log, '^DAMAGED') then
+local function open_or_drop(key)
+    select_board(key)
+    local is_sound, opened = pcall(open_log)
+    if not is_sound and string.find(opened.err or opened, '^DAMAGED') then
         Board.remove(key)
     end
-    return load(keys, words)
+    return is_sound and opened or open_log()
 end
 
--- A board has `seq`, the next number; its `bytes`; and `terms`, if it is finite.
-function Board.open(key, max_events)
-    local log, write = load_or_drop(key, max_events)
+-- A board has `seq`, the next number; its `bytes`; and `terms`, if it is finite. An ordinary one
+-- keeps `kept` events.
+function Board.open(key, kept)
+    local stored = open_or_drop(key)
     return {
-        key = key, seq = log.seq, bytes = log.bytes, terms = log.terms, write = write,
-        added = { members = {}, times = {} },
+        key = key, kept = kept, stored = stored, seq = stored.seq, bytes = stored.bytes,
+        terms = stored.terms, added = { members = {}, times = {} },
     }
 end
 
 -- Drops all that the board has. No earlier cursor will be taken for one of the new board.
 function Board.restart(board, seq, terms)
-    board.first_seq, board.seq, board.bytes, board.terms = seq, seq, 0, terms
+    local start = string.format('%d-%s', seq, terms and 'f' .. drawn_mark or drawn_mark)
+    start = (seq > 0 or terms) and start or '0'
+    board.stored = { seq = seq, head = start, dropped = start, bytes = 0 }
+    board.is_new, board.seq, board.bytes, board.terms = true, seq, 0, terms
     board.added = { members = {}, times = {} }
 end
 
@@ -83,32 +69,38 @@ function Board.add(board, data, members, time)
     board.seq, board.bytes = board.seq + 1, board.bytes + #data + Board.ENVELOPE_BYTES
 end
 
--- With `life_ms`, the whole board vanishes after that long.
+-- With `life_ms`, the whole board vanishes after that long. An ordinary one needs it.
 function Board.save(board, life_ms)
-    board.write(board, life_ms)
-end
-
-function Board.wake_readers(key)
-    redis.pcall('PUBLISH', stem_of(key), '')
-end
-
-function Board.remove(key)
-    if redis.call('UNLINK', keys_of(key)) > 0 then
-        Board.wake_readers(key)
+    select_board(board.key)
+    log, max_events, ARGV[2] = board.stored, board.kept, life_ms
+    log.terms, log.time = board.terms, log.time or now
+    if board.is_new then
+        redis.call('UNLINK', seq_key, events_key, marks_key)
     end
+    if #board.added > 0 then
+        push(make_batch(board.added, 1, log.terms and 'f' .. drawn_mark or drawn_mark, ''))
+    end
+    if not log.terms then
+        drop_oldest(redis.call('LLEN', events_key), { events = {}, bytes = 0 })
+    elseif life_ms then
+        log.terms.deadline = now + life_ms
+    end
+    save_marks()
+    if life_ms then
+        expire_board(now, life_ms, true)
+    end
+    Board.wake_readers(board.key)
 end
 
-function Board.count(key)
-    return tonumber(redis.pcall('LLEN', (select(2, keys_of(key))))) or math.huge
-end
-
-function Board.life_ms(key)
-    return redis.call('PTTL', (keys_of(key)))
+-- How many events it has, and the ms for which it will last.
+function Board.measure(key)
+    select_board(key)
+    return tonumber(redis.pcall('LLEN', events_key)) or math.huge, redis.call('PTTL', seq_key)
 end
 
 -- With `is_place_only`, the events keep their own expiry.
 function Board.expire(key, ms, is_place_only)
-    local seq_key, events_key, marks_key = keys_of(key)
+    select_board(key)
     for _, name in ipairs({ seq_key, marks_key, not is_place_only and events_key or nil }) do
         redis.call('PEXPIRE', name, Keys.text(ms))
     end

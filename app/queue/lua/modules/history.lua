@@ -54,26 +54,20 @@ local function has_entries(list)
     return Endings.kept > 0 and (tonumber(redis.pcall('LLEN', list)) or 0) > 0
 end
 
--- A reader that has seen everything must not be told to reload just because the queue is idle.
-local function keep_place()
-    local life_ms = Board.life_ms('')
-    if life_ms > 0 and life_ms < Endings.LIFE_MS / 2 and not Meta.is_forgetting then
-        Board.expire('', Endings.LIFE_MS, true)
-    end
-end
-
 -- One step, which also drops what a lower setting no longer keeps. It writes at once, and leaves
 -- the rest of the queue alone. Returns whether there is more to do.
 function History.update()
-    local list = Keys.stem .. 'endings'
-    if not has_entries(list) and Board.count('') <= Endings.kept then
-        keep_place()
-        return false
+    local list, count, life_ms = Keys.stem .. 'endings', Board.measure('')
+    if has_entries(list) or count > Endings.kept then
+        local board = Board.open('', Endings.kept)
+        life_ms = has_entries(list) and move_entries(board, list) or life_ms
+        Board.save(board, life_ms > 0 and life_ms or Endings.LIFE_MS)
+        return has_entries(list) or Board.measure('') > Endings.kept
+    elseif life_ms > 0 and life_ms < Endings.LIFE_MS / 2 and not Meta.is_forgetting then
+        -- A reader that has seen everything must not be told to reload because the queue is idle.
+        Board.expire('', Endings.LIFE_MS, true)
     end
-    local board = Board.open('', Endings.kept)
-    local life_ms = has_entries(list) and move_entries(board, list) or Board.life_ms('')
-    Board.save(board, life_ms > 0 and life_ms or Endings.LIFE_MS)
-    return has_entries(list) or Board.count('') > Endings.kept
+    return false
 end
 
 function History.remove()

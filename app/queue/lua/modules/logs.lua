@@ -15,7 +15,7 @@ Writes.check_type('logs')
 Queue.has_logs = true -- Writes.commit is to call Logs.write
 
 function Logs.board(key)
-    boards[key] = boards[key] or Board.open(key, 0)
+    boards[key] = boards[key] or Board.open(key)
     return boards[key]
 end
 
@@ -115,12 +115,12 @@ end
 function Logs.write()
     local members = {}
     for key, board in pairs(boards) do
-        if #board.added > 0 or board.first_seq then
+        if #board.added > 0 or board.is_new then
             Board.save(board, board.terms.closed and closed_life_ms())
         elseif board.has_news then
             Board.wake_readers(key)
         end
-        if board.first_seq or board.has_own_events then
+        if board.is_new or board.has_own_events then
             members[#members + 1] = board.terms.closed and Keys.text(board.terms.deadline) or 'inf'
             members[#members + 1] = key
         end
