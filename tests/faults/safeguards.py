@@ -306,9 +306,9 @@ SABOTAGES = (
     Sabotage(
         "history",
         "history_differs_from_logs",
-        "queue/lua/modules/ack.lua",
-        "Endings.note(done, alike_from, #done,",
-        "Endings.note(done, alike_from, alike_from,",
+        "queue/lua/modules/attempts.lua",
+        "note(item, Endings.DEAD,",
+        "local _ = item.extra.has_expired or note(item, Endings.DEAD,",
     ),
     Sabotage(
         "replicas",
@@ -426,10 +426,10 @@ SABOTAGES = (
         "if false then",
     ),
     Sabotage(
-        "log_parked",
+        "history_batch",
         MODEL,
-        "queue/lua/modules/logs.lua",
-        "item.has_succeeded or ",
-        "",
+        "queue/lua/modules/ack.lua",
+        "Endings.note(done, alike_from, #done,",
+        "Endings.note(done, alike_from, alike_from,",
     ),
 )

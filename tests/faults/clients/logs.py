@@ -24,29 +24,32 @@ class Jobs:
         self.sent, self.accepted = [], []
         self.was_followed = threading.Event()
 
-    def put(self, client):
-        value = len(self.sent)
-        key = f"job{value:06}"  # none is a prefix of another
-        self.sent.append(key)
-        item = {"key": key, "value": value, "log": True}
-        answer = client.call("POST", f"/queues/{self.queue}/items", item)
-        result = answer.json["results"][0] if answer.outcome == OK else None
-        client.record(Put(self.queue, answer.start, answer.end, key, value, answer.outcome, result))
+    def put(self, client, count=1):
+        """No key is a prefix of another."""
+        values = range(len(self.sent), len(self.sent) + count)
+        items = [{"key": f"job{value:06}", "value": value, "log": True} for value in values]
+        keys = [item["key"] for item in items]
+        self.sent += keys
+        answer = client.call("POST", f"/queues/{self.queue}/items", items)
+        results = answer.json["results"] if answer.outcome == OK else [None] * count
+        for key, value, result in zip(keys, values, results, strict=True):
+            facts = key, value, answer.outcome, result
+            client.record(Put(self.queue, answer.start, answer.end, *facts))
         if answer.outcome == OK:
-            self.accepted.append(key)
+            self.accepted += keys
             client.made_progress(answer.start)
         return answer.outcome
 
 
 class LogProducer(Client):
-    slowness = 2
+    slowness = 3
 
     def __init__(self, scene, jobs):
         super().__init__(scene)
         self.jobs = jobs
 
     def step(self):
-        self.jobs.put(self)
+        self.jobs.put(self, self.random.choice((1, 1, 3)))
 
 
 class LogWorker(Consumer):
