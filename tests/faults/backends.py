@@ -257,7 +257,9 @@ class ClusterBackend(Backend):
         wait_until(is_promoted, "the replica to take over")
 
     def move(self, name, shard):
-        self.group.reshard(self._slot(name), shard.master, midway=lambda: time.sleep(0.02))
+        """It dawdles over the first keys only, since a queue with logs has hundreds."""
+        pauses = iter([0.02] * 25)
+        self.group.reshard(self._slot(name), shard.master, lambda: time.sleep(next(pauses, 0)))
 
     def is_settled(self):
         views = (self.group.tell(node, "nodes") for node in self.group.nodes)

@@ -429,7 +429,7 @@ SABOTAGES = (
         "history_batch",
         MODEL,
         "queue/lua/modules/ack.lua",
-        "Endings.note(done, alike_from, #done,",
-        "Endings.note(done, alike_from, alike_from,",
+        "Endings.note(done, batch_from,",
+        "Endings.note(done, #done,",
     ),
 )
