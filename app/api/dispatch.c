@@ -88,7 +88,9 @@ static void answer_without_route(request *req, slice path)
     list_methods(&allowed, path);
     slice methods = buffer_slice(&allowed);
     if (!methods.length) {
-        reply_problem(req, FAULT_NOT_FOUND, "no route has the path %.*s", SLICE_BRIEF(path));
+        bool has_name = slice_among(slice_head(path, strlen("/boards/")), "/boards/ /queues/");
+        reply_problem(req, FAULT_NOT_FOUND, "no route has the path %.*s%s", SLICE_BRIEF(path),
+                      has_name ? "; write a / in a name as %2F" : "");
     } else if (req->method == HTTP_OPTIONS && req->cross_origin) {
         cors_answer_preflight(req, methods);
     } else if (req->method == HTTP_OPTIONS && !cors_check_write(req, &why)) {

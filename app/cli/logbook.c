@@ -71,7 +71,7 @@ bool logbook_has_line(const logbook *self)
 
 bool logbook_is_pending(const logbook *self)
 {
-    return self->is_sending || self->waiting.length;
+    return self->is_sending || self->is_truncated || self->waiting.length;
 }
 
 static slice first_piece(slice long_line)

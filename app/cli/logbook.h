@@ -8,10 +8,11 @@
 typedef struct {
     bool is_open;
     buffer waiting;
-    bool has_begun;  /* the place for a byte-order mark is past */
-    bool follows_cr; /* which ended the last line, so an LF ends no other */
-    bool has_ended;  /* the output, so its last line needs no line break */
-    bool is_sending; /* a request has some of its lines, and no answer yet */
+    bool has_begun;    /* the place for a byte-order mark is past */
+    bool follows_cr;   /* which ended the last line, so an LF ends no other */
+    bool has_ended;    /* the output, so its last line needs no line break */
+    bool is_sending;   /* a request has some of its lines, and no answer yet */
+    bool is_truncated; /* lines were given up, and the server has yet to hear of that */
 } logbook;
 
 void logbook_add(logbook *, slice bytes);
@@ -21,7 +22,7 @@ void logbook_end(logbook *);
 bool logbook_is_backed_up(const logbook *);
 bool logbook_has_line(const logbook *);
 
-/* Whether any line has yet to be stored. */
+/* Whether any line has yet to be stored, or its loss reported. */
 bool logbook_is_pending(const logbook *);
 
 /* Takes lines, and writes each as an event, until it has reached either limit. */

@@ -1,6 +1,5 @@
 /* Sends the lines of `work --log`. All jobs share one request at a time, so each job's lines keep
  * their order, and those that are printed meanwhile gather for the next. */
-#include "base/clock.h"
 #include "cli/worker.h"
 #include "json/limits.h"
 #include "json/walk.h"
@@ -9,9 +8,7 @@ enum {
     /* Of lines as they were printed. With the last line and every byte escaped, a request still
      * fits the 1 MiB that many proxies allow. */
     REQUEST_BYTES = 64 * KIB,
-    OUTAGE_PAUSE_MS = 500,
     HTTP_LOST = 409,
-    HTTP_UNAVAILABLE = 503,
     HTTP_FULL = 507,
 };
 
@@ -27,6 +24,7 @@ static void stop_logging(job *which, slice problem)
     job_say(which, message);
     buffer_free(&detail);
     logbook_close(&which->result.log);
+    which->result.log.is_truncated = true;
 }
 
 static int64_t status_of(slice result)
@@ -45,23 +43,11 @@ static void note_result(job *which, slice result)
         stop_logging(which, result);
 }
 
-static bool has_outage(slice results)
-{
-    for (slice result; json_next_element(&results, &result);)
-        if (status_of(result) == HTTP_UNAVAILABLE)
-            return true;
-    return false;
-}
-
 /* Jobs may have ended meanwhile, so results are matched with the leases that were sent. */
 static void on_logged(worker *self, channel *line, call_outcome outcome)
 {
     const call *request = &line->request;
     slice results = call_elements(request, "results");
-    if (outcome == CALL_ANSWERED && has_outage(results)) {
-        line->resume_ms = clock_ms() + OUTAGE_PAUSE_MS;
-        return;
-    }
     if (outcome == CALL_FAILED)
         return;
     if (outcome == CALL_REFUSED && request->status != HTTP_FULL)
@@ -104,6 +90,29 @@ static void write_parts(worker *self, json_writer *json, size_t shares)
     json_close_array(json);
 }
 
+static void on_truncated(worker *self, channel *line, call_outcome outcome)
+{
+    job *which =
+        worker_job_with_lease(self, json_member(buffer_slice(&line->request.body), "lease"));
+    if (which && outcome != CALL_FAILED)
+        which->result.log.is_truncated = false;
+}
+
+/* So that readers do not take the log for whole. Returns whether there was one to report. */
+static bool report_truncation(worker *self, channel *line)
+{
+    for (job *each = self->jobs; each < self->jobs_end; each++) {
+        if (each->result.log.is_truncated) {
+            json_writer *json = channel_begin_body(line);
+            json_put_verbatim(json, "lease", buffer_slice(&each->claimed.lease));
+            json_put_boolean(json, "truncated", true);
+            channel_post(self, line, json, "log", on_truncated);
+            return true;
+        }
+    }
+    return false;
+}
+
 void logs_send(worker *self)
 {
     channel *line = &self->channels[LOGS];
@@ -117,7 +126,7 @@ void logs_send(worker *self)
         }
         shares += logbook_has_line(&each->result.log);
     }
-    if (!shares)
+    if (report_truncation(self, line) || !shares)
         return;
     json_writer *json = channel_begin_body(line);
     write_parts(self, json, shares);

@@ -34,7 +34,8 @@ static bool read_url(remote *self, CURLU *url, const char *collection)
 {
     if (!url || !http_add_url_part(&self->path, url, CURLUPART_PATH) ||
         !cut_at_name(&self->path, collection))
-        return COMPLAIN("the URL must be like http://localhost:8080/%s/NAME, or https://…",
+        return COMPLAIN("the URL must be like http://localhost:8080/%s/NAME, or https://…; write a "
+                        "/ in NAME as %%2F",
                         collection);
     if (http_has_url_part(url, CURLUPART_QUERY) || http_has_url_part(url, CURLUPART_FRAGMENT) ||
         http_has_url_part(url, CURLUPART_USER))

@@ -32,6 +32,8 @@ export class Lease {
   deadlineTimer = 0;
   /** @type {JobLog | undefined} If the item had a log when it was claimed. */
   log;
+  /** Events or the output were given up, which the server is to hear before the ack. */
+  isCut = false;
   /** @type {any[]} The errors of `log()` that have been dealt with. */
   logErrors = [];
 
@@ -117,7 +119,7 @@ export class Leases {
   /** @param {Lease} lease */
   async finish(lease) {
     lease.isRunning = false;
-    if (lease.log) await lease.log.end();
+    if (lease.log) await this.#endLog(lease);
     this.#finished.push(lease);
     this.#onChange();
   }
@@ -146,6 +148,7 @@ export class Leases {
         return this.#forget(acks);
       }
       if (acks.length === 1) this.dropOutput(acks[0], error);
+      await this.#endLog(acks[0]);
       for (const lease of acks) await this.acknowledge([lease], isRepeat);
     }
   }
@@ -153,6 +156,7 @@ export class Leases {
   /** @param {Lease} lease @param {unknown} cause */
   dropOutput(lease, cause) {
     lease.output = undefined;
+    lease.isCut = true;
     const message = `The job for ${nameOf(lease)} is done, but its result cannot be stored`;
     const error = clientError("output_dropped", `${message}. ${describe(cause)}`);
     this.report(Object.assign(error, { cause }), lease.item);
@@ -161,7 +165,7 @@ export class Leases {
   /** @param {Lease[]} leases @param {object} fields */
   async retry(leases, fields) {
     for (const lease of leases) lease.isRunning = false;
-    for (const { log } of leases) if (log) await log.end();
+    for (const lease of leases) await this.#endLog(lease);
     const body = { leases: leases.map(({ id }) => id), ...fields };
     await this.#settle("retry", body, leases).catch((error) => this.report(error, leases[0].item));
     this.#forget(leases);
@@ -202,9 +206,17 @@ export class Leases {
 
   /** Reports each kind of error once. @param {Lease} lease @param {any} error */
   #onLogError(lease, error) {
+    lease.isCut = true;
     if (lease.isAborted || lease.logErrors.some((known) => known?.code === error?.code)) return;
     lease.logErrors.push(error);
     return error?.code === "lost" ? this.#stopJob(lease) : this.report(error, lease.item);
+  }
+
+  /** Readers must not take a log for whole if it is not. @param {Lease} lease */
+  async #endLog(lease) {
+    await lease.log?.end();
+    if (!lease.log || !lease.isCut || lease.isAborted) return;
+    await this.#settle("log", { lease: lease.id, truncated: true }, [lease]).catch(ignore);
   }
 
   /** A renewal tells a deleted key, which is no error, from a lost lease. @param {Lease} lease */

@@ -35,16 +35,15 @@ class Part extends Call {
     return `{"logs":[${logs}]}`;
   }
 
-  /** While a part is in doubt, all are sent again. @param {any} reply @param {Part[]} parts */
+  /** @param {any} reply @param {Part[]} parts */
   settle({ results }, parts) {
-    const errors = parts.map((_, at) => errorIn(results[at]));
-    for (const error of errors) if (error && !error.final) throw error;
-    parts.forEach((part, at) => (errors[at] ? part.reject(errors[at]) : part.resolve(undefined)));
+    parts.forEach((part, at) => {
+      const result = results[at];
+      if (result.code) part.reject(new TidingsError(result.status, result));
+      else part.resolve(undefined);
+    });
   }
 }
-
-/** @param {any} result */
-const errorIn = (result) => result.code && new TidingsError(result.status, result);
 
 export class JobLog {
   /** @type {Part[]} */
@@ -121,5 +120,5 @@ export class JobLog {
 export function eventText(event) {
   const json = JSON.stringify(event);
   if (json?.[0] === "{") return json;
-  throw new TypeError("log() takes an object, or an array of them");
+  throw new TypeError("log() takes objects");
 }

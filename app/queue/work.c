@@ -8,7 +8,7 @@
 #include "report/log.h"
 
 extern const redis_script queue_work_script, queue_peek_script, queue_retry_script,
-    queue_extend_script;
+    queue_extend_script, queue_truncate_log_script;
 
 /* More items than this seldom fit in a small reply. */
 enum { ITEMS_IN_SMALL_REPLY = 200 };
@@ -235,5 +235,17 @@ static redis_call *build_extend(redis *store, gate_ticket *first, size_t allowan
 void queue_start_extend(queue_settlement *self)
 {
     static const gate_kind kind = {"extend", GATE_ALONE, build_extend, script_answer};
+    settle(self, &kind);
+}
+
+static redis_call *build_truncation(redis *store, gate_ticket *first, size_t allowance)
+{
+    return with_leases(script_begin(store, &queue_truncate_log_script, first, allowance),
+                       (queue_settlement *)first);
+}
+
+void queue_start_truncating_logs(queue_settlement *self)
+{
+    static const gate_kind kind = {"truncate log", GATE_ALONE, build_truncation, script_answer};
     settle(self, &kind);
 }

@@ -47,7 +47,7 @@ void queue_start_peek(queue_work *);
 /* RETRY_UNCLAIM undoes a claim whose items reached nobody. */
 typedef enum { RETRY_AGAIN, RETRY_RELEASE, RETRY_DEAD, RETRY_UNCLAIM } retry_manner;
 
-/* One of the two operations below, with the arguments that it names. */
+/* One of the operations below, with the arguments that it names. */
 typedef struct {
     queue_call call;
     lease_list leases;
@@ -63,3 +63,6 @@ void queue_start_retry(queue_settlement *);
 
 /* `ms`, from now, or NOT_GIVEN for as long as each lease was claimed for. */
 void queue_start_extend(queue_settlement *);
+
+/* Has the leases' logs say at their end that events are missing. The results are a log_part's. */
+void queue_start_truncating_logs(queue_settlement *);

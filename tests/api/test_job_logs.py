@@ -100,6 +100,33 @@ def test_a_put_with_log_and_a_redrive_begin_a_new_log_and_a_plain_put_does_not(j
     assert "log" not in jobs.claim_one() and jobs.story("k") == ["started", "dead"]
 
 
+def test_the_reader_of_a_replaced_log_reads_it_to_its_end(timed_jobs):
+    jobs = timed_jobs
+    jobs.put("k", cron="* * * * *", log=True)
+    places = [jobs.poll("k")["next"]]
+    jobs.stack.clock.advance(MINUTE)
+    overrunning = jobs.claim_one()
+    places.append(jobs.poll("k")["next"])
+    jobs.stack.clock.advance(MINUTE)
+    assert jobs.claim(ack=[overrunning["lease"]], outputs=[7]) and jobs.story("k") == ["started"]
+
+    for place, count in zip(places, (2, 1)):
+        page = jobs.api.get(place).expect()
+        assert page["closed"] and len(page["events"]) == count
+        assert page["events"][-1]["data"] == {"output": 7}
+    assert not jobs.api.get(jobs.poll("k")["next"]).expect()["pleaseReload"]
+    jobs.stack.clock.advance(MINUTE + 1)
+    assert jobs.api.get(places[1]).expect()["pleaseReload"]
+
+
+def test_the_log_of_a_lost_record_ends(timed_jobs):
+    timed_jobs.put_all(numbered(2, log=True))
+    timed_jobs.redis.hdel(timed_jobs.redis_key("items"), "k000000")
+    timed_jobs.put("k000000")
+    timed_jobs.stack.clock.advance(MINUTE)
+    assert (timed_jobs.story("k000000"), timed_jobs.story("k000001")) == (["deleted"], [])
+
+
 def test_each_run_of_a_schedule_has_a_log(timed_jobs):
     timed_jobs.put("k", cron="* * * * *", log=True)
     for end, last in (({}, "done"), ({"dead": True}, "dead"), ({}, "done")):
@@ -108,7 +135,7 @@ def test_each_run_of_a_schedule_has_a_log(timed_jobs):
         assert timed_jobs.story("k") == ["started", last]
 
 
-@pytest.mark.parametrize("cause", ["lease", "shortened lease", "expiresAt"])
+@pytest.mark.parametrize("cause", ["lease", "shortened lease", "expiresAt", "parked value"])
 def test_a_waiting_reader_hears_of_a_death_within_two_seconds_with_no_worker_left(
     timed_jobs, cause
 ):
@@ -119,8 +146,11 @@ def test_a_waiting_reader_hears_of_a_death_within_two_seconds_with_no_worker_lef
     reader = jobs.start_reading("k")
     if cause == "shortened lease":
         jobs.extend(item, leaseMs=3 * SECOND)
-    elif cause == "expiresAt":
+    elif cause != "lease":
         jobs.put("k", expiresAt=clock.now_ms + 3 * SECOND)
+    jobs.stack.settle()
+    if cause == "parked value":
+        jobs.ack(item)
     jobs.stack.settle()
     clock.advance(5 * SECOND)
     page = reader.reply().expect()
@@ -197,6 +227,8 @@ def nested(levels):
         ({"logs": [{"lease": "x", "events": [nested(64)]}, {}]}, 400, "log 2 needs lease"),
         ({"logs": [{"lease": "x", "events": [{}] * 600}] * 2}, 413, "1000"),
         ({"logs": [], "lease": "x"}, 400, "both"),
+        ({"lease": "x", "truncated": True}, 409, "lease has ended"),
+        ({"lease": "x", "truncated": True, "events": [{}]}, 400, "alone"),
         ({"logs": []}, 400, "empty"),
     ],
     ids=lambda value: value if isinstance(value, str) else "",
@@ -238,6 +270,7 @@ def test_a_log_is_read_as_any_board_is(jobs, board):
 def test_deleting_a_queue_removes_its_boards_and_wakes_their_readers(jobs):
     jobs.put_all(numbered(1200, log=True))
     jobs.take(100)
+    jobs.put("k000000", log=True)
     assert jobs.history()
     reader = jobs.start_reading("k001199")
     jobs.api.delete(jobs.path).expect(204)

@@ -45,7 +45,8 @@ def test_the_history_says_how_each_item_ended_and_how_long_it_took(timed_jobs):
         ending("late", "dead", 0, 0, 0, error="expired"),
         ending("abandoned", "dead", 2, 2000, 1000, error="lease expired"),
     ]
-    assert jobs.poll("")["events"][0]["time"] == acked_at
+    times = [event["time"] - acked_at for event in jobs.poll("")["events"]]
+    assert times == [0, 0, 0, 0, 2000, 4000]
 
 
 def test_long_keys_and_errors_are_cut_between_characters(jobs):
@@ -95,9 +96,11 @@ def test_the_setting_says_how_many_are_kept(jobs):
 
 def test_the_history_is_bounded_in_bytes(private_stack):
     jobs = Queue(private_stack("--max-board-bytes", "4K"))
-    jobs.put_all(numbered(500))
-    jobs.take()
-    assert 10 < len(jobs.history()) < 30 and jobs.history()[-1]["key"] == "k000499"
+    jobs.put_all([{"key": f"{n:0200}"} for n in range(200)])
+    for _ in range(100):
+        jobs.take(2)
+    assert sum(map(len, jobs.redis.lrange(jobs.redis_key("endings"), 0, -1))) < 10 * KIB
+    assert 5 < len(jobs.history()) < 15 and int(jobs.history()[-1]["key"]) == 199
 
 
 def test_a_waiting_reader_hears_of_an_ack_at_once_and_of_an_abandoned_item_soon(timed_jobs):

@@ -311,8 +311,14 @@ class Conversation(RuleBasedStateMachine):
         assert reply.json.get("closed", False) == bool(log and log.closed_at)
         if key in self.cursors:
             earlier, length, cursor = self.cursors.pop(key)
-            rest = self.read_board(key, from_=cursor).expect(pleaseReload=earlier is not log)
-            assert rest["events"] == (events[length:] if earlier is log else [])
+            rest = self.read_board(key, from_=cursor)
+            found = [(each.get("job"), each["data"]) for each in rest["events"]]
+            if rest["pleaseReload"]:
+                assert earlier is not log and found == []
+            else:
+                assert found == earlier.events[length:] and (
+                    earlier is log or found and rest["closed"]
+                )
         if log:
             self.cursors[key] = log, len(events), reply["next"].partition("from=")[2]
 
@@ -424,7 +430,7 @@ class Conversation(RuleBasedStateMachine):
         for item in self.queue.walk():
             assert "cron" in item or "expiresAt" in item and item["state"] == "dead"
             self.queue.delete(item["key"])
-        expiring = "meta|version|output|repl|logs|endings|seq|events|marks"
+        expiring = "meta|version|output|repl|logs|endings|(old)?(seq|events|marks)"
         assert all(re.match(expiring, name) for name in self.queue.stored())
         for key in [*KEYS, *self.new_keys]:
             log = self.read_board(key, route="")

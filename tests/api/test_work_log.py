@@ -7,7 +7,7 @@ import pytest
 from commands import Command, tidings, url_of, wait_until_gone
 from queues import KIB, MIB, Queue, b64, numbered
 
-from harness import IS_SANITIZED, Relay, wait_until
+from harness import IS_SANITIZED, Redis, Relay, wait_until
 
 UNTIL_GO = "until [ -e go ]; do sleep 0.02; done"
 
@@ -162,6 +162,18 @@ def test_a_flood_waits_for_the_log_and_a_full_log_lets_the_job_finish(
     assert worker.log().count("the log is full") == 1
     assert IS_SANITIZED or worker.peak_memory() < 40 * MIB
     assert events(q)[-1]["job"] == "done" and events(q)[-1]["truncated"]
+
+
+def test_lines_that_a_full_redis_refuses_are_marked_as_missing(private_stack, running, work):
+    q = Queue(private_stack(redis=running(Redis())))
+    q.put("a", log=True)
+    worker = work(q, f"echo 1; {UNTIL_GO}; echo 2")
+    wait_for_line(q, "1")
+    q.redis.config_set("maxmemory", 1)
+    (worker.dir / "go").touch()
+    wait_until(lambda: q.counts()["acked"] == 1, "the ack")
+    assert story(q) == ["[started]", "1", "[done]"] and events(q)[-1]["truncated"]
+    assert 0 < q.board_info("a")["expiresInMs"] <= 60_000
 
 
 def test_a_deleted_key_stops_the_command_at_its_next_line_and_is_freed(q, work):

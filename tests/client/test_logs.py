@@ -49,13 +49,11 @@ def test_jobs_share_requests_and_end_after_their_events(node):
 def test_events_are_stored_once_through_outages(node):
     script = """
     await put("x", "y");
-    const fates = ["loses its answer", "never arrives", "leaves a part in doubt"];
+    const fates = ["loses its answer", "never arrives"];
     const worker = await through(async (_, forward) => {
       const fate = fates.shift();
       const reply = fate !== "never arrives" && (await forward());
-      if (fate !== "leaves a part in doubt") return fate !== "loses its answer" && reply;
-      const { results } = await reply.json();
-      return Response.json({ results: [results[0], { status: 503, code: "outcome_unknown" }] });
+      return fate !== "loses its answer" && reply;
     });
     const job = (_, { log }) => log({ n: 0 }).then(() => (stop.abort(), void log({ n: 1 })));
     await worker.work(a, job, { ...options, jobs: 2 });
@@ -99,9 +97,24 @@ def test_after_a_refusal_the_log_has_no_hole_and_the_job_is_done(node, private_s
     same(errors.sort(), [["full", "full"], ["too_large", "large"]]);
     for (const key of ["full", "large"]) same(await logged(key), ["started", 0, "done"]);
     same(await logged("fine"), ["started", ...range(5), "done"]);
-    const end = await new Promise((onEnd) => live.watch(a, "full", { onEnd }));
-    same(end, { state: "done", output: null, truncated: true });"""
+    for (const key of ["full", "large"]) {
+      const end = await new Promise((onEnd) => live.watch(a, key, { onEnd }));
+      same(end, { state: "done", output: null, truncated: true });
+    }"""
     node(LOGS + script, on=private_site("--max-board-bytes", "64K"))
+
+
+def test_an_output_that_is_dropped_is_marked_as_missing(node):
+    script = """
+    await put("large", "circular");
+    const results = { large: "x".repeat(300_000), circular: globalThis };
+    const job = ({ key }, { log }) => log({}).then(() => (stop.abort(), results[key]));
+    await live.work(a, job, { ...options, jobs: 2 });
+    for (const key in results) {
+      const end = await new Promise((onEnd) => live.watch(a, key, { onEnd }));
+      same(end, { state: "done", output: null, truncated: true });
+    }"""
+    node(LOGS + script)
 
 
 def test_what_waits_is_bounded(node):
@@ -116,7 +129,7 @@ def test_what_waits_is_bounded(node):
       same(new Set(calls.slice(accepted)), new Set(["backlog_full"]));
     }
     await worker.work(a, job, options);
-    same([accepted, sentTo("/log").length, errors], [500, 500, [["backlog_full", "k"]]]);"""
+    same([accepted, sentTo("/log").length, errors], [500, 501, [["backlog_full", "k"]]]);"""
     node(LOGS + script)
 
 
@@ -188,7 +201,7 @@ def test_mistakes_are_reported_once(node):
       stop.abort();
       late = log;
       for (const wrong of ["text", 7, null, undefined, new Date(), [[]], [{ n: 9 }, 1]]) {
-        await assert.rejects(log(wrong), /takes an object/);
+        await assert.rejects(log(wrong), /takes objects/);
       }
       await log([]);
       log({ n: 0 });

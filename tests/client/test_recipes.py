@@ -221,7 +221,7 @@ def test_the_long_answer_example_survives_a_refresh_and_a_crash(long_answer, tmp
     assert f'answer="{answer}"' in LONG_ANSWER.read_text().replace("\\\n", "")
     assert script.wait(PATIENCE) == 0
     page.visit(f"{site.url}/answer/?key=old").shows(
-        "#progress, #cancel", "This answer has expired."
+        "#progress, #cancel", "This answer has expired, or never was."
     )
 
 

@@ -11,8 +11,8 @@
 #include "json/input.h"
 #include "json/walk.h"
 
-enum { LEASE, EVENTS, LOGS };
-static const char *const NAMES[] = {"lease", "events", "logs"};
+enum { LEASE, EVENTS, LOGS, TRUNCATED };
+static const char *const NAMES[] = {"lease", "events", "logs", "truncated"};
 
 /* How far down an event lies in each form of the body. */
 enum { EVENT_LEVELS = 2, EVENT_LEVELS_IN_LOGS = 4 };
@@ -23,13 +23,13 @@ typedef struct {
     size_t event_count;
 } log_request;
 
-static bool check_result(const request *req, const log_part *part, fault *why)
+static bool check_result(const request *req, queue_result result, fault *why)
 {
-    if (part->result == RESULT_LOST)
+    if (result == RESULT_LOST)
         return FAIL(why, FAULT_LOST, "the lease has ended, or its key was deleted");
-    if (part->result == RESULT_NO_LOG)
+    if (result == RESULT_NO_LOG)
         return FAIL(why, FAULT_NOT_FOUND, "this item has no log; put it with \"log\":true");
-    return part->result == RESULT_ADDED ||
+    return result == RESULT_ADDED ||
            FAIL(why, FAULT_BOARD_FULL,
                 "a log drops nothing, and these events would take it past %lld bytes "
                 "(--max-board-bytes)",
@@ -47,7 +47,7 @@ static void write_result(json_writer *json, const request *req, const log_part *
 {
     fault why;
     json_open_object(json, NULL);
-    if (check_result(req, part, &why)) {
+    if (check_result(req, part->result, &why)) {
         write_numbers(json, part);
     } else {
         json_put_integer(json, "status", fault_status(why.code));
@@ -73,7 +73,7 @@ static void on_logged(void *operation)
         for (const log_part *part = self->parts; part < end; part++)
             write_result(json, req, part);
         json_close_array(json);
-    } else if (check_result(req, self->parts, &why)) {
+    } else if (check_result(req, self->parts->result, &why)) {
         write_numbers(reply_json(req, 201), self->parts);
     } else {
         reply_problem_json(req, &why);
@@ -125,7 +125,7 @@ static bool read_parts(log_request *self, const fields *body)
 {
     slice elements, object;
     size_t count;
-    if (body->values[LEASE].data || body->values[EVENTS].data)
+    if (field_is_given(body, LEASE) || field_is_given(body, EVENTS))
         return FAIL(body->why, FAULT_INVALID_ARGUMENT,
                     "the body has both logs and a lease or events");
     if (!field_array(body, LOGS, &elements, &count))
@@ -152,25 +152,49 @@ static bool read_fields(fields *body, request *req, fault *why)
            field_is_given(body, LOGS);
 }
 
-static bool read_body(log_request *self, request *req, fault *why)
+static bool start_logging(const fields *body)
 {
-    fields body;
-    if (!read_fields(&body, req, why))
+    request *req = body->request;
+    log_request *self = operation_new(req, sizeof *self, on_logged);
+    self->has_many = field_is_given(body, LOGS);
+    if (!self->has_many)
+        self->logging.parts = request_allocate(req, sizeof(log_part));
+    if (!idempotency_key_read(req, &self->logging.write.idempotency_key, body->why) ||
+        !(self->has_many ? read_parts(self, body) : read_part(self, body)))
         return false;
-    self->has_many = field_is_given(&body, LOGS);
-    if (self->has_many)
-        return read_parts(self, &body);
-    self->logging.parts = request_allocate(req, sizeof(log_part));
-    return read_part(self, &body);
+    queue_start_logging(&self->logging);
+    return true;
+}
+
+static void on_truncated(void *operation)
+{
+    const queue_settlement *self = operation;
+    request *req = operation_request(self);
+    fault why;
+    if (check_result(req, (queue_result)*self->results.data, &why))
+        json_put_boolean(reply_json(req, 200), "truncated", true);
+    else
+        reply_problem_json(req, &why);
+    reply_send(req);
+}
+
+static bool start_truncating(const fields *body)
+{
+    queue_settlement *self = operation_new(body->request, sizeof *self, on_truncated);
+    if (field_is_given(body, EVENTS) || field_is_given(body, LOGS))
+        return FAIL(body->why, FAULT_INVALID_ARGUMENT, "truncated goes with a lease alone");
+    if (!field_lease(body, LEASE, &self->leases))
+        return false;
+    queue_start_truncating_logs(self);
+    return true;
 }
 
 void queues_log(request *req)
 {
-    log_request *self = operation_new(req, sizeof *self, on_logged);
+    bool is_truncated = false;
+    fields body;
     fault why;
-    if (idempotency_key_read(req, &self->logging.write.idempotency_key, &why) &&
-        read_body(self, req, &why))
-        queue_start_logging(&self->logging);
-    else
+    if (!read_fields(&body, req, &why) || !field_boolean(&body, TRUNCATED, &is_truncated) ||
+        !(is_truncated ? start_truncating(&body) : start_logging(&body)))
         reply_fault(req, &why);
 }

@@ -83,12 +83,19 @@ static bool check_log_name(slice queue_name, slice key, const char *place, fault
     buffer_add_char(&name, '~');
     buffer_add(&name, key.data ? key : slice_of(any_new_key));
     bool is_valid = board_name_is_valid(buffer_slice(&name));
+    size_t length = name.length;
     buffer_free(&name);
+    if (length > MAX_NAME_LENGTH)
+        return FAIL(why, FAULT_INVALID_NAME,
+                    "%s has log, so QUEUE~KEY must be a board's name; it has %zu bytes, and the "
+                    "limit is %d",
+                    place, length, MAX_NAME_LENGTH);
     return is_valid ||
-           FAIL(why, FAULT_INVALID_NAME,
-                "%s has log, so QUEUE~KEY must be a board's name: at most %d of A-Z a-z 0-9 _ - . "
-                ": @ + | / ~, with no . or .. between slashes",
-                place, MAX_NAME_LENGTH);
+           FAIL(
+               why, FAULT_INVALID_NAME,
+               "%s has log, so its key can have only A-Z a-z 0-9 _ - . : @ + | / ~, and no . or .. "
+               "after a slash; use an id or a hash as the key, and put other text in the value",
+               place);
 }
 
 static bool check_item(const request *req, const put_item *item, const char *place, fault *why)

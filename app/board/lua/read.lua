@@ -6,6 +6,7 @@
 -- Returns: reason to reload or '', head cursor, next number, time of the last event, the rarities
 --          below; and unless there is a reason: first number, cursor before it, events, and the
 --          size of an event that did not fit
+-- include board/lua/lib/replaced.lua
 -- include board/lua/lib/extent.lua
 -- include redis/lua/lib/clock.lua
 

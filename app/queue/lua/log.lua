@@ -12,14 +12,9 @@ local REQUEST_LAYOUT, PART_LAYOUT, STORED = '>Bc0Bc0I2', '>c16I2', 'S'
 local part_count = struct.unpack('>I2', ARGV[3])
 local items = Record.fetch({ unpack(ARGV, 4, 3 + part_count) })
 
-local function is_live(item, secret)
-    return item.lease and item.lease.secret == secret and item.lease.ends > Health.lease_cutoff()
-        and not Attempts.is_deleted(item)
-end
-
 -- Returns the result, and the number of the first event.
 local function append(item, secret, first, last)
-    if not is_live(item, secret) then
+    if not (item.lease and item.lease.secret == secret) or Attempts.is_deleted(item) then
         return Reply.LOST
     end
     local board = item.extra.log and Logs.board(item.key)
@@ -31,8 +26,7 @@ local function append(item, secret, first, last)
         bytes = bytes + #ARGV[i] + Board.ENVELOPE_BYTES
     end
     if bytes > Board.max_bytes then
-        Store.change(item)
-        item.extra.is_log_cut = true
+        Logs.truncate(item)
         return Reply.FULL
     end
     for i = first, last do

@@ -31,6 +31,9 @@ local function step()
     local chore, cursor = string.match(Meta.chore or '', '^(%l+) (.*)')
     if chore == 'rebuild' then
         return true, Rebuild.step(cursor)
+    elseif chore == 'orphans' then
+        cursor = Logs.end_orphans(cursor)
+        return true, Health.set_chore(cursor and 'orphans ' .. cursor)
     elseif not Health.is_sound() or (Meta.chore and chore ~= 'review') then
         return true, Rebuild.begin()
     elseif chore then

@@ -9,7 +9,7 @@ const ENDINGS = {
   done: "Done.",
   dead: "This answer failed, and will not be tried again.",
   deleted: "Cancelled.",
-  gone: "This answer has expired.",
+  gone: "This answer has expired, or never was.",
 };
 
 const live = connect();
@@ -42,7 +42,7 @@ function show(key) {
     onEvent: ({ data }) => answer.append(data.text ?? `${data.line} `),
     onRetry: () => showStage("The answer broke off. Waiting for another attempt…"),
     onEnd: ({ state, truncated }) =>
-      showEnd(ENDINGS[state] + (truncated ? " It was too long to keep whole." : "")),
+      showEnd(ENDINGS[state] + (truncated ? " Part of it could not be kept." : "")),
     onStatus(status) {
       if (status === "reconnecting") progress.textContent = "Reconnecting…";
       if (status !== "live") return;

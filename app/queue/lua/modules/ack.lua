@@ -13,8 +13,8 @@ local function end_batch()
             and unpack_bytes('>I7', batch_record, Record.STARTED_AT)
         local due, _, group = unpack_bytes(Record.ATTEMPT, batch_record, batch_lease_size + 4)
         local waited_ms, ran_ms = Tally.time(#done - batch_from + 1, due, started, Queue.now)
-        Endings.note(done, batch_from, Endings.DONE, waited_ms, ran_ms, batch_attempts + 1, group,
-            '')
+        Endings.note(done, batch_from, Endings.DONE, Queue.now, waited_ms, ran_ms,
+            batch_attempts + 1, group, '')
     end
     batch_from, batch_record, batch_start = #done + 1, nil, nil
 end

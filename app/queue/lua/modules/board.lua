@@ -27,8 +27,19 @@ end
 
 function Board.remove(key)
     select_board(key)
+    local old = stem .. key .. '-old'
+    redis.call('UNLINK', old .. 'seq', old .. 'events', old .. 'marks')
     if redis.call('UNLINK', seq_key, events_key, marks_key) > 0 then
         Board.wake_readers(key)
+    end
+end
+
+-- Keeps a closed log that is being replaced for at most `ms`, where board/lua/read.lua finds it.
+function Board.set_aside(key, ms)
+    for _, suffix in ipairs({ 'seq', 'events', 'marks' }) do
+        local old = stem .. key .. '-old' .. suffix
+        redis.pcall('RENAME', stem .. key .. '-' .. suffix, old)
+        redis.call('PEXPIRE', old, Keys.text(ms), 'LT')
     end
 end
 

@@ -17,7 +17,7 @@ local settings, numbers, entries = Queue.settings, Tally.numbers, {}
 local kept = settings.noHistory and 0 or settings.history or 1000
 
 -- For `keys` from `first` on.
-local function note(keys, first, result, waited_ms, ran_ms, attempts, group, error_text)
+local function note(keys, first, result, time, waited_ms, ran_ms, attempts, group, error_text)
     if kept > 0 then
         local starts = {}
         for i = first, #keys do
@@ -26,14 +26,15 @@ local function note(keys, first, result, waited_ms, ran_ms, attempts, group, err
                 or string.sub(key, 1, Endings.MOST_TEXT_BYTES + 1)
         end
         entries[#entries + 1] = struct.pack(Endings.HEAD, numbers[Tally.ENDINGS], result,
-            (Queue.now - Queue.skew) / 1000, waited_ms, ran_ms, attempts, #group, group,
+            (time - Queue.skew) / 1000, waited_ms, ran_ms, attempts, #group, group,
             #error_text, error_text) .. cmsgpack.pack(unpack(starts))
+        numbers[Tally.NEW_BYTES] = numbers[Tally.NEW_BYTES] + #entries[#entries]
     end
     numbers[Tally.ENDINGS], Queue.has_endings = numbers[Tally.ENDINGS] + #keys - first + 1, true
 end
 
 -- Readers need waking only for the list's first entries, since they then empty it. Whenever the
--- entries since the last trim have enough keys for the history, the earlier ones go.
+-- entries since the last trim have enough keys or bytes to fill the history, the earlier ones go.
 local function push(list)
     local length = redis.pcall('RPUSH', list, unpack(entries))
     if type(length) == 'table' then
@@ -46,9 +47,11 @@ local function push(list)
         numbers[Tally.RENEWED_AT] = Queue.now
     end
     numbers[Tally.NEW_ENTRIES] = numbers[Tally.NEW_ENTRIES] + #entries
-    if numbers[Tally.ENDINGS] - numbers[Tally.TRIMMED_AT] >= kept then
+    if numbers[Tally.ENDINGS] - numbers[Tally.TRIMMED_AT] >= kept
+        or numbers[Tally.NEW_BYTES] >= struct.unpack('>I5', ARGV[1], Queue.BOARD_FIELDS_AT) then
         redis.call('LTRIM', list, Keys.text(-numbers[Tally.NEW_ENTRIES]), '-1')
-        numbers[Tally.NEW_ENTRIES], numbers[Tally.TRIMMED_AT] = 0, numbers[Tally.ENDINGS]
+        numbers[Tally.NEW_ENTRIES], numbers[Tally.NEW_BYTES] = 0, 0
+        numbers[Tally.TRIMMED_AT] = numbers[Tally.ENDINGS]
     end
 end
 

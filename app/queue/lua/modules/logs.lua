@@ -4,12 +4,13 @@
 -- An open log does not expire, since its item will end it. The sorted set `logs` has the key of
 -- each log, scored by when it vanishes, so that a queue's logs can be deleted with it.
 
-local CLOSED_LIFE_MS, SMALL_OUTPUT_BYTES = 3600000, 64
+local CLOSED_LIFE_MS, BRIEF_LIFE_MS, SMALL_OUTPUT_BYTES = 3600000, 60000, 64
 
 -- Tidings' own events go into a full log too, up to this much. Then an attempt begins a new one.
 local SPARE_BYTES = 65536
 
-local boards, room_for_outputs = {}, nil
+-- `replaced` has the closed logs in whose place `boards` has new ones.
+local boards, replaced, spare_memory = {}, {}, nil
 
 Writes.check_type('logs')
 Queue.has_logs = true -- Writes.commit is to call Logs.write
@@ -34,11 +35,19 @@ end
 
 -- An open log goes on.
 function Logs.begin(item)
-    local board = Logs.board(item.key)
+    local key, board = item.key, Logs.board(item.key)
     if not Logs.is_open(board) then
-        restart(board)
+        replaced[key] = board.terms and not board.is_new and board or replaced[key]
+        boards[key] = { key = key }
+        restart(boards[key])
     end
-    return board
+    return boards[key]
+end
+
+-- The log will lack events of the item's present attempt.
+function Logs.truncate(item)
+    Store.change(item)
+    item.extra.is_log_cut = true
 end
 
 -- For an item that is being claimed or taken.
@@ -55,7 +64,8 @@ end
 function Logs.close(item, name, data, is_cut)
     local board = Logs.board(item.key)
     if not (board.terms and board.terms.closed) then
-        add_own(Logs.begin(item), name, data or '{}', is_cut or item.extra.is_log_cut)
+        board = Logs.begin(item)
+        add_own(board, name, data or '{}', is_cut or item.extra.is_log_cut)
         board.terms.closed = true
     end
 end
@@ -65,8 +75,8 @@ function Logs.finish(item, output)
     output = output or 'null'
     local is_kept = #output <= SMALL_OUTPUT_BYTES
     if not is_kept then
-        room_for_outputs = (room_for_outputs or Memory.spare()) - #output
-        is_kept = room_for_outputs >= 0
+        spare_memory = (spare_memory or Memory.spare()) - #output
+        is_kept = spare_memory >= 0
     end
     Logs.close(item, 'done', '{"output":' .. (is_kept and output or 'null') .. '}', not is_kept)
 end
@@ -84,16 +94,19 @@ function Logs.follow(old, item)
         if Logs.is_open(board) then
             add_own(board, 'retrying', '{}')
         end
-    elseif item.extra.expires ~= old.extra.expires
-        or item.lease and item.lease.ends < old.lease.ends then
+    elseif item.lease and item.lease.ends < old.lease.ends
+        or not item.lease and item.extra.expires then
         Logs.board(item.key).has_news = true
     end
 end
 
--- A queue that may be forgotten takes its logs with it.
+-- Draining a queue must free a Redis that is short of memory. And a queue that may be forgotten
+-- takes its logs with it.
 local function closed_life_ms()
+    spare_memory = spare_memory or Memory.spare()
+    local life_ms = spare_memory < 0 and BRIEF_LIFE_MS or CLOSED_LIFE_MS
     local may_go = Queue.forget_ms > 0 and not next(Queue.settings)
-    return may_go and math.min(Queue.forget_ms, CLOSED_LIFE_MS) or CLOSED_LIFE_MS
+    return may_go and math.min(Queue.forget_ms, life_ms) or life_ms
 end
 
 -- Each call sheds more members than it can add. The set goes when its last log does.
@@ -113,6 +126,12 @@ local function update_index(members)
 end
 
 function Logs.write()
+    for key, board in pairs(replaced) do
+        if #board.added > 0 then
+            Board.save(board, closed_life_ms())
+        end
+        Board.set_aside(key, BRIEF_LIFE_MS)
+    end
     local members = {}
     for key, board in pairs(boards) do
         if #board.added > 0 or board.is_new then
@@ -128,5 +147,17 @@ function Logs.write()
     if #members > 0 then
         update_index(members)
     end
-    boards = {}
+    boards, replaced = {}, {}
+end
+
+-- One step of ending the open logs whose records Redis has lost. Returns the next cursor, or nil.
+function Logs.end_orphans(cursor)
+    local found = Keys.call('ZSCAN', 'logs', cursor, 'COUNT', 250)
+    for i = 1, #found[2], 2 do
+        local item = found[2][i + 1] == 'inf' and Record.fetch({ found[2][i] }, true)[1]
+        if item and not item.extra.log then
+            Logs.close(item, 'deleted')
+        end
+    end
+    return found[1] ~= '0' and found[1] or nil
 end

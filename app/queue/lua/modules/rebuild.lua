@@ -58,5 +58,6 @@ function Rebuild.step(cursor)
         end
     end
     local has_more = Keys.call('HLEN', 'unfiled') > 0 or Migration.finish()
-    Health.set_chore(has_more and 'rebuild ' .. found[1] or nil)
+    local next_chore = Keys.call('ZCARD', 'logs') > 0 and 'orphans 0' or nil
+    Health.set_chore(has_more and 'rebuild ' .. found[1] or next_chore)
 end

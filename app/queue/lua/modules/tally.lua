@@ -12,12 +12,13 @@ local BOUNDS_MS = { 10, 50, 250, 1e3, 5e3, 15e3, 60e3, 300e3, 900e3, 3600e3, 144
 
 -- For Endings.write.
 Tally.NEW_ENTRIES = 32
-Tally.TRIMMED_AT = 33
-Tally.RENEWED_AT = 34
+Tally.NEW_BYTES = 33
+Tally.TRIMMED_AT = 34
+Tally.RENEWED_AT = 35
 
 -- Doubles are by far the quickest to unpack.
-Tally.LAYOUT = '<dddddddddddddddddddddddddddddddddd'
-Tally.BYTES = 272
+Tally.LAYOUT = '<ddddddddddddddddddddddddddddddddddd'
+Tally.BYTES = 280
 
 -- These numbers are not worth stopping a queue for, so damaged ones start afresh.
 local packed = Meta.tally and #Meta.tally == Tally.BYTES and Meta.tally

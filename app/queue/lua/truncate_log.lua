@@ -1,0 +1,16 @@
+#!lua flags=allow-oom
+-- Notes that workers have given up events, so that their logs' ends say so. Unlike log.lua it runs
+-- when Redis is out of memory, which may be the very reason.
+-- ARGV from 3: the leases.
+-- Returns a result for each lease.
+Queue.open()
+
+return Leases.for_each(3, function(item)
+    if Attempts.is_deleted(item) then
+        return Reply.LOST
+    elseif not item.extra.log then
+        return Reply.NO_LOG
+    end
+    Logs.truncate(item)
+    return Reply.ADDED
+end)
