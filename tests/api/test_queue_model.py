@@ -192,6 +192,13 @@ class Conversation(RuleBasedStateMachine):
         batch = [(None, 0, {}, group) for group, count in backlogs for _ in range(count)]
         self.put(batch, then_claim)
 
+    @rule(is_taken=st.booleans())
+    def finish_batch(self, is_taken):
+        """Plain items that are put and finished together enter the history by a quicker path."""
+        self.put([(None, 0, {"priority": 9}, None)] * 3, then_claim=0 if is_taken else 3)
+        self.tick()
+        self.take(3) if is_taken else self.ack([0, 1, 2], has_outputs=False)
+
     @rule(puts=given.two_puts, endings=st.lists(given.endings, min_size=1, max_size=3))
     def put_under_leases(self, puts, endings):
         """Single steps seldom put a key while it is leased, and then end that lease."""
