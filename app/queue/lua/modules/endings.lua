@@ -1,6 +1,6 @@
 -- Notes each item that is done or dead, in the list `endings`. History makes events of those when
--- someone reads. Making them at once would add half to the cost of a plain item, and on a busy
--- queue most would be dropped unread.
+-- someone reads. Making them at once would add up to half to the cost of a plain item, and on
+-- a busy queue most would be dropped unread.
 
 -- An entry is for keys that have ended alike: the number of its first event, the result, the time,
 -- waitedMs, ranMs, attempts, the group and the error; then the keys, by cmsgpack.
