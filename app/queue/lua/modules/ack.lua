@@ -3,20 +3,20 @@
 local done, sub, unpack_bytes = {}, string.sub, struct.unpack
 
 -- The keys in `done` from `batch_from` on have had the same attempt, as those of one put mostly
--- have. They are counted and noted at once. A plain record joins them if it has `batch_attempts`,
--- and the same bytes up to its `due`.
-local batch_from, batch_record, batch_lease_size, batch_start, batch_attempts = 1, nil, 0, nil, nil
+-- have, and are counted and noted at once. Their records have the same attempts and group, and the
+-- same bytes up to their `due`.
+local batch_from, batch_start, batch_attempts, batch_group = 1, nil, nil, nil
 
 local function end_batch()
-    if batch_record then
-        local started = batch_lease_size > 0
-            and unpack_bytes('>I7', batch_record, Record.STARTED_AT)
-        local due, _, group = unpack_bytes(Record.ATTEMPT, batch_record, batch_lease_size + 4)
+    if batch_start then
+        local due = unpack_bytes('>I7', batch_start, #batch_start - 6)
+        local started = #batch_start > Record.DUE_ENDS
+            and unpack_bytes('>I7', batch_start, Record.STARTED_AT)
         local waited_ms, ran_ms = Tally.time(#done - batch_from + 1, due, started, Queue.now)
         Endings.note(done, batch_from, Endings.DONE, Queue.now, waited_ms, ran_ms,
-            batch_attempts + 1, group, '')
+            batch_attempts + 1, batch_group or '', '')
     end
-    batch_from, batch_record, batch_start = #done + 1, nil, nil
+    batch_from, batch_start = #done + 1, nil
 end
 
 local function finish_run(item)
@@ -33,17 +33,21 @@ end
 local function finish(key, record, lease_size, output)
     local start = sub(record, 1, lease_size + Record.DUE_ENDS)
     local attempts = unpack_bytes('>I3', record, lease_size + Record.ATTEMPTS_AT)
-    if start == batch_start and attempts == batch_attempts then
+    local is_alike = start == batch_start and attempts == batch_attempts
+    if is_alike and not batch_group then -- which plain records leave unset
         done[#done + 1] = key
         return Reply.DONE, true
     end
-    end_batch()
     local state, flags = string.byte(record, lease_size + 2, lease_size + 3)
+    local item = (state ~= Record.WAITING or flags >= Record.HAS_EXTRA or State.turn > 0)
+        and Record.open(key, record)
+    if not is_alike or item.group ~= batch_group or item.extra.cron then
+        end_batch()
+    end
     if state == Record.PARKED then
-        Leases.take_over(Record.open(key, record))
+        Leases.take_over(item)
         return Reply.REQUEUED, false
-    elseif state == Record.ABSENT or flags >= Record.HAS_EXTRA or State.turn > 0 then
-        local item = Record.open(key, record)
+    elseif item then
         if item.extra.log then
             Logs.finish(item, output)
         end
@@ -52,12 +56,10 @@ local function finish(key, record, lease_size, output)
             return Reply.DONE, false
         end
         Store.finish_rest(item)
-    else
-        batch_start = start
     end
     done[#done + 1] = key
-    batch_record, batch_lease_size, batch_attempts = state == Record.WAITING and record, lease_size,
-        attempts
+    batch_start = state == Record.WAITING and start
+    batch_attempts, batch_group = attempts, item and item.group
     return Reply.DONE, state == Record.WAITING
 end
 

@@ -33,9 +33,6 @@ Record.NUMBERS = '>BBBI7I6I6BI3I5'
 Record.PLAIN_START = '\3\0\0'
 Record.PLAIN_END = '\0\0\0'
 
--- From the head's fourth byte: `due`, the other numbers as one text, and the group.
-Record.ATTEMPT = '>I7c21Bc0'
-
 -- A lease stands before the head: LEASED, the lease's size, secret, started, ends, claimed_ms,
 -- max_attempts, holder.
 Record.LEASE = '>BBc16I7I7I4I3Bc0'
