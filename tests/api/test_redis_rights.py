@@ -75,14 +75,6 @@ def expect_check_to_name(stack, right):
     assert checked.returncode == 1 and right in checked.stdout
 
 
-def contents(redis):
-    client = redis.client
-    return {
-        name: (client.dump(name), client.execute_command("PEXPIRETIME", name))
-        for name in client.keys()
-    }
-
-
 @pytest.mark.parametrize(
     "command, path",
     [
@@ -128,12 +120,12 @@ def test_a_denied_channel_is_named(stack_without):
 
 
 def expect_to_need_persist(stack, redis, write):
-    before = contents(redis)
+    before = redis.contents()
     reply = write()
     reply.problem(503, "unavailable", "nothing was written")
     expect_named(stack, reply, "+persist")
     expect_check_to_name(stack, "+persist")
-    assert contents(redis) == before
+    assert redis.contents() == before
     as_least_privileged(redis)
     assert write().status < 300
 
@@ -157,11 +149,11 @@ def test_without_a_right_that_its_expiry_needs_a_finite_board_is_left_whole(
 ):
     api = stack_without("").api
     api.put("/boards/57", {"ttlMs": 60_000}).expect(201)
-    before = contents(redis)
+    before = redis.contents()
     as_least_privileged(redis, f"-{command}")
     for reply in (api.post("/boards/57/events", {}), api.put("/boards/58", {"ttlMs": 60_000})):
         reply.problem(503, "unavailable", f"+{command}")
-    assert contents(redis) == before
+    assert redis.contents() == before
 
 
 def test_without_persist_a_drained_queue_is_left_whole(redis, stack_without):

@@ -39,10 +39,6 @@ DURABLE_WRITES = [
 ]
 
 
-def contents(redis):
-    return {key: redis.client.dump(key) for key in redis.client.keys()}
-
-
 @pytest.fixture
 def sound(private_stack):
     stack = private_stack("--ttl", "1h", persistent=True, clock=Clock())
@@ -70,12 +66,12 @@ def test_durable_writes_are_refused_for_as_long_as_redis_is_unsafe(sound, settin
     api, remedy = sound.api, f"{setting} {good}"
     assert api.get("/healthz").expect(200).json == {"ok": True, "durable": True}
     change(sound, setting, bad)
-    before = contents(sound.redis)
+    before = sound.redis.contents()
     for write in DURABLE_WRITES:
         api.request(*write).problem(500, "unsafe_redis", remedy, "--allow-data-loss")
     (result,) = api.post("/events", {"boards": ["finite"], "events": [{}]}).expect()["results"]
     assert result["code"] == "unsafe_redis"
-    assert contents(sound.redis) == before
+    assert sound.redis.contents() == before
     assert remedy in api.get("/healthz").expect(200, durable=False)["detail"]
     (line,) = sound.tidings.logged("redis_unsafe")
     assert remedy in line

@@ -92,3 +92,14 @@ class Redis(Process):
         """How often these commands have run, such as calls("eval", "evalsha")."""
         stats = self.client.info("commandstats")
         return sum(stats.get(f"cmdstat_{name}", {}).get("calls", 0) for name in commands)
+
+    def contents(self):
+        """Each key's value and expiry. A read can change the order in which DUMP gives a hash."""
+        client = self.client
+        return {
+            key: (
+                client.hgetall(key) if client.type(key) == "hash" else client.dump(key),
+                client.execute_command("PEXPIRETIME", key),
+            )
+            for key in client.keys()
+        }

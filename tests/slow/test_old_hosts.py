@@ -124,7 +124,10 @@ def test_after_a_delete_its_puts_are_all_that_the_queue_has(hosts, prepare, dele
         producer.wait_for_tries()
         delivered = hosts.take_all()
     assert delivered + hosts.take_all() == producer.acknowledged != []
-    assert hosts.redis.client.keys() == ["kanbo:queue-jobs-meta"]
+    assert sorted(hosts.redis.client.keys()) == [
+        "kanbo:queue-jobs-endings",
+        "kanbo:queue-jobs-meta",
+    ]
 
 
 @pytest.mark.parametrize("prepare", FENCED)
