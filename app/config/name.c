@@ -43,7 +43,8 @@ slice board_queue(slice name)
 static bool can_start_queues_board(slice text)
 {
     slice queue = board_queue(text);
-    if (!name_is_valid(queue) || (text.length > MAX_NAME_LENGTH && text.length > queue.length + 1))
+    if (!queue.data || !name_is_valid(queue) ||
+        (text.length > MAX_NAME_LENGTH && text.length > queue.length + 1))
         return false;
     for (slice part; text.data;)
         if ((part = slice_split(&text, '~')).length && !name_can_hold(part))

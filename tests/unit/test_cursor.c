@@ -1,5 +1,6 @@
 #include "check.h"
 
+#include "base/random.h"
 #include "board/cursor.h"
 
 TEST(each_form_has_one_spelling)
@@ -47,7 +48,7 @@ TEST(drawn_marks_differ_and_are_valid_in_a_cursor)
     char previous[MARK_LENGTH] = {0}, space[MARK_LENGTH];
     for (int i = 0; i < 1000; i++) {
         buffer text = {0};
-        buffer_printf(&text, "1-%.*s", MARK_LENGTH, mark_draw(space).data);
+        buffer_printf(&text, "1-%.*s", MARK_LENGTH, random_mark(space).data);
         assert_true(cursor_parse(&(cursor){0}, buffer_slice(&text), &(fault){0}));
         assert_memory_not_equal(space, previous, MARK_LENGTH);
         memcpy(previous, space, MARK_LENGTH);
