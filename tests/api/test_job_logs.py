@@ -17,7 +17,8 @@ def timed_jobs(timed, queue):
     return Queue(timed, queue)
 
 
-def test_a_log_follows_its_job_through_a_retry_to_its_output(jobs):
+def test_a_log_follows_its_job_through_a_retry_to_its_output(timed_jobs):
+    jobs = timed_jobs
     jobs.put("ann/7", log=True)
     assert jobs.board_info("ann/7")["finite"] and jobs.story("ann/7") == []
     assert jobs.item("ann/7").expect()["log"] is True
@@ -42,7 +43,7 @@ def test_a_log_follows_its_job_through_a_retry_to_its_output(jobs):
         (None, {"text": " euros"}),
         ("done", {"output": {"total": 1200}}),
     ]
-    assert 59 * MINUTE < jobs.board_info("ann/7")["expiresInMs"] <= HOUR
+    assert jobs.board_info("ann/7")["expiresInMs"] == HOUR
 
 
 ENDINGS = {
