@@ -49,6 +49,18 @@ def test_the_history_says_how_each_item_ended_and_how_long_it_took(timed_jobs):
     assert times == [0, 0, 0, 0, 2000, 4000]
 
 
+def test_each_failed_run_of_a_schedule_has_its_own_error(timed_jobs):
+    jobs, clock = timed_jobs, timed_jobs.stack.clock
+    jobs.set(maxAttempts=1)
+    jobs.put("k", cron="* * * * *")
+    clock.advance(MINUTE)
+    jobs.retry(jobs.claim_one(), error="boom")
+    clock.advance(MINUTE)
+    jobs.claim_one(leaseMs=SECOND)
+    clock.advance(SECOND)
+    assert [each["error"] for each in jobs.history()] == ["boom", "lease expired"]
+
+
 def test_long_keys_and_errors_are_cut_between_characters(jobs):
     binary = [b"\xff", b"\xed\xa0\x80", b"\xc0\x80a", b"a\xc3", b"\xff" * 4 * KIB]
     jobs.put_all([{"key": "a" + "é" * 2000}, {"key": '/\\/"\0\n🙂'}])

@@ -172,7 +172,9 @@ class Working(Store):
             wait, error = self.settings.backoff(lease.value.attempts), "timed out"
         else:
             is_current = self.latest.get(lease.key) is lease.value
-            wait, error = (0, 0), is_current and (lease.value.error or "lease expired")
+            is_stale = lease.value.schedule and lease.value.attempts == 1
+            kept = None if is_stale else lease.value.error
+            wait, error = (0, 0), is_current and (kept or "lease expired")
         self.fail(lease, lease.ends_at, wait, error)
 
     def fail(self, lease, at, wait, error, is_refunded=False, gives_up=False):

@@ -40,7 +40,9 @@ function Failure.expire(item)
     Attempts.fail(item, ends)
     extra.error = has_timed_out and 'timed out' or extra.error
     if item.state == Record.WAITING then
-        extra.has_expired, extra.error = true, extra.error or 'lease expired'
+        -- At a run's first attempt, a schedule still has the error of an earlier run.
+        local is_stale = extra.cron and item.attempts == 1 and not has_timed_out
+        extra.has_expired, extra.error = true, not is_stale and extra.error or 'lease expired'
         Failure.end_attempt(item, ends, delay)
     else
         Leases.give_back(item, ends + delay)
