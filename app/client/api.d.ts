@@ -19,10 +19,32 @@ export interface BoardEvent<Data = any> {
   board?: string;
   /** The `sub` of the member's token that wrote it. */
   by?: string;
+  /** Its data was erased, and is `{}`. Only `history` gives such events. */
+  erased?: true;
+  /** It is the notice that the event with this `seq` was erased. It never reaches `onEvent`. */
+  erases?: number;
   /** In a job's log, marks Tidings' own events. */
   job?: "started" | "retrying" | "done" | "dead" | "deleted";
   /** Of a log's last event: the attempt had events refused as `full`, or its output was not kept. */
   truncated?: true;
+}
+
+export interface HistoryOptions extends Options {
+  /** The `seq` before which the events end: "now" by default. */
+  before?: number | "now";
+  /** The most events to give: 1 to 1,000. */
+  limit?: number;
+}
+
+export interface HistoryPage<Data = any> {
+  /** Oldest first, with erased events and notices. */
+  events: BoardEvent<Data>[];
+  /** Null if nothing older is kept. Otherwise ask again, with `before: events[0].seq`. */
+  previous: string | null;
+  /** The URL that polls on from `cursor`. */
+  next: string;
+  /** The place after these events, to give to `subscribe` as `from`. */
+  cursor: string;
 }
 
 export interface Loss {
@@ -57,6 +79,13 @@ export interface Handlers<Data = any> {
   onEvent?: (event: BoardEvent<Data>) => unknown;
   /** Gets the board's whole state: at the start, and again after events were missed. */
   onState?: (state: Record<string, any>, nextSeq: number) => unknown;
+  /**
+   * Gets the values of each `sub`, one for each key of the state that starts with `SUB/`: at the
+   * start, after changes, and after events were missed.
+   */
+  onPresence?: (people: Map<string, any[]>) => unknown;
+  /** An event was erased: stop showing it. It may be one that you never got. */
+  onErase?: (seq: number, notice: BoardEvent<{}>) => unknown;
   /** Events were missed: rebuild what you show from its source. */
   onReload?: (loss: Loss) => unknown;
   /** The board is closed, and all its events have been handled. */
@@ -119,8 +148,10 @@ export interface WatchOptions<Data = any, Value = any> {
 }
 
 export interface PresenceOptions {
-  /** The state's key. By default the token's `sub`, or without one a random key. */
-  key?: string | ((sub: string | undefined) => string);
+  /** The state's key. By default `SUB/ID`, where the id is random, or with no `sub` `ID/ID`. */
+  key?: string | ((sub: string | undefined, id: string) => string);
+  /** The pause after a change, before the connection's next: 125 by default. */
+  throttleMs?: number;
   /** How long the key outlasts a client that dies: 30,000 by default. */
   ttlMs?: number;
   /** Gets a refusal, after which nothing is sent until the next `set`. */
@@ -294,6 +325,15 @@ export interface Connection {
   ): Subscription;
   /** Keeps a key in the board's state for as long as this client lives. */
   presence<Value = any>(board: string, value: Value, options?: PresenceOptions): Presence<Value>;
+  /** Gives the latest events, or those before a `seq`. */
+  history<Data = any>(board: string, options?: HistoryOptions): Promise<HistoryPage<Data>>;
+  /** Erases an event's data, and tells the board's readers. Erasing twice is harmless. */
+  erase(board: string, seq: number, options?: Options): Promise<void>;
+  /** Refuses the tokens that a user has been given so far: for `ttlMs`, or for good. */
+  revoke(
+    sub: string | number,
+    options?: Options & { ttlMs?: number },
+  ): Promise<{ count: number; revokedAt: number }>;
   append(
     board: string,
     events: object | string,

@@ -3,16 +3,17 @@
 //
 // The server stores a request whole or not at all. After an outage the same request is sent again,
 // under the same idempotency key. If it is refused, its halves are sent in turn, until each refusal
-// has reached the call that caused it.
+// has reached the call that caused it. So too after the wait for a member's limit, because a large
+// request could wait for ever while the member's small ones use up what it needs.
 
-import { clientError, ignore, wasNotStored } from "./errors.js";
+import { clientError, ignore, isRateLimited, wasNotStored } from "./errors.js";
 import { encode } from "./json.js";
 import { RETRY_MS, retrying, writing } from "./request.js";
-import { nextTurn, onAbort, Semaphore } from "./waiting.js";
+import { nextTurn, onAbort, pause, Semaphore } from "./waiting.js";
 
 /** @import * as api from "./api.js" */
 /** @import { Own } from "./tokens.js" */
-/** @typedef {Own<api.WriteOptions>} Options */
+/** @typedef {Own<api.WriteOptions> & {isIdempotent?: boolean}} Options */
 /** @typedef {Set<Call | (() => unknown)>} Line A function is called in its turn, and awaited. */
 
 export const MAX_OBJECTS = 1000; // The server's limit.
@@ -212,7 +213,8 @@ async function sendBatch(batch) {
   /** @param {unknown} error */
   const mayRepeat = (error) => {
     isInDoubt ||= !wasNotStored(error);
-    return !(isInDoubt && method === "DELETE"); // A second delete could take a newer write.
+    if (!isInDoubt) return !(isRateLimited(error) && calls.length > 1);
+    return method !== "DELETE" || !!options.isIdempotent; // A second one could take a newer write.
   };
   try {
     // A request that was hung up on could still be stored, after the next one.
@@ -220,10 +222,11 @@ async function sendBatch(batch) {
     const { deadline } = calls[calls.length - 1];
     const write = writing(new URL(url), method, first.bodyOf(calls), own);
     await retrying(async () => first.settle(await write(), calls), { signal, deadline }, mayRepeat);
-  } catch (error) {
+  } catch (/** @type {any} */ error) {
     if (calls.length === 1 || !mayBeOneCallsFault(error, calls, isInDoubt)) {
       return calls.forEach((call) => call.reject(error));
     }
+    await pause(error.retryAfterMs, signal);
     await sendBatch(calls.splice(0, calls.length / 2));
     await sendBatch(calls);
   }
@@ -251,6 +254,7 @@ function whenAllAbort(calls) {
  */
 function mayBeOneCallsFault(error, calls, isInDoubt) {
   const [call] = calls;
+  if (isRateLimited(error)) return !isInDoubt;
   // Changes with `ttlMs` are taken even by a Redis that could lose them.
   if (error?.code === "unsafe_redis") return isState(call);
   if (error?.status === 403) return error.final && isState(call) && !isInDoubt;

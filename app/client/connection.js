@@ -18,7 +18,7 @@ const MAX_WAIT_MS = 25_000; // In one request, which any proxy lets through.
 export function connect({ url = SERVED_FROM ?? "/", signal, ...options } = {}) {
   let [base, life] = ["", new AbortController()];
   let defaults = withOwnTokens(options, life.signal);
-  const writer = new Writer();
+  const [writer, pace] = [new Writer(), { freeAt: 0 }];
   const subscriptions = new Subscriptions(
     () => new Group(new URL(at("events")), { stream: true, ...defaults }),
   );
@@ -37,10 +37,13 @@ export function connect({ url = SERVED_FROM ?? "/", signal, ...options } = {}) {
 
   /**
    * @param {string} method @param {string} subject @param {string} route @param {unknown} body
-   * @param {api.WriteOptions} [options]
+   * @param {api.WriteOptions & {isIdempotent?: boolean}} [options]
    */
   const write = (method, subject, route, body, options) =>
     writer.write(subject, method, at(subject + route), body, withDefaults(options));
+
+  /** For a write that is in no line. @param {string} path @param {object} body @param {Own} own */
+  const post = (path, body, own) => retrying(writing(new URL(at(path)), "POST", body, own), own);
 
   /** Ends what has been started so far. Later calls may be another user's, and get new tokens. */
   function close() {
@@ -62,14 +65,31 @@ export function connect({ url = SERVED_FROM ?? "/", signal, ...options } = {}) {
     watch(queue, key, handlers) {
       const [subject, board] = [queuePath(queue), `${queue}~${key}`];
       if (!escaped(key, "key")) throw new TypeError("A key cannot be empty");
-      const options = { ...withDefaults(handlers), from: null, onState: null };
+      const options = { ...withDefaults(handlers), from: null, onState: null, onPresence: null };
       const made = new Watch(board, at(boardPath(board)), /** @type {any} */ (options));
       made.written = writer.flushed(subject); // Or it could find the key's previous log.
       return subscriptions.add(made, life.signal);
     },
     presence(board, value, options) {
       const url = new URL(at(`${boardPath(board)}/state`));
-      return keepPresent(url, value, withDefaults(options), life.signal);
+      return keepPresent(url, value, withDefaults(options), pace, life.signal);
+    },
+    async history(board, { before = "now", limit, ...options } = {}) {
+      const [subject, own] = [boardPath(board), withDefaults(options)];
+      const url = new URL(at(`${subject}/events?before=${escaped(before, "seq")}`));
+      if (limit !== undefined) url.searchParams.set("limit", `${limit}`);
+      await unlessAborted(writer.flushed(subject), own.signal);
+      const page = await retrying(() => requestOnce(url, own), own);
+      for (const event of page.events) event.board = `${board}`;
+      return { ...page, cursor: new URL(page.next, url).searchParams.get("from") };
+    },
+    async erase(board, seq, options) {
+      if (!/^\d+$/.test(`${seq}`)) throw new TypeError(`A seq must be a whole number, not ${seq}`);
+      const repeatable = { ...options, isIdempotent: true };
+      await write("DELETE", boardPath(board), `/events/${seq}`, undefined, repeatable);
+    },
+    async revoke(sub, options) {
+      return post("revocations", { sub, ttlMs: options?.ttlMs }, withDefaults(options));
     },
     async append(board, events, options) {
       const route = options?.close ? "/events?close=true" : "/events";
@@ -79,8 +99,7 @@ export function connect({ url = SERVED_FROM ?? "/", signal, ...options } = {}) {
       return write("POST", boardPath(board), "/state", changes, options);
     },
     async broadcast(boards, events, options) {
-      const [own, body] = [withDefaults(options), { boards, events: [events].flat() }];
-      return retrying(writing(new URL(at("events")), "POST", body, own), own);
+      return post("events", { boards, events: [events].flat() }, withDefaults(options));
     },
     async createBoard(board, { ttlMs, ...options } = {}) {
       checkOptions({ ttlMs });

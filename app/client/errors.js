@@ -23,6 +23,15 @@ const msUntil = (retryAfter) =>
 /** Whether it refuses a token that is not valid yet. @param {TidingsError} error */
 export const isEarly = ({ status, problem }) => status === 401 && problem?.pleaseWait > 0;
 
+/** A final 5xx can be mended, and is worth waiting out. @param {any} error */
+export const isRefusal = (error) => error?.final && error.status < 500;
+
+/** @param {any} error */
+export const isRevoked = (error) => error?.code === "token_revoked";
+
+/** @param {any} error */
+export const isRateLimited = (error) => error?.code === "rate_limited";
+
 /** Whether a failure shows that the request stored nothing. @param {any} error */
 export const wasNotStored = (error) =>
   error?.status === 429 ||

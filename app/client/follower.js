@@ -1,7 +1,8 @@
 // Follows one poll URL: by held polls or a stream, through outages, and past losses.
 
-import { complain, TidingsError } from "./errors.js";
+import { complain, isRefusal, TidingsError } from "./errors.js";
 import { decode, randomId } from "./json.js";
+import { ownerOf, People } from "./people.js";
 import { inPage, receive, requestOnce } from "./request.js";
 import * as tabs from "./tabs.js";
 import { TokenSource } from "./tokens.js";
@@ -32,6 +33,10 @@ export class Follower {
   #stale = false; // Events were missed, and nothing has made up for them.
   #multiplexed;
   #streams;
+  #keepsState;
+  #stateSeq = 0; // The state that was last read has all changes before this.
+  /** @type {People | undefined} */
+  #people;
 
   /** @param {URL} url @param {FollowOptions} options @param {api.Handlers} handlers */
   constructor(url, options, handlers = options) {
@@ -41,6 +46,7 @@ export class Follower {
     this.cursor = url.searchParams.get("from") ?? undefined;
     this.waitMs = Number(url.searchParams.get("waitMs") ?? HOLD_MS);
     this.topic = url.pathname.replace(/\w+$/, "") + url.searchParams.get("boards");
+    this.#keepsState = url.pathname.endsWith("/state");
     const foreign = inPage && url.origin !== location.origin;
     this.#multiplexed = !inPage || (!foreign && /^h[23]/.test(arrival?.nextHopProtocol));
     // Each poll has a new URL, and so would need a preflight of its own.
@@ -93,13 +99,43 @@ export class Follower {
   /** @param {any} reply @param {URL} next */
   async accept(reply, next) {
     if (reply.pleaseReload) return this.reload(reply, next);
-    if (reply.state)
-      await this.call("onState", reply.state, parseInt((this.cursor = reply.cursor)));
+    if (reply.state) {
+      this.cursor = reply.cursor;
+      await this.#takeState(reply);
+    }
     await this.deliver(reply.events ?? []);
     this.moveTo(next);
     if (!reply.closed || reply.state) return;
     await this.call("onEnd");
     this.stop();
+  }
+
+  /** @param {{state: object, cursor: string}} reply */
+  async #takeState({ state, cursor }) {
+    this.#stateSeq = parseInt(cursor);
+    if (this.handlers.onPresence) this.#people = new People(state);
+    await this.call("onState", state, this.#stateSeq);
+    await this.showPeople();
+  }
+
+  /** The cursor stays where it is, so that no message or notice is skipped. */
+  async #readStateAgain() {
+    const [url, { signal }] = [new URL(this.start), this.life];
+    url.searchParams.set("_", randomId()); // A cache may have an older one.
+    while (!signal.aborted) {
+      try {
+        await this.#takeState(await requestOnce(url, { ...this.options, signal }));
+        return this.report("live");
+      } catch (error) {
+        await pause(await this.recover(error), signal);
+      }
+    }
+  }
+
+  /** Once for all the changes that came together. */
+  async showPeople() {
+    const people = this.#people?.takeNews();
+    if (people) await this.call("onPresence", people);
   }
 
   /** @param {URL} url */
@@ -147,17 +183,27 @@ export class Follower {
   /** @param {BoardEvent[]} events */
   async deliver(events) {
     for (const event of events) await this.handle(event);
+    await this.showPeople();
     if (events.length && this.#holding && !this.#multiplexed) tabs.announce(this.topic);
   }
 
   /** @param {BoardEvent} event */
   async handle(event) {
     if (!this.life.signal.aborted) this.cursor = event.cursor;
+    const { seq, by, data, erased, erases } = event;
+    if (erases !== undefined) return this.call("onErase", erases, event);
+    // An erased event may have been a change.
+    const isInDoubt = this.#keepsState && erased && seq >= this.#stateSeq;
+    if (isInDoubt || this.#people?.isOverfull) await this.#readStateAgain();
+    if (erased) return;
+    const { key, value } = data ?? {};
     // A member can append an event that looks like a change to another's key.
-    const { by, data } = event;
-    const owner = typeof data?.key === "string" && data.key.split("/")[0];
-    const forged = by && data?.key !== undefined && owner !== by;
-    if (!(forged && this.handlers.onState)) await this.call("onEvent", event);
+    const isKey = typeof key === "string";
+    const isForged = by && key !== undefined && !(isKey && ownerOf(key) === by);
+    const isChange = isKey && value !== undefined;
+    const isIgnored = isForged || (isChange && seq < this.#stateSeq);
+    if (isChange && !isIgnored) this.#people?.set(key, value);
+    if (!(isIgnored && this.handlers.onState)) await this.call("onEvent", event);
   }
 
   /** @param {any} reply @param {URL} head */
@@ -165,9 +211,11 @@ export class Follower {
     this.proven = false;
     await pause(pleaseWait, this.life.signal);
     if (this.life.signal.aborted) return;
-    if (this.start.pathname.endsWith("/state")) head = this.start;
-    else if (this.handlers.onReload) await this.handlers.onReload({ reason, lost });
-    else await this.reloadPage();
+    const { handlers } = this;
+    if (this.#keepsState && handlers.onState) return this.moveTo(this.start);
+    if (handlers.onReload) await handlers.onReload({ reason, lost });
+    else if (!this.#people || handlers.onEvent) await this.reloadPage();
+    if (this.#people) await this.#readStateAgain();
     this.moveTo(head);
   }
 
@@ -193,8 +241,7 @@ export class Follower {
     this.proven = false;
     const expired = error?.code === "token_expired";
     const renewable = expired && this.options.token instanceof TokenSource;
-    const refused = error?.final && error.status < 500;
-    if (!refused || renewable) await this.report("reconnecting", error);
+    if (!isRefusal(error) || renewable) await this.report("reconnecting", error);
     else {
       this.stop(error);
       if (expired && inPage && !this.options.token) await this.reloadPage();

@@ -1,123 +1,146 @@
 // Keeps one key of a board's state alive.
 
-import { ignore, notify } from "./errors.js";
+import { ignore, isRateLimited, isRefusal, isRevoked, notify } from "./errors.js";
 import { randomId } from "./json.js";
-import { inPage, requestOnce } from "./request.js";
+import { inPage, requestOnce, retrying } from "./request.js";
 import { subjectOf, TokenSource } from "./tokens.js";
 import { backoff, LONGEST_TIMER_MS as UNTIL_WOKEN_MS, onAbort, pause } from "./waiting.js";
 
 /** @import * as api from "./api.js" */
 /** @import { Own } from "./tokens.js" */
 /** @typedef {Own<api.Options & api.PresenceOptions>} Options */
+/** @typedef {{freeAt: number}} Pace When a connection's presences may send their next change. */
 
 const TTL_MS = 30_000;
 const RENEWALS_PER_TTL = 3;
-const LEAVING_MS = 500; // For another tab's last write to arrive.
+// Two fifths of a member's default limits, so that two tabs leave room for messages.
+const THROTTLE_MS = 125;
+const BYTES_PER_TURN = 1600;
 
 /**
  * @param {URL} url The board's state. @param {unknown} value @param {Options} options
- * @param {AbortSignal} closed @returns {api.Presence}
+ * @param {Pace} pace @param {AbortSignal} closed @returns {api.Presence}
  */
-export function keepPresent(url, value, options, closed) {
-  const presence = new Presence(url, value, options);
-  const end = () => (presence.life.abort(), presence.wake());
-  const cancel = onAbort(closed, end);
+export function keepPresent(url, value, options, pace, closed) {
+  const presence = new Presence(url, value, options, pace);
+  const cancel = onAbort(closed, presence.end);
   const gone = presence.run().finally(cancel);
-  return {
-    set: (value) => ((presence.value = value), presence.wake()),
-    close: () => (end(), gone),
-  };
+  return { set: (value) => presence.set(value), close: () => (presence.end(), gone) };
 }
 
 class Presence {
-  life = new AbortController();
-  nap = new AbortController();
-  failures = 0;
+  #life = new AbortController();
+  #idle = new AbortController(); // Ends the wait for a renewal.
+  #nap = new AbortController(); // Ends the pause after a failure, which `set` must not.
+  #turns = 1; // How many the last value was worth, by its size.
+  #failures = 0;
   #lastError = ""; // Its code.
   #away = false; // The page is in the back/forward cache.
-  #fallbackKey = randomId();
+  #id = randomId().slice(-12);
   /** @type {string | undefined} The key that may be in the state. */
-  key;
-  /** @type {BroadcastChannel | undefined} */
-  tabs;
+  #key;
+  #url;
+  #value;
+  #options;
+  #pace;
+  #ttlMs;
 
-  /** @param {URL} url @param {unknown} value @param {Options} options */
-  constructor(url, value, options) {
-    this.url = url;
-    this.value = value;
-    this.options = options;
+  /** @param {URL} url @param {unknown} value @param {Options} options @param {Pace} pace */
+  constructor(url, value, options, pace) {
+    this.#url = url;
+    this.#value = value;
+    this.#options = options;
+    this.#pace = pace;
+    this.#ttlMs = options.ttlMs ?? TTL_MS;
   }
 
-  wake = () => this.nap.abort();
+  #wake = () => (this.#idle.abort(), this.#nap.abort());
+  end = () => (this.#life.abort(), this.#wake());
+
+  /** @param {unknown} value */
+  set(value) {
+    this.#value = value;
+    this.#idle.abort();
+  }
 
   /** One write at a time, of the latest value, so that an older one cannot overtake it. */
   async run() {
-    if (inPage) this.watchPage(this.life.signal);
-    while (!this.life.signal.aborted) {
-      const { signal } = (this.nap = new AbortController());
-      await pause(await this.renew(this.value), signal);
+    const { signal } = this.#life;
+    if (inPage) this.#watchPage(signal);
+    while (!signal.aborted) {
+      const idle = (this.#idle = new AbortController()).signal;
+      this.#nap = new AbortController();
+      await pause(this.#away ? UNTIL_WOKEN_MS : await this.#renew(this.#value), idle);
+      if (idle.aborted && !signal.aborted) await pause(this.#takeTurn(), signal);
     }
-    await this.leave();
-    this.tabs?.close();
+    const deadline = performance.now() + this.#ttlMs; // By then the key has gone by itself.
+    await retrying(() => this.#leave(), { deadline }, isRateLimited).catch(ignore);
+  }
+
+  /** How long a change must wait. However many wait, none lets its key expire. */
+  #takeTurn() {
+    const now = performance.now();
+    const waitMs = Math.min(Math.max(this.#pace.freeAt - now, 0), this.#ttlMs / RENEWALS_PER_TTL);
+    this.#pace.freeAt = now + waitMs + (this.#options.throttleMs ?? THROTTLE_MS) * this.#turns;
+    return waitMs;
   }
 
   /** @param {unknown} value @returns {Promise<number>} How long to wait. */
-  async renew(value = {}) {
-    const { ttlMs = TTL_MS, onError } = this.options;
-    const intervalMs = ttlMs / RENEWALS_PER_TTL;
-    if (this.#away) return UNTIL_WOKEN_MS;
+  async #renew(value = {}) {
+    const intervalMs = this.#ttlMs / RENEWALS_PER_TTL;
     try {
-      const key = (this.key = await this.#chooseKey());
-      await this.post({ key, value, ttlMs });
-      this.failures = 0;
+      this.#key = await this.#chooseKey();
+      this.#turns = Math.max(new Blob([JSON.stringify(value)]).size / BYTES_PER_TURN, 1);
+      await this.#post(value);
+      this.#failures = 0;
       this.#lastError = "";
       return intervalMs;
     } catch (/** @type {any} */ error) {
-      const refused = error?.final && error.status < 500;
+      const refused = isRefusal(error);
       // A state that is full may have room later.
       const isNews = error?.final && error.code !== this.#lastError;
       this.#lastError = error?.code;
-      if (refused || isNews) notify(onError, error);
-      return refused ? UNTIL_WOKEN_MS : Math.min(backoff(this.failures++, error), intervalMs);
+      if (refused || isNews) notify(this.#options.onError, error);
+      if (isRevoked(error)) {
+        this.#key = undefined;
+        this.end();
+      }
+      const waitMs = Math.min(backoff(this.#failures++), intervalMs);
+      await pause(Math.max(waitMs, error?.retryAfterMs ?? 0), this.#nap.signal);
+      return refused ? UNTIL_WOKEN_MS : 0;
     }
   }
 
   async #chooseKey() {
-    const { key, token } = this.options;
+    const { key, token } = this.#options;
     if (typeof key === "string") return key;
     const sub = subjectOf(token instanceof TokenSource ? await token.current() : token);
-    return key ? key(sub) : (sub ?? this.#fallbackKey);
+    return key ? key(sub, this.#id) : `${sub ?? this.#id}/${this.#id}`;
   }
 
   /** If this fails, the key expires by itself. */
-  async leave() {
-    const { key } = this;
-    if (key === undefined) return;
-    this.key = undefined;
-    this.tabs?.postMessage(key);
-    // With `ttlMs` this is no durable write, so any Redis takes it.
-    await this.post({ key, value: null, ttlMs: TTL_MS }, true).catch(ignore);
+  async #leave() {
+    if (this.#key !== undefined) await this.#post(null);
   }
 
-  /** @param {api.StateChange} body */
-  post(body, keepalive = false) {
-    const { token, fetch } = this.options;
-    return requestOnce(this.url, { token, fetch, method: "POST", body, keepalive });
+  /** With `ttlMs`, a deletion is no durable write: any Redis takes it. @param {unknown} value */
+  #post(value) {
+    const { token, fetch } = this.#options;
+    const body = { key: this.#key, value, ttlMs: this.#ttlMs };
+    const keepalive = value === null;
+    return requestOnce(this.#url, { token, fetch, method: "POST", body, keepalive });
   }
 
   /** @param {AbortSignal} signal */
-  watchPage(signal) {
+  #watchPage(signal) {
     /** @param {PageTransitionEvent} transition */
     const onTransition = ({ type }) => {
       this.#away = type === "pagehide";
-      if (this.#away) this.leave();
-      else this.wake();
+      if (this.#away) this.#leave().catch(ignore);
+      else this.#wake();
     };
     addEventListener("pagehide", onTransition, { signal });
     addEventListener("pageshow", onTransition, { signal });
-    addEventListener("online", this.wake, { signal });
-    // Tabs of one user share a key. When one takes it away, the others put it back.
-    this.tabs = new BroadcastChannel(`tidings:left ${this.url}`);
-    this.tabs.onmessage = ({ data }) => data === this.key && setTimeout(this.wake, LEAVING_MS);
+    addEventListener("online", this.#wake, { signal });
   }
 }

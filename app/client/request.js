@@ -1,6 +1,6 @@
 // Requests to Tidings, with a token, a limit on silence, and retries where they are safe.
 
-import { clientError, redirectedWrite, TidingsError } from "./errors.js";
+import { clientError, isRateLimited, redirectedWrite, TidingsError } from "./errors.js";
 import { decode, encode, randomId } from "./json.js";
 import { send } from "./transport.js";
 import { backoff, onAbort, PATIENCE_MS, pause } from "./waiting.js";
@@ -16,7 +16,8 @@ import { backoff, onAbort, PATIENCE_MS, pause } from "./waiting.js";
 /** Half as long as the server remembers an idempotency key. */
 export const RETRY_MS = 300_000;
 const UPLOAD_BYTES_PER_MS = 20; // On a slow link.
-const [LATE_MS, GRACE_MS] = [100, 1000];
+const LATE_MS = 100;
+const GRACE_MS = 1000;
 
 export const inPage = typeof document === "object";
 
@@ -90,16 +91,18 @@ export async function retrying(
   { signal, deadline = performance.now() + RETRY_MS, longestWaitMs = Infinity },
   mayRepeat = () => true,
 ) {
-  // Some systems stop performance.now() while they sleep, and the server's memory runs on.
-  const forgetsAt = Date.now() + deadline - performance.now();
+  const [start, startDate] = [performance.now(), Date.now()];
   for (let failures = 0; ; failures++) {
     try {
       return await attempt();
     } catch (/** @type {any} */ error) {
+      // A member's writes may have spent their time in line, behind others that were slowed down.
+      if (isRateLimited(error)) deadline = start + RETRY_MS;
       const wait = Math.min(backoff(failures, error), longestWaitMs);
       if (error?.final || !mayRepeat(error) || performance.now() + wait > deadline) throw error;
       await pause(wait, signal);
-      if (signal?.aborted || Date.now() > forgetsAt) throw error;
+      // Some systems stop performance.now() while they sleep, and the server's memory runs on.
+      if (signal?.aborted || Date.now() - startDate > deadline - start) throw error;
     }
   }
 }

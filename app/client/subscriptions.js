@@ -2,7 +2,7 @@
 // whose members share one request. It leaves the group on a loss, an end or a refusal, and so holds
 // up nobody.
 
-import { ignore } from "./errors.js";
+import { ignore, isRevoked } from "./errors.js";
 import { Follower } from "./follower.js";
 import { randomId } from "./json.js";
 import { backoff, onAbort } from "./waiting.js";
@@ -11,7 +11,8 @@ import { backoff, onAbort } from "./waiting.js";
 /** @import { BoardEvent, Status } from "./api.js" */
 /** @import { Own, Own as Options } from "./tokens.js" */
 
-const [MAX_BOARDS, MAX_QUERY] = [64, 7000]; // In one request.
+const MAX_BOARDS = 64; // In one request.
+const MAX_QUERY = 7000;
 const MAX_BACKLOG = 2000; // Events that wait for one subscription's handler.
 
 export class Subscriptions {
@@ -63,8 +64,9 @@ export class Subscription extends Follower {
 
   /** @param {string} board @param {string} boardUrl @param {Own<api.SubscribeOptions>} options */
   constructor(board, boardUrl, options) {
-    const { from, onState } = options;
-    const route = onState ? "state?" : `events?from=${encodeURIComponent(from ?? 0)}&`;
+    const { from, onState, onPresence } = options;
+    const route =
+      onState || onPresence ? "state?" : `events?from=${encodeURIComponent(from ?? 0)}&`;
     super(new URL(`${boardUrl}/${route}waitMs=0`), options);
     this.topic = this.board = board;
     this.#wantsAll = from == null;
@@ -94,7 +96,10 @@ export class Subscription extends Follower {
   /** @param {BoardEvent} event */
   enqueue(event) {
     this.place = event.cursor;
-    this.#backlog = this.#backlog.then(() => this.handle(event));
+    this.#backlog = this.#backlog.then(async () => {
+      await this.handle(event);
+      if (this.place === event.cursor) await this.showPeople();
+    });
     if (event.seq - parseInt(`${this.cursor}`) > MAX_BACKLOG) this.leave();
   }
 
@@ -219,8 +224,10 @@ export class Group extends Follower {
     const wait = backoff(this.failures++, error);
     this.proven = false;
     if (!error.final) await this.report("reconnecting", error);
-    for (const { board, leave } of error.final ? this.#asked : []) {
-      if (error.problem?.boards?.includes(board) ?? true) leave(wait);
+    for (const member of error.final ? this.#asked : []) {
+      // Alone, each would only go through the same tokens again.
+      if (isRevoked(error)) member.stop(error);
+      else if (error.problem?.boards?.includes(member.board) ?? true) member.leave(wait);
     }
     return wait;
   }

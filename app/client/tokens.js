@@ -1,9 +1,9 @@
 // A token function answers for whoever is logged in now. So its token is never shared by the
 // function: each connection, follower or lone request has a TokenSource of its own.
 
-import { ignore, isEarly } from "./errors.js";
+import { ignore, isEarly, isRevoked } from "./errors.js";
 import { decode } from "./json.js";
-import { unlessAborted } from "./waiting.js";
+import { pause, unlessAborted } from "./waiting.js";
 
 /** @import * as api from "./api.js" */
 /**
@@ -12,6 +12,8 @@ import { unlessAborted } from "./waiting.js";
  * @typedef {Omit<Given, "token"> & {token?: string | TokenSource}} Own
  */
 /** @typedef {{token: Promise<string>, isPending: boolean}} Answer What the function gave once. */
+
+const NEXT_SECOND_MS = 1100;
 
 /**
  * @template {api.Options} Given @param {Given} options
@@ -27,6 +29,9 @@ export class TokenSource {
   /** @type {Answer | undefined} */
   #latest;
   #lastToken = "";
+  #wasRevoked = false; // Was the reason for the last refusal.
+  /** @type {Promise<string> | undefined} */
+  #nextSecond;
 
   /** @param {() => string | Promise<string>} ask @param {AbortSignal} [closed] */
   constructor(ask, closed) {
@@ -46,11 +51,31 @@ export class TokenSource {
   }
 
   /**
-   * A refused request gets one fresh token. Those refused together ask for it once.
+   * A token whose `iat` is in whole seconds is refused if it was made in the second of a
+   * revocation. So a request that is refused as revoked gets one more, made after that second.
    * @template Result @param {(token?: string) => Promise<Result>} send
    * @param {AbortSignal} [signal]
    */
   async authorize(send, signal) {
+    try {
+      return await this.#sendOrRenew(send, signal);
+    } catch (error) {
+      if (!isRevoked(error)) throw error;
+      this.#wasRevoked = true;
+      this.#nextSecond ??= pause(NEXT_SECOND_MS).then(() => {
+        this.#nextSecond = undefined;
+        return this.#askAgain().token;
+      });
+      return send(await unlessAborted(this.#nextSecond, signal));
+    }
+  }
+
+  /**
+   * A refused request gets one fresh token. Those refused together ask for it once.
+   * @template Result @param {(token?: string) => Promise<Result>} send
+   * @param {AbortSignal} [signal]
+   */
+  async #sendOrRenew(send, signal) {
     const isFirst = !this.#latest;
     const answer = this.prepare();
     const { token, isPending } = answer;
@@ -59,6 +84,7 @@ export class TokenSource {
       return await send(await unlessAborted(token.catch(ignore), signal));
     } catch (/** @type {any} */ error) {
       if (![401, 403].includes(error?.status) || isEarly(error)) throw error;
+      this.#wasRevoked = isRevoked(error);
       if (isPending) await token; // If the function has just failed, that is the better error.
       if (isFirst) throw error;
       return send(await unlessAborted(this.#after(answer).token, signal));
@@ -70,8 +96,12 @@ export class TokenSource {
     return this.#latest === refused ? this.#askAgain() : this.prepare();
   }
 
+  /** A revoked user who gets no other token keeps that one, so that the error says why. */
   #askAgain() {
-    const answer = { token: this.#obtain(), isPending: true };
+    let token = this.#obtain();
+    const last = this.#lastToken;
+    if (this.#wasRevoked) token = token.catch(ignore).then(() => (this.#lastToken ||= last));
+    const answer = { token, isPending: true };
     answer.token.catch(ignore).then(() => (answer.isPending = false));
     return (this.#latest = answer);
   }

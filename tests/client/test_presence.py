@@ -21,7 +21,9 @@ def test_it_is_under_the_sub_renews_in_silence_and_leaves(node, timed_site, boar
     await until(() => clock.timeouts().includes(11_000));
     same(requests.filter(({ url }) => url.pathname.endsWith("/state")).length, 5);
     same((await request(`${url}/boards/${board}`, { token: member })).nextSeq, 1);
-    await until(() => events, [["auth0|zoe", "auth0|zoe", { typing: false }]]);
+    await until(() => events.length, 1);
+    const [key] = /^auth0\\|zoe\\/[\\w-]+$/.exec(events[0][1]);
+    same(events, [["auth0|zoe", key, { typing: false }]]);
     for (const typing of range(100)) me.set({ typing });
     await until(() => events.at(-1)[2], { typing: 99 });
     await me.close();
@@ -36,8 +38,9 @@ def test_a_number_as_the_sub_is_its_digits(node, locked_site, board, sub):
     script = """
     const live = connect({ url, token: member });
     live.presence(board, 1, { onError: fatal });
-    const read = () => request(`${url}/boards/${board}/state`, { token: member });
-    await until(async () => (await read()).state, { [digits]: 1 });
+    let people;
+    live.subscribe(board, { onPresence: (now) => (people = now) });
+    await until(() => people, new Map([[digits, [1]]]));
     live.close();"""
     member = token(f"member:{board}", sub=sub)
     node(script, on=locked_site, board=board, member=member, digits=str(sub))
@@ -82,17 +85,23 @@ def test_a_client_that_is_killed_goes_when_its_time_is_up(project, timed_site, b
     assert state(site, board) == {}
 
 
-def test_a_user_stays_until_their_last_tab_has_left(site, visit, board):
+def test_each_tab_has_a_key_that_goes_and_returns_with_its_page(locked_site, visit, board):
+    site, ann = locked_site, token(f"member:{board}", sub="ann")
     tabs = [Follower(visit, site.url).window for _ in range(2)]
-    enter = "tidings.connect().presence(arguments[0], arguments[1], { key: 'ann', ttlMs: 9e5 })"
+    enter = """const [token, board, value] = arguments;
+        tidings.connect({ token }).presence(board, value, { ttlMs: 9e5 })"""
+
+    def expect_values(*values):
+        tabs[0].expect(lambda: sorted(state(site, board).values()), list(values))
+
     for n, tab in enumerate(tabs):
-        tab.run(enter, board, n)
-        tab.expect(lambda: state(site, board), {"ann": n})
-    with tabs[0].clock_stopped():  # The write of the tab that leaves must be the first to arrive.
-        tabs[1].visit(f"{site.url}/icon.svg")
-        tabs[0].expect(lambda: state(site, board), {})
-    tabs[0].expect(lambda: state(site, board), {"ann": 0})
+        tab.run(enter, ann, board, n)
+        expect_values(*range(n + 1))
+    tabs[1].driver.refresh()
+    expect_values(0)
     tabs[0].visit(f"{site.url}/icon.svg")
-    tabs[0].expect(lambda: state(site, board), {})
+    expect_values()
     tabs[0].driver.back()
-    tabs[0].expect(lambda: state(site, board), {"ann": 0})
+    expect_values(0)
+    events = site.api.get(f"/boards/{board}/events")["events"]
+    assert [event["data"]["value"] for event in events] == [0, 1, None, None, 0]
