@@ -29,10 +29,10 @@ check_format() {
 check_layers() {
     local bottom='base json' low='base json config report' folder
     local -A below=([base]='' [json]=base [report]=$bottom [config]="$bottom report" [cli]=$bottom
-        [redis]=$low [http]=$low [gate]="$low redis" [auth]="$low http" [hold]="$low http redis"
-        [board]="$low redis gate" [queue]="$low redis gate"
-        [api]="$low redis gate http auth hold board queue"
-        [process]="$low redis gate http auth hold board queue api")
+        [redis]=$low [http]=$low [gate]="$low redis" [auth]="$low http" [revocation]="$low redis gate"
+        [board]="$low redis gate" [queue]="$low redis gate" [hold]="$low http redis revocation"
+        [api]="$low redis gate http auth hold board queue revocation"
+        [process]="$low redis gate http auth hold board queue revocation api")
     for folder in app/*/; do
         folder=$(basename "$folder")
         local allowed="$folder ${below[$folder]:-}"

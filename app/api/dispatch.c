@@ -3,6 +3,7 @@
 #include "api/routes.h"
 #include "auth/access.h"
 #include "auth/cors.h"
+#include "auth/limiter.h"
 #include "base/invariant.h"
 #include "base/memory.h"
 #include "base/test_point.h"
@@ -13,6 +14,7 @@
 #include "http/query.h"
 #include "http/traffic.h"
 #include "report/log.h"
+#include "revocation/standing.h"
 
 /* All the tables, one after the other. */
 static route routes[TRAFFIC_ROUTES];
@@ -38,6 +40,7 @@ void dispatch_prepare(void)
 {
     gather_routes();
     caching_share();
+    limiter_share();
     route_traffic *rows = traffic_share();
     rows[0].method = rows[0].path = "other";
     for (const route *row = routes; row->path; row++) {
@@ -46,7 +49,7 @@ void dispatch_prepare(void)
     }
 }
 
-/* Sets `name` to what stands in the place of the braces, still encoded. */
+/* Sets `name` to what stands in the place of the first braces, still encoded. */
 static bool path_matches(const char *wanted, slice path, slice *name)
 {
     size_t at = 0;
@@ -54,8 +57,9 @@ static bool path_matches(const char *wanted, slice path, slice *name)
     for (; *wanted; wanted++) {
         if (*wanted == '{') {
             slice rest = {path.data + at, path.length - at};
-            *name = strcmp(wanted, "{name}") == 0 ? rest : slice_split(&rest, '/');
-            at += name->length;
+            slice part = strcmp(wanted, "{name}") == 0 ? rest : slice_split(&rest, '/');
+            *name = name->data ? *name : part;
+            at += part.length;
             wanted = strchr(wanted, '}');
         } else if (at == path.length || path.data[at++] != *wanted) {
             return false;
@@ -121,20 +125,67 @@ static bool check_input(request *req, const route *row, buffer *inflated, fault 
     return !req->refusal && gzip_inflate_body(req, inflated, why);
 }
 
-/* Access comes before the parameters' names and the body, so a stranger learns nothing of them. */
-static void admit(request *req, const route *row, slice name, slice query)
+static void handle(request *req, const route *row)
 {
     buffer inflated = {0};
     fault why;
-    bool is_addressed = take_name(req, row, name, &why) && query_parse(req, query, &why) &&
-                        (row->method == HTTP_GET || cors_check_write(req, &why));
-    if (is_addressed && !access_check(req, row->scope, &why))
-        access_refuse(req, row->scope, &why);
-    else if (is_addressed && check_input(req, row, &inflated, &why))
+    if (check_input(req, row, &inflated, &why))
         row->handle(req);
     else
         reply_fault(req, &why);
     buffer_free(&inflated);
+}
+
+/* A request that waits to hear whether its token has been revoked, with what would not last. */
+typedef struct {
+    standing_watch watch;
+    request *request;
+    const route *route;
+    buffer body;
+    fault refusal;
+} vetting;
+
+static void on_vetted(standing_watch *watch, const fault *why)
+{
+    vetting *self = OWNER_OF(watch, vetting, watch);
+    buffer body = self->body; /* `self` goes with the request */
+    standing_watch_end(watch);
+    if (!why)
+        handle(self->request, self->route);
+    else if (fault_status(why->code) == 503)
+        board_reply_outage(self->request, self->route, why);
+    else
+        reply_fault(self->request, why);
+    buffer_free(&body);
+}
+
+static void vet(request *req, const route *row)
+{
+    vetting *self = request_allocate(req, sizeof *self);
+    *self = (vetting){{.who = req->holder, .on_verdict = on_vetted}, .request = req, .route = row};
+    buffer_add(&self->body, req->body);
+    req->body = buffer_slice(&self->body);
+    if (req->refusal) {
+        self->refusal = *req->refusal;
+        req->refusal = &self->refusal;
+    }
+    standing_watch_start(req->services->standings, &self->watch);
+    standing_ask(&self->watch);
+}
+
+/* Access comes before the parameters' names and the body, so a stranger learns nothing of them. */
+static void admit(request *req, const route *row, slice name, slice query)
+{
+    fault why;
+    if (!take_name(req, row, name, &why) || !query_parse(req, query, &why) ||
+        (row->method != HTTP_GET && !cors_check_write(req, &why)))
+        reply_fault(req, &why);
+    else if (!access_check(req, row->scope, &why))
+        access_refuse(req, row->scope, &why);
+    else if (req->holder && !standings_vouch(req->services->standings, req->holder))
+        vet(req, row);
+    else
+        handle(req, row);
 }
 
 /* A name such as surveyJS has the first three characters too. */
@@ -188,5 +239,6 @@ void dispatch(request *req)
         return;
     }
     req->route = statistics_row(row);
+    req->path = path;
     admit(req, row, name, query);
 }

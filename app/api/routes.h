@@ -16,6 +16,9 @@ typedef struct {
  * first, and it ends with a row that has no path. */
 extern const route board_routes[], queue_routes[], stream_routes[], ops_routes[];
 
+/* Ends a request that Redis's absence has kept from its handler. */
+void board_reply_outage(request *, const route *, const fault *why);
+
 #define STREAMS_PATH "/v1/stream/"
 
 /* Sets what holds for every reply under that path, even one that no handler makes. */

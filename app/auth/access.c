@@ -56,12 +56,13 @@ static bool verify(request *req, slice token, fault *why)
     if (!claims)
         return false;
     if (!claims_check_time(claims, now_ms, why)) {
-        req->token_due_in_ms = why->code == FAULT_TOKEN_EXPIRED ? 0 : claims->starts_ms - now_ms;
+        req->retry_in_ms = why->code == FAULT_TOKEN_EXPIRED ? 0 : claims->starts_ms - now_ms;
         return false;
     }
     token_claims *kept = request_allocate(req, sizeof *kept + claims_size(claims));
     *kept = claims_copy(claims, (char *)(kept + 1));
     req->claims = kept;
+    req->holder = kept->sub.length ? &kept->holder : NULL;
     req->token_expires_ms = claims->expires_ms;
     return true;
 }
@@ -97,7 +98,7 @@ static bool check_scope(request *req, scope needed, slice name, fault *why)
     slice sub = req->claims->sub;
     scope_set allowing = scopes_allowing(req->claims->scope, needed, name);
     bool as_member = allowing == SCOPE_BIT(SCOPE_MEMBER);
-    if (needed == SCOPE_APPEND_OR_MEMBER)
+    if (needed == SCOPE_APPEND_OR_MEMBER || needed == SCOPE_OWN_OR_MEMBER)
         req->member = as_member ? sub : NO_SLICE;
     if (as_member && !sub_can_be_member(sub))
         return FAIL(why, FAULT_FORBIDDEN,
@@ -125,8 +126,25 @@ bool access_check_name(request *req, scope needed, slice name, fault *why)
     return check_scope(req, needed, name, why);
 }
 
+/* The prefix and a star are a pattern, which only a pattern that covers it matches. */
+static bool check_prefix(request *req, scope needed, fault *why)
+{
+    slice prefix = query_text(req, "prefix");
+    if (!prefix.data && needed != SCOPE_OWN_PREFIX)
+        return access_check_name(req, SCOPE_ADMIN, NO_SLICE, why);
+    buffer pattern = {0};
+    buffer_add(&pattern, prefix);
+    buffer_add_char(&pattern, '*');
+    bool is_allowed =
+        prefix_check(prefix, why) && access_check_name(req, needed, buffer_slice(&pattern), why);
+    buffer_free(&pattern);
+    return is_allowed;
+}
+
 bool access_check(request *req, scope needed, fault *why)
 {
+    if (needed >= SCOPE_READ_PREFIX)
+        return check_prefix(req, needed, why);
     /* Any Authorization counts, since a site's own login makes a reply just as private. */
     req->is_anonymous = !req->params[PARAM_AUTHORIZATION].length &&
                         !req->params[PARAM_GRANT].length && !query_text(req, "token").data;
@@ -162,8 +180,6 @@ void access_refuse(request *req, scope needed, const fault *why)
     json_writer *json = reply_problem_json(req, why);
     if (needed == SCOPE_READ && !req->name.data)
         put_refused_boards(json, req);
-    if (req->token_due_in_ms)
-        json_put_integer(json, "pleaseWait", req->token_due_in_ms);
     reply_send(req);
 }
 

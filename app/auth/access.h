@@ -4,9 +4,10 @@
 #include "auth/scope.h"
 #include "http/request.h"
 
-/* Checks the board or queue in the path, or else every board in `boards`. Sets the request's
- * `member`, `is_anonymous` and `token_expires_ms`. For a write with no name in its path it only
- * verifies the token: the handler must then check each name. */
+/* Checks the board or queue in the path, or else every board in `boards`, or the `prefix`. Sets the
+ * request's `member`, `holder`, `is_anonymous` and `token_expires_ms`. For any other write with no
+ * name in its path it only verifies the token: the handler must then check each name. Whether the
+ * token has been revoked is for revocation/standing.h to say. */
 bool access_check(request *, scope needed, fault *why);
 
 /* Checks one more valid name or a pattern of queues, or a further scope. With

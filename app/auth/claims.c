@@ -36,6 +36,14 @@ static bool read_times(token_claims *self, slice json, fault *why)
     return true;
 }
 
+/* An iat in milliseconds would be later than every revocation, so it counts as none. */
+static int64_t read_issue_time(slice json)
+{
+    int64_t issued_ms = 0;
+    read_time(json, "iat", &issued_ms, &(fault){0});
+    return issued_ms;
+}
+
 static bool refuse_claim(const char *name, slice found, const char *flag, fault *why)
 {
     return FAIL(why, FAULT_UNAUTHORIZED, "the token's %s is %.*s, which does not match %s", name,
@@ -139,6 +147,8 @@ bool claims_read(token_claims *self, buffer *space, slice json, const settings *
         return false;
     buffer sub = {0};
     json_to_key(json_member(json, "sub"), &sub);
+    if (sub.length)
+        self->holder = holder_named(buffer_slice(&sub), read_issue_time(json));
     if (from_provider)
         add_grants(space, &chosen->grant, buffer_slice(&sub));
     buffer_add(space, buffer_slice(&sub));

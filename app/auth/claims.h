@@ -3,6 +3,7 @@
 
 #include "base/buffer.h"
 #include "base/fault.h"
+#include "base/holder.h"
 #include "config/settings.h"
 
 typedef struct token_claims {
@@ -10,6 +11,7 @@ typedef struct token_claims {
     slice sub;         /* empty if there is none */
     int64_t starts_ms; /* on the wall clock, with the leeway for `nbf` */
     int64_t expires_ms;
+    holder holder; /* if there is a `sub` */
 } token_claims;
 
 /* Checks all but the times. A provider's token gets the scopes of --grant in place of its own. The

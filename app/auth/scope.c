@@ -9,6 +9,7 @@ static const struct {
 } kinds[] = {
     [SCOPE_ADMIN] = {"admin", 0},
     [SCOPE_METRICS] = {"metrics", 0},
+    [SCOPE_REVOKE] = {"revoke", 0},
     [SCOPE_READ] = {"read", SCOPE_BIT(SCOPE_OWN) | SCOPE_BIT(SCOPE_MEMBER)},
     [SCOPE_APPEND] = {"append", SCOPE_BIT(SCOPE_OWN)},
     [SCOPE_INSPECT] = {"inspect", SCOPE_BIT(SCOPE_WORK) | SCOPE_BIT(SCOPE_MANAGE)},
@@ -20,6 +21,12 @@ static const struct {
     [SCOPE_PUBLIC] = {"public", 0},
     [SCOPE_APPEND_OR_MEMBER] = {"append", SCOPE_BIT(SCOPE_APPEND) | SCOPE_BIT(SCOPE_OWN) |
                                               SCOPE_BIT(SCOPE_MEMBER)},
+    [SCOPE_OWN_OR_MEMBER] = {"own", SCOPE_BIT(SCOPE_OWN) | SCOPE_BIT(SCOPE_MEMBER)},
+    [SCOPE_READ_PREFIX] = {"read",
+                           SCOPE_BIT(SCOPE_READ) | SCOPE_BIT(SCOPE_OWN) | SCOPE_BIT(SCOPE_MEMBER)},
+    [SCOPE_INSPECT_PREFIX] = {"inspect", SCOPE_BIT(SCOPE_INSPECT) | SCOPE_BIT(SCOPE_WORK) |
+                                             SCOPE_BIT(SCOPE_MANAGE)},
+    [SCOPE_OWN_PREFIX] = {"own", SCOPE_BIT(SCOPE_OWN)},
 };
 
 const char *scope_name(scope kind)
@@ -29,7 +36,7 @@ const char *scope_name(scope kind)
 
 bool scope_is_named(scope kind)
 {
-    return kind != SCOPE_ADMIN && kind != SCOPE_METRICS && kind != SCOPE_PUBLIC;
+    return kind > SCOPE_REVOKE && kind != SCOPE_PUBLIC;
 }
 
 bool scope_parse(slice word, scope *kind, slice *pattern)

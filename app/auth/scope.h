@@ -8,6 +8,7 @@
 typedef enum {
     SCOPE_ADMIN,
     SCOPE_METRICS,
+    SCOPE_REVOKE,
     SCOPE_READ,
     SCOPE_APPEND,
     SCOPE_INSPECT,
@@ -20,6 +21,10 @@ typedef enum {
     /* From here on, what only a route can have. */
     SCOPE_PUBLIC,
     SCOPE_APPEND_OR_MEMBER, /* the handler must hold a request's `member` to that scope's limits */
+    SCOPE_OWN_OR_MEMBER,    /* likewise */
+    SCOPE_READ_PREFIX,      /* these are needed on every name that starts with the query's prefix */
+    SCOPE_INSPECT_PREFIX,
+    SCOPE_OWN_PREFIX,
 } scope;
 
 const char *scope_name(scope);
@@ -46,6 +51,6 @@ bool scope_parse(slice word, scope *kind, slice *pattern);
 bool sub_can_be_member(slice sub);
 
 /* For messages. */
-#define SCOPE_FORMS                                                                           \
-    "admin, metrics, or one of read: append: member: own: inspect: put: work: manage: and a " \
-    "pattern"
+#define SCOPE_FORMS                                                                             \
+    "admin, metrics, revoke, or one of read: append: member: own: inspect: put: work: manage: " \
+    "and a pattern"

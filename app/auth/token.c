@@ -1,5 +1,6 @@
 #include "auth/token.h"
 
+#include "base/clock.h"
 #include "base/encoding.h"
 #include "base/invariant.h"
 #include "base/memory.h"
@@ -146,6 +147,7 @@ void token_mint(const keyring *keys, slice scope, slice sub, int64_t expires_ms,
     json_put_string(json, "scope", scope);
     if (sub.length)
         json_put_string(json, "sub", sub);
+    json_put_integer(json, "iat", clock_wall_ms() / 1000);
     json_put_integer(json, "exp", (expires_ms + 999) / 1000);
     json_close_object(json);
     json_writer_free(json);

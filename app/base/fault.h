@@ -12,6 +12,7 @@ typedef enum {
     FAULT_TOO_DEEP,
     FAULT_UNAUTHORIZED,
     FAULT_TOKEN_EXPIRED,
+    FAULT_TOKEN_REVOKED,
     FAULT_FORBIDDEN,
     FAULT_NOT_FOUND,
     FAULT_METHOD_NOT_ALLOWED,
@@ -37,6 +38,7 @@ typedef enum {
     FAULT_NOT_IMPLEMENTED,
     FAULT_NEWER_DATA,
     FAULT_UNSAFE_REDIS,
+    FAULT_RATE_LIMITED,
 
     /* A script asks to be sent again. No client sees these. */
     FAULT_OUTGROWN,

@@ -49,8 +49,8 @@ void answer_explain(const append_op *self, const redis_value *answer, fault *why
     else if (slice_is(outcome, "no_room"))
         fault_set(why, FAULT_BOARD_FULL,
                   "a finite board drops nothing, and this one would grow to %lld bytes; the limit "
-                  "is %lld (--max-board-bytes)",
-                  number, max_bytes);
+                  "is %lld (--max-board-bytes)%s",
+                  number, max_bytes, self->by.data ? ", and members may fill nine tenths" : "");
     else if (slice_is(outcome, "absent"))
         fault_set(why, FAULT_NOT_FOUND, "there is no such board; make it with PUT first");
     else if (slice_is(outcome, "gone"))

@@ -60,3 +60,16 @@ bool cursor_parse(cursor *self, slice text, fault *why)
     }
     return true;
 }
+
+bool cursor_parse_before(cursor *self, slice text, fault *why)
+{
+    char digits[INTEGER_TEXT_SIZE];
+    int64_t seq = 0;
+    bool is_now = slice_is(slice_trim(text), "now");
+    if (!is_now && !slice_to_integer(slice_trim(text), &seq))
+        return FAIL(why, FAULT_INVALID_CURSOR, "before takes an event's seq, or now, not \"%.*s\"",
+                    SLICE_BRIEF(text));
+    cursor_set(self, SLICE("<"));
+    add(self, is_now ? SLICE("now") : integer_text(seq, digits));
+    return true;
+}

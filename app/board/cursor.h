@@ -5,7 +5,8 @@
 #include "base/fault.h"
 #include "base/slice.h"
 
-/* Normalised text: empty for the oldest event kept, "now", "-N", "SEQ" or "SEQ-MARK". */
+/* Normalised text: empty for the oldest event kept, "now", "-N", "SEQ" or "SEQ-MARK"; or for a read
+ * backwards, "<SEQ" or "<now". */
 typedef struct {
     uint8_t length;
     char text[39];
@@ -13,6 +14,9 @@ typedef struct {
 
 /* An absent `text` means the oldest event kept. */
 bool cursor_parse(cursor *, slice text, fault *why);
+
+/* For a read of the events before a number, or before now. */
+bool cursor_parse_before(cursor *, slice text, fault *why);
 
 /* For a cursor that Redis gave. */
 void cursor_set(cursor *, slice text);
@@ -23,4 +27,9 @@ void cursor_renumber(cursor *, int64_t seq);
 static inline slice cursor_text(const cursor *self)
 {
     return (slice){self->text, self->length};
+}
+
+static inline bool cursor_looks_back(const cursor *self)
+{
+    return self->length && *self->text == '<';
 }

@@ -16,6 +16,7 @@ enum {
     START_FIELD,
     EVENTS_FIELD,
     NEXT_BYTES_FIELD,
+    OLDER_FIELD,
 };
 enum { NOW_RARITY, DEADLINE_RARITY, TERMS_RARITY, RENEWAL_RARITY };
 
@@ -57,8 +58,12 @@ static fault_code read_envelope(board_event *event, int64_t due_seq)
     event->cursor = slice_split(&rest, '"');
     if (!rest.length || rest.data[--rest.length] != '}')
         return FAULT_DAMAGED_DATA;
-    if (slice_eat(&rest, SLICE(",\"by\":")) && rest.length)
-        slice_eat(&rest, slice_head(rest, json_string_length(rest)));
+    bool has_writer = slice_eat(&rest, SLICE(",\"by\":")) && rest.length;
+    event->by = has_writer ? slice_head(rest, json_string_length(rest)) : NO_SLICE;
+    slice_eat(&rest, event->by);
+    slice_eat(&rest, SLICE(ERASED_MEMBER));
+    event->is_erasure =
+        slice_eat(&rest, SLICE(",\"erases\":")) && slice_span(&rest, "0123456789").length;
     event->job = slice_eat(&rest, SLICE(",\"job\":\"")) ? slice_split(&rest, '"') : NO_SLICE;
     slice_eat(&rest, SLICE(",\"truncated\":true"));
     event->is_base64 = slice_eat(&rest, SLICE(",\"encoding\":\"base64\""));
@@ -128,6 +133,7 @@ page *page_new(const redis_value *reply, fault_code *cause)
         .references = 1,
         .lost = loss_named(redis_bytes(redis_item(reply, LOSS_FIELD))),
         .start_seq = redis_integer(redis_item(reply, START_SEQ_FIELD)),
+        .has_older = redis_integer(redis_item(reply, OLDER_FIELD)),
         .count = count,
         .bytes = bytes,
         .next_bytes = (size_t)redis_integer(redis_item(reply, NEXT_BYTES_FIELD)),

@@ -3,7 +3,7 @@
 #include "base/memory.h"
 #include "board/manage.h"
 
-extern const redis_script board_read_script;
+extern const redis_script board_read_script, board_read_back_script;
 
 static read_op *op_of(gate_ticket *ticket)
 {
@@ -25,7 +25,9 @@ static void deliver(gate_ticket *first, page *found)
 static redis_call *build_read(redis *store, gate_ticket *first, size_t allowance)
 {
     const read_op *self = op_of(first);
-    redis_call *call = board_call(store, &board_read_script, self->board.name);
+    const redis_script *script =
+        cursor_looks_back(self->from) ? &board_read_back_script : &board_read_script;
+    redis_call *call = board_call(store, script, self->board.name);
     redis_add_bytes(call, cursor_text(self->from));
     redis_add_integer(call, self->max_events);
     redis_add_integer(call, self->max_bytes);

@@ -52,7 +52,7 @@ static void add_members(buffer *json, const redis_value *hash)
     for (size_t i = 0; i + 1 < redis_count(hash); i += 2) {
         slice field = redis_bytes(redis_item(hash, i));
         slice member = redis_bytes(redis_item(hash, i + 1));
-        if (slice_is(field, "bytes"))
+        if (slice_is(field, "bytes") || slice_eat(&field, SLICE("@")))
             continue;
         bool is_sound = slice_eat(&field, SLICE(".")) && slice_is(slice_head(member, 1), "\"");
         if (json->length > 1)

@@ -41,6 +41,9 @@ static void add_changes(redis_call *call, const append_op *write)
 {
     redis_add_integer(call, MAX_STATE_KEYS);
     redis_add_integer(call, MAX_STATE_BYTES);
+    redis_add_bytes(call, write->by);
+    redis_add_integer(call, write->board.settings->member_keys);
+    redis_add_integer(call, write->board.settings->member_state);
     guards_add_room(&op_of(write)->guards, call);
     state_change change = {0};
     buffer text = {0};
@@ -58,9 +61,16 @@ static void add_changes(redis_call *call, const append_op *write)
 static void explain(const append_op *write, const redis_value *answer, fault *why)
 {
     state_write_op *self = op_of(write);
-    if (!answer_is(answer, "differs")) {
-        fault_set(why, FAULT_FULL, "a board's state holds at most %d keys and %d MiB",
-                  MAX_STATE_KEYS, MAX_STATE_BYTES / MIB);
+    const settings *limits = write->board.settings;
+    if (answer_is(answer, "full")) {
+        fault_set(why, FAULT_FULL, "a board's state holds at most %d keys and %d MiB%s",
+                  MAX_STATE_KEYS, MAX_STATE_BYTES / MIB,
+                  write->by.data ? ", and members may fill nine tenths" : "");
+    } else if (answer_is(answer, "over_share")) {
+        bool in_keys = slice_is(answer_detail(answer), "keys");
+        fault_set(why, FAULT_FULL, "a member's share of a state is %lld %s",
+                  (long long)(in_keys ? limits->member_keys : limits->member_state),
+                  in_keys ? "keys (--member-keys)" : "bytes (--member-state)");
     } else if (!guards_settle(&self->guards, write, redis_item(answer, 1), &self->refused)) {
         fault_set(why, FAULT_CHANGED, "the key of object %zu does not have the value in ifValue",
                   self->refused.index + 1);

@@ -4,6 +4,8 @@
 #include "base/units.h"
 #include "json/limits.h"
 
+#define MAX_TTL_MS (INT64_C(3650) * 24 * 60 * 60 * 1000)
+
 enum {
     MAX_NAME_LENGTH = 128,
     MAX_BODY_BYTES = 4 * MIB,

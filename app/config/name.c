@@ -84,6 +84,15 @@ bool name_check(slice name, fault *why)
                 SLICE_BRIEF(name));
 }
 
+bool prefix_check(slice prefix, fault *why)
+{
+    return !prefix.length || can_start_name(prefix) ||
+           FAIL(
+               why, FAULT_INVALID_NAME,
+               "no name starts with the prefix \"%.*s\": use A-Z a-z 0-9 _ - . : @ + | /, and no *",
+               SLICE_BRIEF(prefix));
+}
+
 static bool cut_star(slice *pattern)
 {
     bool starred = pattern->length && pattern->data[pattern->length - 1] == '*';

@@ -8,6 +8,7 @@
 
 bool name_is_valid(slice name);
 bool name_can_hold(slice part);
+bool prefix_check(slice prefix, fault *why); /* may be empty */
 bool name_check(slice name, fault *why);
 
 /* A board's name may also be QUEUE~, that queue's history, or QUEUE~KEY, a job's log. */

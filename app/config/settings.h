@@ -42,6 +42,8 @@ typedef struct {
     retention_list forget;
     int64_t max_attempts;
     int64_t max_queue_items;
+    int64_t member_events, member_bytes; /* a second; for these four, 0 is no limit */
+    int64_t member_state, member_keys;
     log_level log_level;
     slice secret_file;
     slice secret;

@@ -9,11 +9,12 @@
 #include "http/server.h"
 #include "report/gauges.h"
 #include "report/log.h"
+#include "revocation/standing.h"
 
 #include <event2/event.h>
 #include <stdlib.h>
 
-enum { BEAT_MS = 15000, BEAT_GRAIN_MS = 250 };
+enum { BEAT_MS = 15000, BEAT_GRAIN_MS = 250, CONFIRM_AGAIN_MS = 500 };
 
 struct holds {
     struct event_base *events;
@@ -53,6 +54,8 @@ struct hold {
     hold_state state;
     changes pending; /* for the next check */
     changes checked; /* by the one under way */
+    standing_watch standing;
+    void (*when_confirmed)(void *owner);
 };
 
 holds *holds_new(struct event_base *events, redis *store, server *front, size_t cap)
@@ -80,6 +83,7 @@ void hold_end(hold *self)
         waitlist_leave(&each->waiter, self->state == CHECKING || self->pending.subjects);
         free(each);
     }
+    standing_watch_end(&self->standing);
     self->request->on_leave = self->request->on_drained = NULL;
     LIST_REMOVE(self, link);
     gauge_set(GAUGE_HELD, (int64_t)--self->all->count);
@@ -96,7 +100,8 @@ static void on_request_end(void *self)
 static void end_with(hold *self, hold_ending ending)
 {
     static const char *const reasons[] = {"its time is up", "the worker is stopping",
-                                          "its token expired", "the client left"};
+                                          "its token expired", "its token was revoked",
+                                          "the client left"};
     INVARIANT(self->state == WAITING);
     LOG_TRACE(&self->request->caller, "hold", "ends: %s", reasons[ending]);
     hold_end(self);
@@ -112,7 +117,7 @@ static void check(hold *self)
     LOG_TRACE(&self->request->caller, "hold", "checks, %s",
               self->checked.is_news ? "having been woken" : "as a routine");
     test_point("hold_checks", &self->request->caller);
-    self->kind->check(self->owner);
+    hold_confirm(self, self->kind->check);
 }
 
 static bool is_over(const hold *self, hold_ending *ending)
@@ -228,6 +233,34 @@ static void end_by(hold *self, int64_t deadline_ms, hold_ending ending)
     }
 }
 
+void hold_confirm(hold *self, void (*then)(void *owner))
+{
+    const request *req = self->request;
+    if (!req->holder || standings_vouch(req->services->standings, req->holder)) {
+        then(self->owner);
+        return;
+    }
+    self->when_confirmed = then;
+    standing_ask(&self->standing);
+}
+
+static void on_verdict(standing_watch *watched, const fault *why)
+{
+    hold *self = OWNER_OF(watched, hold, standing);
+    void (*then)(void *) = self->when_confirmed;
+    self->when_confirmed = NULL;
+    if (why && why->code == FAULT_TOKEN_REVOKED) {
+        end_by(self, clock_ms(), HOLD_TOKEN_REVOKED);
+        advance_soon(self);
+    }
+    if (then && why) {
+        hold_wake_subjects_in(self, self->checked.subjects, CONFIRM_AGAIN_MS);
+        hold_wait(self);
+    } else if (then) {
+        then(self->owner);
+    }
+}
+
 /* Rounded up, so that a wait is never shorter than was asked. */
 static void set_deadline(hold *self, int64_t wait_ms)
 {
@@ -259,6 +292,9 @@ hold *hold_start(request *req, const hold_kind *kind, void *owner, int64_t wait_
     self->timer = memory_checked(evtimer_new(all->events, advance, self));
     self->beat_ms = kind->heartbeat ? next_beat_ms() : INT64_MAX;
     set_deadline(self, wait_ms);
+    self->standing = (standing_watch){.who = req->holder, .on_verdict = on_verdict};
+    if (req->holder)
+        standing_watch_start(req->services->standings, &self->standing);
     req->listener = self;
     req->on_leave = advance_soon;
     req->on_drained = on_drained;
@@ -299,9 +335,13 @@ bool hold_answer_ending(request *req, hold_ending ending)
 {
     if (ending == HOLD_TOKEN_EXPIRED)
         reply_problem(req, FAULT_TOKEN_EXPIRED, "the token expired while the request waited");
+    else if (ending == HOLD_TOKEN_REVOKED)
+        reply_problem(req, FAULT_TOKEN_REVOKED, "the token was revoked while the request waited");
     else if (ending == HOLD_CLIENT_LEFT)
         reply_empty(req, 204);
-    return ending == HOLD_TOKEN_EXPIRED || ending == HOLD_CLIENT_LEFT;
+    else
+        return false;
+    return true;
 }
 
 void holds_drain(holds *self, int64_t grace_ms)

@@ -30,6 +30,7 @@ typedef enum {
     HOLD_TIMED_OUT,
     HOLD_DRAINING, /* the worker is stopping */
     HOLD_TOKEN_EXPIRED,
+    HOLD_TOKEN_REVOKED,
     HOLD_CLIENT_LEFT,
 } hold_ending;
 
@@ -60,6 +61,11 @@ uint64_t hold_changes(const hold *);
 
 /* While CHECKING: it is only in case something was missed, and will most likely find nothing. */
 bool hold_is_routine(const hold *);
+
+/* While CHECKING: calls `then` once the token is known not to have been revoked, which is usually
+ * at once. If that cannot be known, the hold waits, and checks again later. Every check starts so.
+ */
+void hold_confirm(hold *, void (*then)(void *owner));
 
 /* The check found nothing to answer with. Never calls back before it returns. */
 void hold_wait(hold *);

@@ -25,11 +25,11 @@ static void add_advice(request *req, json_writer *json, const fault *why)
 {
     char digits[INTEGER_TEXT_SIZE];
     int status = fault_status(why->code);
-    if (status == 503) {
-        int64_t wait_ms = reply_comeback_ms();
+    int64_t wait_ms = status == 503 ? reply_comeback_ms() : req->retry_in_ms;
+    if (wait_ms)
         json_put_integer(json, "pleaseWait", wait_ms);
+    if (status == 503 || status == 429)
         reply_header(req, "Retry-After", integer_text((wait_ms + 999) / 1000, digits));
-    }
     if (status == 401)
         reply_header(req, "WWW-Authenticate", challenge(req));
     if (why->code == FAULT_TOKEN_EXPIRED)

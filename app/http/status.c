@@ -16,6 +16,7 @@ const http_status http_statuses[STATUS_KINDS] = {
     {415, "Unsupported Media Type"},
     {422, "Unprocessable Content"},
     {424, "Failed Dependency"},
+    {429, "Too Many Requests"},
     {STATUS_CLIENT_LEFT, "Client Closed Request"},
     {503, "Service Unavailable"},
     {507, "Insufficient Storage"},
@@ -45,6 +46,7 @@ int fault_status(fault_code code)
         return 400;
     case FAULT_UNAUTHORIZED:
     case FAULT_TOKEN_EXPIRED:
+    case FAULT_TOKEN_REVOKED:
         return 401;
     case FAULT_FORBIDDEN:
     case FAULT_STALE_EPOCH:
@@ -70,6 +72,8 @@ int fault_status(fault_code code)
         return 415;
     case FAULT_IDEMPOTENCY_MISMATCH:
         return 422;
+    case FAULT_RATE_LIMITED:
+        return 429;
     case FAULT_UNAVAILABLE:
     case FAULT_OUTCOME_UNKNOWN:
     case FAULT_OVERLOADED:

@@ -7,7 +7,7 @@
 
 /* Never sent: it counts, as in nginx, the requests whose client left before the answer. */
 enum { STATUS_CLIENT_LEFT = 499 };
-enum { STATUS_KINDS = 19 };
+enum { STATUS_KINDS = 20 };
 
 typedef struct {
     int code;

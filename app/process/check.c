@@ -82,7 +82,8 @@ bool check_run(char **arguments)
     settings_find_stray_variables(report_stray_variable, &findings);
     check_descriptors(&chosen, &findings);
     if (redis_prepare(&chosen, &reported))
-        redis_check(&chosen, (const char *const[]){"board", "queue", NULL}, report, &findings);
+        redis_check(&chosen, (const char *const[]){"board", "queue", "revocations", NULL}, report,
+                    &findings);
 
     size_t problems = findings.of_verdict[REDIS_PROBLEM];
     size_t warnings = findings.of_verdict[REDIS_WARNING];

@@ -37,7 +37,7 @@ static void find_surroundings(const redis_listing *self, slice *before, slice *a
     size_t split = text->length;
     naming_add_after_name(&self->client->naming, text);
     buffer_add_char(text, '-');
-    buffer_add_text(text, self->suffix);
+    buffer_add_text(text, self->suffix ? self->suffix : "");
     *before = (slice){text->data, split};
     *after = (slice){text->data + split, text->length - split};
 }
@@ -59,6 +59,8 @@ redis_call *redis_listing_begin(const redis_listing *self, slice prefix)
     add_literally(&pattern, prefix);
     buffer_add_char(&pattern, '*');
     add_literally(&pattern, after);
+    if (!self->suffix)
+        buffer_add_char(&pattern, '*');
     redis_call *call = client_begin_at(self->client, self->slot, "SCAN");
     redis_add_bytes(call, self->cursor);
     redis_add_bytes(call, SLICE("MATCH"));
@@ -78,6 +80,8 @@ slice redis_listing_name(const redis_listing *self, const redis_value *reply, si
 {
     slice before, after, key = redis_bytes(redis_item(redis_item(reply, 1), index));
     find_surroundings(self, &before, &after);
+    while (!self->suffix && key.length && key.data[key.length - 1] != '-')
+        key.length--;
     if (!slice_eat(&key, before) || key.length < after.length)
         return NO_SLICE;
     slice name = slice_head(key, key.length - after.length);

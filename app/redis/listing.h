@@ -14,8 +14,8 @@ typedef struct {
     char name[INTEGER_TEXT_SIZE];
 } redis_listing;
 
-/* For the subjects of `kind` that have the key `suffix`. `from` is absent or an earlier page's
- * `next`; anything else is FAULT_INVALID_CURSOR. */
+/* For the subjects of `kind` that have the key `suffix`; with NULL, once for each key. `from` is
+ * absent or an earlier page's `next`; anything else is FAULT_INVALID_CURSOR. */
 bool redis_listing_init(redis_listing *, redis *, const char *kind, const char *suffix, slice from,
                         fault *why);
 

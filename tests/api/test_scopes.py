@@ -10,7 +10,7 @@ from harness import ROOT
 
 TABLE = "".join(path.read_text() for path in sorted(ROOT.glob("app/api/*/routes.c")))
 ROUTES = re.findall(r'\{HTTP_(\w+), "([^"]+)"', TABLE.replace('STREAMS_PATH "', '"/v1/stream/'))
-KINDS = "read append member own inspect put work manage metrics admin".split()
+KINDS = "read append member own inspect put work manage revoke metrics admin".split()
 SERVED = (200, 201, 204, 400, 404, 409)
 
 READ = "read member own"
@@ -24,6 +24,9 @@ WORK = "work manage"
 ALLOWED = [
     ("GET /metrics", "metrics"),
     ("GET /(boards|queues)", ""),
+    ("DELETE /boards", "own"),
+    ("(GET|POST|DELETE) /revocations", "revoke"),
+    ("DELETE /boards/{b}/events/{seq}", "own member"),
     ("GET /(boards/{b}.*|events|stream|v1/stream/{name})", READ),
     ("POST /(boards/{b}/(events|state)|events)", APPEND + " member"),
     ("POST /v1/stream/{name}", APPEND),
@@ -42,7 +45,7 @@ def kinds_allowed(method, path):
 
 
 def scope_for(kind, name):
-    return kind if kind in ("metrics", "admin") else f"{kind}:{name}"
+    return kind if kind in ("revoke", "metrics", "admin") else f"{kind}:{name}"
 
 
 def call(client, method, path, name, **query):
@@ -52,6 +55,8 @@ def call(client, method, path, name, **query):
         body = {"boards": [name], "events": [{}]}
     elif path in ("/events", "/stream"):
         query["boards"] = name
+    elif (method, path) == ("DELETE", "/boards"):
+        query["prefix"] = name
     method = "HEAD" if path.endswith("/stream") else method
     return client.request(method, re.sub(r"\{\w+\}", name, path), body, **query)
 
@@ -79,7 +84,7 @@ def test_a_route_serves_its_scopes_and_no_others(guarded, anyone, new_name, meth
     expected = SERVED if is_delivery else (403,) if "read" in allowed else (401,)
     assert status_with_token_in_query(f"append:{name} put:{name}") in expected
     for kind in allowed:
-        assert status(scope_for(kind, name)) in SERVED, kind
+        assert status(scope_for(kind, f"{name}*" if path == "/boards" else name)) in SERVED, kind
 
 
 @pytest.mark.parametrize("method, path", [row for row in ROUTES if row[0] != "GET"])

@@ -3,6 +3,7 @@
 #include "api/board_ref.h"
 #include "api/boards/handlers.h"
 #include "auth/access.h"
+#include "auth/limiter.h"
 #include "board/change.h"
 #include "http/idempotency.h"
 #include "http/problem.h"
@@ -46,6 +47,15 @@ bool append_check_sizes(const append_op *self, fault *why)
         if (!check_value_size(self->events[i], "event", i, why))
             return false;
     return true;
+}
+
+bool append_charge(const append_op *self, size_t boards, fault *why)
+{
+    size_t bytes = 0;
+    for (size_t i = 0; boards && i < self->count; i++)
+        bytes += self->events[i].length;
+    return !boards ||
+           limiter_charge(request_of(&self->board), self->count * boards, bytes * boards, why);
 }
 
 void append_put_result(json_writer *json, const append_result *result)
@@ -105,7 +115,8 @@ void board_append(request *req)
         append_begin(self, req, &why) && query_boolean(req, "close", &self->closes, &why);
     if (is_valid && self->closes && !access_check_name(req, SCOPE_OWN, req->name, &why))
         access_refuse(req, SCOPE_OWN, &why);
-    else if (is_valid && read_events(self, req->body, &why))
+    else if (is_valid && read_events(self, req->body, &why) &&
+             append_charge(self, self->by.data != NULL, &why))
         board_write(self);
     else
         reply_fault(req, &why);

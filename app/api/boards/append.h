@@ -12,6 +12,9 @@ bool append_begin(append_op *, request *, fault *why);
 bool append_read_batch(append_op *, slice text, fault *why);
 bool append_check_sizes(const append_op *, fault *why);
 
+/* Charges a member for writing the batch to this many boards. */
+bool append_charge(const append_op *, size_t boards, fault *why);
+
 void append_put_result(json_writer *, const append_result *);
 
 /* An on_done that ends the request. */

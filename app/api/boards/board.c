@@ -5,12 +5,11 @@
 #include "api/catch_up.h"
 #include "board/append.h"
 #include "board/manage.h"
+#include "config/limits.h"
 #include "http/problem.h"
 #include "http/query.h"
 #include "json/input.h"
 #include "json/walk.h"
-
-#define LONGEST_TTL_MS (INT64_C(3650) * 24 * 60 * 60 * 1000)
 
 static void on_created(append_op *self, const append_result *result, const fault *why)
 {
@@ -29,10 +28,10 @@ static void on_created(append_op *self, const append_result *result, const fault
 static bool read_ttl(slice ttl, int64_t *ms, fault *why)
 {
     return json_type_of(ttl) == JSON_NULL ||
-           (json_to_time(ttl, ms) && *ms > 0 && *ms <= LONGEST_TTL_MS) ||
+           (json_to_time(ttl, ms) && *ms > 0 && *ms <= MAX_TTL_MS) ||
            FAIL(why, FAULT_INVALID_ARGUMENT,
                 "ttlMs must be a number from 1 to %lld (ten years), not %.*s",
-                (long long)LONGEST_TTL_MS, SLICE_BRIEF(ttl));
+                (long long)MAX_TTL_MS, SLICE_BRIEF(ttl));
 }
 
 static bool read_terms(board_terms *terms, slice body, fault *why)

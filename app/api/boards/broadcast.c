@@ -33,6 +33,7 @@ typedef struct {
     append_op model; /* what all the appends have in common */
     recipient *recipients;
     size_t count, started, under_way;
+    size_t as_member; /* how many of the boards only a member scope lets it write to */
 } broadcast;
 
 typedef struct {
@@ -177,6 +178,7 @@ static bool check_access(broadcast *self, request *req, fault *why)
         if (!access_check_name(req, SCOPE_APPEND_OR_MEMBER, each->entry.key, why))
             return false;
         each->by = req->member;
+        self->as_member += each->by.data != NULL;
     }
     return true;
 }
@@ -200,6 +202,8 @@ void board_broadcast(request *req)
         reply_fault(req, &why);
     else if (!check_access(self, req, &why))
         access_refuse(req, SCOPE_APPEND_OR_MEMBER, &why);
-    else
+    else if (append_charge(&self->model, self->as_member, &why))
         start(self, req);
+    else
+        reply_fault(req, &why);
 }

@@ -194,6 +194,13 @@ static void start_further_round(reader *self)
     }
 }
 
+static void hand_over(void *owner)
+{
+    reader *self = owner;
+    self->on_read(self);
+}
+
+/* A read can take seconds, in which the token may have been revoked. */
 static void finish_read(reader *self)
 {
     if (--self->outstanding)
@@ -201,8 +208,12 @@ static void finish_read(reader *self)
     if (self->count > 1 && ++self->round < MOST_ROUNDS && !reader_failure(self) &&
         !reader_loss(self))
         start_further_round(self);
-    if (!self->outstanding)
-        self->on_read(self);
+    if (self->outstanding)
+        return;
+    if (self->hold && reader_has_events(self))
+        hold_confirm(self->hold, hand_over);
+    else
+        hand_over(self);
 }
 
 void reader_read(reader *self)
@@ -212,6 +223,7 @@ void reader_read(reader *self)
     add_boards(&list, self, self->hold ? hold_changes(self->hold) : UINT64_MAX);
     room left = {self->max_events, self->max_bytes};
     self->round = 0;
+    reader_release_pages(self);
     for (size_t i = 0; i < list.count; i++) {
         followed_board *board = list.boards[i];
         room share = take_share(&left, list.count - i, 0);

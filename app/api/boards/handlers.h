@@ -5,11 +5,13 @@
 
 void board_append(request *);
 void board_broadcast(request *);
+void board_erase_event(request *);
 
 /* These two also serve the routes for several boards. */
 void board_poll(request *);
 void board_stream(request *);
 void board_poll_url(request *);
+void board_stream_turn_away(request *); /* has an EventSource come back later */
 
 void board_read_state(request *);
 void board_write_state(request *);

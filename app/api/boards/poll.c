@@ -1,4 +1,4 @@
-/* Polls, plain and held, and the poll URL that a page embeds. */
+/* Polls, plain and held, scrolling back, and the poll URL that a page embeds. */
 #include "api/boards/cache.h"
 #include "api/boards/follow.h"
 #include "api/boards/handlers.h"
@@ -41,7 +41,7 @@ static void put_next(const reader *self, json_writer *json, bool has_moved)
 {
     static buffer url;
     url.length = 0;
-    add_poll_url(self, &url, "boards from");
+    add_poll_url(self, &url, "boards from before");
     if (cache_seconds_of(self))
         cache_add_stamp(&url, self->request, !has_moved);
     json_put_string(json, "next", buffer_slice(&url));
@@ -146,11 +146,55 @@ static reader *new_poll(request *req, slice from)
     return self;
 }
 
+static void put_previous(const reader *self, json_writer *json)
+{
+    const page *found = self->boards[0].page;
+    char digits[INTEGER_TEXT_SIZE];
+    buffer url = {0};
+    url_add_path(&url, self->request, "boards", "events");
+    url_add_parameter(&url, "before", integer_text(found->start_seq, digits));
+    url_keep_parameters(&url, self->request, "before");
+    if (found->has_older)
+        json_put_string(json, "previous", buffer_slice(&url));
+    else
+        json_put_null(json, "previous");
+    buffer_free(&url);
+}
+
+/* No cache may keep this: it would go on showing an event that has been erased. */
+static void send_older_events(reader *self)
+{
+    if (reader_failure(self)) {
+        reader_fail(self);
+        return;
+    }
+    slice events = reader_take_all(self);
+    json_writer *json = begin(self, true);
+    put_previous(self, json);
+    finish(self, json, choose_pause_ms(self, false), events);
+}
+
+static void scroll_back(reader *self, slice before)
+{
+    request *req = self->request;
+    fault why;
+    self->on_read = send_older_events;
+    if (query_text(req, "from").data || self->wait_ms)
+        reply_problem(req, FAULT_INVALID_ARGUMENT, "before goes with neither from nor waitMs");
+    else if (cursor_parse_before(&self->boards[0].at, before, &why))
+        reader_read(self);
+    else
+        reply_fault(req, &why);
+}
+
 void board_poll(request *req)
 {
     static const poll_encoding encoding = {.answer = answer, .answer_nothing = answer_nothing};
     reader *self = new_poll(req, query_text(req, "from"));
-    if (self)
+    slice before = query_text(req, "before");
+    if (self && before.data)
+        scroll_back(self, before);
+    else if (self)
         follow_by_poll(self, &encoding);
 }
 

@@ -33,7 +33,7 @@ static void turn_page(followed_board *board)
         board->sequels[i] = i + 1 < COUNT_OF(board->sequels) ? board->sequels[i + 1] : NULL;
 }
 
-static void release_pages(void *context)
+void reader_release_pages(void *context)
 {
     reader *self = context;
     FOR_EACH_BOARD(board, self)
@@ -96,7 +96,7 @@ static reader *allocate(request *req, size_t count)
     self->count = count;
     FOR_EACH_BOARD(board, self)
         board->reader = self;
-    request_on_end(req, release_pages, self);
+    request_on_end(req, reader_release_pages, self);
     return self;
 }
 
@@ -176,7 +176,7 @@ void reader_wait(reader *self)
         else if (due_in_ms < INT64_MAX)
             hold_wake_subjects_in(self->hold, UINT64_C(1) << i, due_in_ms);
     }
-    release_pages(self);
+    reader_release_pages(self);
     hold_wait(self->hold);
 }
 

@@ -117,5 +117,6 @@ int64_t reader_comeback_ms(const reader *);
 /* A reader that asks this often sees every event before it expires. */
 int64_t reader_longest_absence_ms(const reader *);
 
-/* Between reader.c and fetch.c: the newest of a board's pages, or NULL. */
-const page *reader_last_page(const followed_board *);
+/* Between reader.c and fetch.c. */
+const page *reader_last_page(const followed_board *); /* NULL if it has none */
+void reader_release_pages(void *self);

@@ -123,6 +123,14 @@ static bool answer_if_final(reader *self)
     return true;
 }
 
+void board_stream_turn_away(request *req)
+{
+    buffer retry = {0};
+    buffer_printf(&retry, "retry: %lld\n", (long long)reply_comeback_ms());
+    reply_text(req, 200, "text/event-stream", buffer_slice(&retry));
+    buffer_free(&retry);
+}
+
 static bool check_field_name(const request *req, const char *parameter, fault *why)
 {
     slice field = query_text(req, parameter);

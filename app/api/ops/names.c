@@ -2,6 +2,16 @@
 
 #include "base/memory.h"
 #include "config/limits.h"
+#include "http/query.h"
+
+/* Redis looks at all its keys whatever the prefix is, so most of its pages may have no name. */
+enum { MOST_SCANS = 16 };
+
+static const struct {
+    const char *collection, *kind, *suffix;
+} kinds[] = {[NAMES_OF_BOARDS] = {"boards", "board", "seq"},
+             [NAMES_OF_QUEUES] = {"queues", "queue", "meta"},
+             [NAMES_IN_BOARD_KEYS] = {"boards", "board", NULL}};
 
 static redis_call *build(redis *store, gate_ticket *first, size_t allowance)
 {
@@ -10,12 +20,22 @@ static redis_call *build(redis *store, gate_ticket *first, size_t allowance)
     return redis_listing_begin(&self->listing, self->prefix);
 }
 
+static void take_page(names_page *self, const redis_value *reply, const fault *why)
+{
+    buffer next = {0};
+    bool has_next = !why && redis_listing_next(&self->listing, reply, &next);
+    self->next = has_next ? request_keep(self->request, buffer_slice(&next)) : NO_SLICE;
+    buffer_free(&next);
+    if (!has_next || redis_listing_count(reply) || ++self->scans % MOST_SCANS == 0 ||
+        !names_start_page(self, self->next, &(fault){0}))
+        self->on_done(self, reply, why);
+}
+
 static void answer(gate_ticket *first, const redis_value *reply, const fault *why)
 {
     for (gate_ticket *each = first, *next; each; each = next) {
-        names_page *self = OWNER_OF(each, names_page, ticket);
         next = each->next;
-        self->on_done(self, reply, why);
+        take_page(OWNER_OF(each, names_page, ticket), reply, why);
     }
 }
 
@@ -24,11 +44,11 @@ bool names_start_page(names_page *self, slice from, fault *why)
     static const gate_kind kind = {"names", GATE_SHARED, build, answer};
     static buffer likeness;
     const services *all = self->request->services;
-    bool of_queues = self->kind == NAMES_OF_QUEUES;
-    if (!redis_listing_init(&self->listing, all->redis, of_queues ? "queue" : "board",
-                            of_queues ? "meta" : "seq", from, why))
+    if (!redis_listing_init(&self->listing, all->redis, kinds[self->kind].kind,
+                            kinds[self->kind].suffix, from, why))
         return false;
     likeness.length = 0;
+    buffer_add_char(&likeness, (char)self->kind);
     buffer_add(&likeness, from);
     buffer_add_char(&likeness, ' ');
     buffer_add(&likeness, self->prefix);
@@ -42,4 +62,24 @@ bool names_start_page(names_page *self, slice from, fault *why)
     self->ticket = (gate_ticket){.caller = &self->request->caller};
     gate_enter(all->gate, &order, &self->ticket);
     return true;
+}
+
+/* The prefix `a-s` finds the key of the board `a` that ends in `-seq`. */
+slice names_at(const names_page *self, const redis_value *reply, size_t index)
+{
+    slice name = redis_listing_name(&self->listing, reply, index), rest = name;
+    return slice_eat(&rest, self->prefix) ? name : NO_SLICE;
+}
+
+void names_put_next(const names_page *self, json_writer *json)
+{
+    buffer url = {0};
+    url_add_path(&url, self->request, kinds[self->kind].collection, NULL);
+    url_add_parameter(&url, "from", self->next);
+    url_keep_parameters(&url, self->request, "from");
+    if (self->next.data)
+        json_put_string(json, "next", buffer_slice(&url));
+    else
+        json_put_null(json, "next");
+    buffer_free(&url);
 }

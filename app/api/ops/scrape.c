@@ -24,7 +24,6 @@ typedef struct {
     names_page page;
     scrape *scrape;
     slice pattern;
-    buffer from;
     bool has_found;
 } search;
 
@@ -75,7 +74,7 @@ static void read_queue(scrape *self, slice name)
 static bool read_page(search *self, const redis_value *reply)
 {
     for (size_t i = 0; i < redis_listing_count(reply); i++) {
-        slice name = redis_listing_name(&self->page.listing, reply, i);
+        slice name = names_at(&self->page, reply, i);
         if (name.data && self->scrape->count >= MOST_QUEUES)
             return false;
         if (name.data)
@@ -89,16 +88,12 @@ static void on_page(names_page *page, const redis_value *reply, const fault *why
 {
     search *self = OWNER_OF(page, search, page);
     bool is_whole = !why && read_page(self, reply);
-    buffer next = {0};
-    bool has_more = is_whole && redis_listing_next(&page->listing, reply, &next);
-    buffer_free(&self->from);
-    self->from = next;
+    bool has_more = is_whole && page->next.data;
     if (has_more && clock_us() - page->request->started_us < SCAN_PATIENCE_MS * INT64_C(1000) &&
-        names_start_page(page, buffer_slice(&self->from), &(fault){0}))
+        names_start_page(page, page->next, &(fault){0}))
         return;
     if (!is_whole || has_more || !self->has_found)
         add_row(self->scrape, self->pattern);
-    buffer_free(&self->from);
     end_one(self->scrape);
 }
 

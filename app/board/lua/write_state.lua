@@ -1,20 +1,22 @@
 #!lua
 -- Appends events and keeps the latest value of each key, in one step.
 -- KEYS: all of a board's
--- ARGV: as for an append; then the most keys, the most bytes, the room for members in the answer,
---       and for each object: its key; its member, `"key":value`, or '' to delete; its quoted key,
---       or '' if the object is its own event; its TTL in ms or 0; and its guard
--- Returns: as an append does; 'full'; or 'differs' and a list, as in lib/guards.lua
+-- ARGV: as for an append; then the most keys and bytes; the writer's sub if it is a member, and its
+--       share in keys and bytes, or 0 for any; the room for members in the answer; and for each
+--       object: its key; its member, `"key":value`, or '' to delete; its quoted key, or '' if the
+--       object is its own event; its TTL in ms or 0; and its guard
+-- Returns: as an append does; 'full'; 'over_share'; or 'differs' and a list, as lib/guards.lua has
 -- include board/lua/lib/guards.lua
 -- include board/lua/lib/state.lua
 
 local most_keys, most_bytes = tonumber(ARGV[EXTRA + 1]), tonumber(ARGV[EXTRA + 2])
-local room = tonumber(ARGV[EXTRA + 3])
+local sub, share_keys, share_bytes = ARGV[EXTRA + 3], ARGV[EXTRA + 4] + 0, ARGV[EXTRA + 5] + 0
+local room = tonumber(ARGV[EXTRA + 6])
 
 local function read_changes()
     local changes = {}
     for number, object in ipairs(given_events()) do
-        local first = EXTRA + 4 + 5 * (number - 1)
+        local first = EXTRA + 7 + 5 * (number - 1)
         local key, member, quoted_key, ttl, guard = unpack(ARGV, first, first + 4)
         changes[number] = {
             key = key,
@@ -23,6 +25,7 @@ local function read_changes()
             quoted_key = quoted_key,
             object = object,
             ttl = member ~= '' and tonumber(ttl) or 0,
+            is_presence = ttl ~= '0',
             guard = guard,
         }
     end
@@ -80,7 +83,7 @@ end
 -- The events to append. A renewal has none, unless the board needs one to mark it as having
 -- presence: its keys came from release 1.1, or from when it matched --forget.
 local function plan()
-    local texts, latest, renewals = {}, {}, {}
+    local texts, latest, renewals = { is_presence = true }, {}, {}
     local needs_mark = log.has_presence and not (has_presence(log.head) or log.terms or forget_ms)
     for number, change in ipairs(changes) do
         local earlier = latest[change.key]
@@ -88,15 +91,16 @@ local function plan()
             and not (needs_mark and number == #changes and #texts == 0)
             and (earlier and earlier.member == change.member or not earlier and is_stored(change))
         texts[#texts + 1] = not is_renewal and event_of(change) or nil
+        texts.is_presence = texts.is_presence and change.is_presence
         latest[change.key], renewals[number] = change, is_renewal and '1' or '0'
     end
     texts.renewals = #texts > 0 and #texts < #changes and table.concat(renewals) or nil
     return texts
 end
 
--- How many keys and bytes the hash will have.
-local function size_after(hash, last)
-    local keys, bytes = hash.keys, hash.bytes
+-- By how many keys and bytes the hash will grow.
+local function growth_of(hash, last)
+    local keys, bytes = 0, 0
     for _, change in pairs(last) do
         if change.from == hash then
             keys, bytes = keys - 1, bytes - change.old_size
@@ -108,16 +112,39 @@ local function size_after(hash, last)
     return keys, bytes
 end
 
+local function open_share(hash)
+    hash.shares[sub] = share_of(hash, sub) or { keys = 0, bytes = 0 }
+    return hash.shares[sub]
+end
+
+-- What does not grow is taken even past a limit, so that a member can always get back within it.
+local function check_size(keys, bytes)
+    local function passes(growth, size, limit)
+        return growth > 0 and limit > 0 and size + growth > limit
+    end
+    if is_member then
+        local kept, present = open_share(lasting), open_share(presence)
+        local unit = passes(keys, kept.keys + present.keys, share_keys) and 'keys'
+            or passes(bytes, kept.bytes + present.bytes, share_bytes) and 'bytes'
+        if unit then
+            return answer('over_share', 0, unit)
+        end
+    end
+    local is_full = passes(keys, lasting.keys + presence.keys, writers_part(most_keys))
+        or passes(bytes, lasting.bytes + presence.bytes, writers_part(most_bytes))
+    return is_full and { 'full' }
+end
+
 local function store(change)
     local from, to = change.from, change.to
     if from then
-        resize(from, -1, -change.old_size)
+        resize(from, change.key, -1, -change.old_size)
     end
     if from and from ~= to then
         redis.call('HDEL', from.key, change.field)
     end
     if to then
-        resize(to, 1, #change.member)
+        resize(to, change.key, 1, #change.member)
         table.insert(to.to_set, change.field)
         table.insert(to.to_set, change.member)
     end
@@ -137,8 +164,7 @@ local function store_and_schedule(last, earliest)
             end
         end
     end
-    save(lasting)
-    save(presence)
+    save_state()
     if is_earlier then
         notify(ARGV[1])
     end
@@ -150,13 +176,12 @@ if earliest and earliest <= now then
     earliest = earliest_deadline()
 end
 local last = place()
-local lasting_keys, lasting_bytes = size_after(lasting, last)
-local present_keys, present_bytes = size_after(presence, last)
-local is_full = lasting_keys + present_keys > most_keys
-    or lasting_bytes + present_bytes > most_bytes
-log.has_presence = strays <= 0 and present_keys > 0
+local lasting_keys, lasting_bytes = growth_of(lasting, last)
+local present_keys, present_bytes = growth_of(presence, last)
+log.has_presence = strays <= 0 and presence.keys + present_keys > 0
 return append(plan(), function()
-    local refusal = check_guards(changes, room) or is_full and { 'full' }
+    local refusal = check_guards(changes, room)
+        or check_size(lasting_keys + present_keys, lasting_bytes + present_bytes)
     if not refusal then
         store_and_schedule(last, earliest)
     end

@@ -40,8 +40,15 @@ local function check_board(count)
     end
 end
 
+local is_member = string.find(given_members or '', '^"by":') ~= nil
+
+-- The last tenth is kept for those who run the application.
+local function writers_part(limit)
+    return is_member and limit - limit / 10 or limit
+end
+
 local function check_room(bytes)
-    if log.terms and bytes > 0 and log.bytes + bytes > max_bytes then
+    if log.terms and bytes > 0 and log.bytes + bytes > writers_part(max_bytes) then
         return answer('no_room', log.bytes + bytes)
     elseif bytes > max_bytes then
         return answer('too_large', bytes)
@@ -50,7 +57,7 @@ end
 
 -- `last_check` may refuse by returning an answer. Nothing fails after it, so it may also write.
 -- Without `texts`, the given events are appended. `texts` may have `renewals`, as lib/replies.lua
--- keeps them.
+-- keeps them, and `is_presence`.
 local function append(texts, last_check)
     local count, renewals = texts and #texts or given_count, texts and texts.renewals
     local earlier = once and earlier_answer(now)
@@ -70,13 +77,6 @@ local function append(texts, last_check)
     if closes then
         log.terms.closed = true
     end
-    commit(batch or push_given_but_last(), closes)
+    commit(batch or push_given_but_last(), closes, texts and texts.is_presence)
     return answer('stored', seq, count, renewals)
-end
-
--- For events that Tidings itself has to add, which nothing but the board's end may keep out.
-local function append_own(texts)
-    if not (log.terms and log.terms.closed) then
-        commit(batch_of(texts))
-    end
 end

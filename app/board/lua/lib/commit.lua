@@ -1,6 +1,8 @@
 -- The end of a write that may have to set when the whole board expires.
+-- include board/lua/lib/ageing.lua
 -- include board/lua/lib/arguments.lua
 -- include board/lua/lib/expiry.lua
+-- include board/lua/lib/hashes.lua
 -- include board/lua/lib/opening.lua
 -- include redis/lua/lib/right.lua
 
@@ -27,12 +29,15 @@ local must_be_kept = not log.terms and not forget_ms and is_expiring
 -- Its marks have not told what it has, and its presence and writers must still come to an end.
 if must_be_kept and #KEYS > 5 then
     local deadlines = checked('ZCARD', KEYS[7])
-    log.has_presence = deadlines > 0 and checked('HLEN', KEYS[9]) > deadlines
+    log.has_presence = deadlines > 0 and open_hash(KEYS[9]).keys >= deadlines
     log.has_writers = redis.call('EXISTS', KEYS[8]) == 1
 end
 
 -- A Redis user that was made for release 1.1 lacks these, and must not be stopped halfway.
 local function require_rights()
+    if log.note and #KEYS > 5 then
+        require_right('LTRIM', events_key, '0', '0')
+    end
     if must_be_kept then
         require_right('PERSIST', seq_key)
     elseif life_ms() then
@@ -52,7 +57,7 @@ local function postpone_lapse()
 end
 
 -- Ends every write. MSET clears the expiry of the two strings, so they are given theirs after it.
-local function commit(batch, terms_changed)
+local function commit(batch, terms_changed, is_presence)
     local terms, life, has_events = log.terms, life_ms(), #batch.events > 0
     if must_be_kept then
         local state, deadlines, writers, presence = unpack(KEYS, 6)
@@ -61,11 +66,15 @@ local function commit(batch, terms_changed)
         end
         redis.call('PEXPIRE', writers, WEEK_MS)
     end
+    local old_note, note = log.note or nil, is_presence and not terms and drop_aged(batch) or nil
     if has_events then
         push(batch)
     end
-    if has_events or terms_changed then
+    log.note = note
+    if has_events or terms_changed or note ~= old_note then
         save_marks()
+    end
+    if has_events or terms_changed then
         notify(ARGV[1])
     end
     if life and (terms or has_events or is_expiring) then

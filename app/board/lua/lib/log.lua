@@ -27,7 +27,8 @@ local function read_counter(text)
 end
 
 -- The cursors after the last event and after the last one dropped, the bytes in the list, the
--- time of the last event, and a finite board's terms. All nil if the key is absent.
+-- time of the last event, a finite board's terms, and the note of lib/ageing.lua. All nil if the
+-- key is absent.
 local function read_marks(text)
     text = text or checked('GET', marks_key)
     if not text then
@@ -38,7 +39,8 @@ local function read_marks(text)
     if not last then
         damaged(marks_key)
     end
-    return last, dropped, tonumber(bytes), time, rest ~= '' and parse_terms(rest)
+    local note = rest ~= '' and string.match(rest, '^ m %d+%-%w+ %d+ %d+$')
+    return last, dropped, tonumber(bytes), time, rest ~= '' and not note and parse_terms(rest), note
 end
 
 -- The cursor before event `seq`, from one that the marks key remembers. If Redis has lost that, the

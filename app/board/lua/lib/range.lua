@@ -1,4 +1,4 @@
--- The part of read.lua that loads events.
+-- The part of a read that loads events.
 -- include board/lua/lib/steps.lua
 -- include redis/lua/lib/allowance.lua
 
@@ -17,25 +17,29 @@ local function choose_step(wanted)
     return safe_step(list_bytes, length)
 end
 
--- Also returns the size of the event that did not fit, if one did not.
-local function read_events(seq, wanted)
+-- Goes from event `seq` in a direction, 1 or -1. Also returns the size of the event that did not
+-- fit, if one did not.
+local function read_events(seq, wanted, direction)
     local events, count, bytes = {}, 0, 0
     local step = #last_event > 65536 and 1 or wanted > 4 and choose_step(wanted) or 4
     while count < wanted do
-        local first, last = seq + count, seq + math.min(count + step, wanted) - 1
+        local near = seq + direction * count
+        local far = seq + direction * (math.min(count + step, wanted) - 1)
+        local first, last = math.min(near, far), math.max(near, far)
         local part = first == next_seq - 1 and { last_event }
             or redis.call('LRANGE', events_key, index_of(first), index_of(last))
         if #part == 0 then
             damaged(events_key)
         end
         for i = 1, #part do
-            local size = #part[i]
+            local event = part[direction > 0 and i or #part + 1 - i]
+            local size = #event
             if bytes + size > byte_limit and (count > 0 or string.find(letters, 's', 1, true)) then
                 afford(bytes, allowance)
                 return events, size
             end
             count, bytes = count + 1, bytes + size
-            events[count] = part[i]
+            events[count] = event
         end
         afford(bytes, allowance)
     end

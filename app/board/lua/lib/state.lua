@@ -1,18 +1,10 @@
 -- The state's two hashes, and the expiry of its keys. KEYS and ARGV are as in lib/append.lua.
 -- include board/lua/lib/append.lua
+-- include board/lua/lib/hashes.lua
+-- include board/lua/lib/shares.lua
 
 local deadlines_key = KEYS[7]
 local MOST_EXPIRED, MOST_EXPIRED_BYTES = 1000, 262144
-
--- Its number of keys, the bytes of all their members, and the fields and members yet to be set.
-local function open_hash(key)
-    local fields = checked('HLEN', key)
-    local bytes = fields == 0 and '0' or redis.call('HGET', key, 'bytes')
-    if not string.find(bytes or '', '^%d+$') then
-        damaged(key)
-    end
-    return { key = key, keys = math.max(fields - 1, 0), bytes = tonumber(bytes), to_set = {} }
-end
 
 -- Keys with a TTL have a hash of their own, so that Redis can drop them: see lib/presence.lua.
 local lasting, presence = open_hash(KEYS[6]), open_hash(KEYS[9])
@@ -36,19 +28,25 @@ local function load_member(field)
     return hash and redis.call('HGET', hash.key, field) or ''
 end
 
-local function resize(hash, keys, bytes)
+local function resize(hash, key, keys, bytes)
     hash.keys, hash.bytes, hash.is_changed = hash.keys + keys, hash.bytes + bytes, true
+    local share = share_of(hash, owner_of(key))
+    if share then
+        share.keys, share.bytes = share.keys + keys, share.bytes + bytes
+    end
 end
 
 local function save(hash)
     if hash.is_changed and hash.keys == 0 then
         redis.call('UNLINK', hash.key)
+        hash.share_count = 0
     elseif hash.is_changed then
+        save_shares(hash, hash.to_set)
         table.insert(hash.to_set, 'bytes')
         table.insert(hash.to_set, string.format('%d', math.max(hash.bytes, 0)))
         redis.call('HSET', hash.key, unpack(hash.to_set))
     end
-    hash.is_changed, hash.to_set = false, {}
+    hash.is_changed, hash.to_set, hash.shares = false, {}, {}
 end
 
 -- cjson escapes every slash, which other writers of these events do not.
@@ -56,25 +54,37 @@ local function quote(key)
     return (string.gsub(cjson.encode(key), '\\/', '/'))
 end
 
--- Removing a key and announcing it are one step, so it is announced exactly once.
+-- Returns the event that announces it. Follow it with save_state.
+local function remove_key(key)
+    local size, hash = member_size('.' .. key)
+    if redis.call('ZREM', deadlines_key, key) == 1 and hash ~= presence then
+        strays = strays - 1
+    end
+    if hash then
+        redis.call('HDEL', hash.key, '.' .. key)
+        resize(hash, key, -1, -size)
+    end
+    return '{"key":' .. quote(key) .. ',"value":null}'
+end
+
+local function save_state()
+    save(lasting)
+    save(presence)
+    log.has_presence = strays <= 0 and presence.keys > 0
+end
+
+-- Removing a key and announcing it are one step, so it is announced exactly once. Nothing but the
+-- board's end keeps those events out.
 local function expire_keys(due)
     local texts = {}
     for _, key in ipairs(due) do
-        local size, hash = member_size('.' .. key)
-        if redis.call('ZREM', deadlines_key, key) == 1 then
-            strays = hash == presence and strays or strays - 1
-            if hash then
-                redis.call('HDEL', hash.key, '.' .. key)
-                resize(hash, -1, -size)
-            end
-            texts[#texts + 1] = '{"key":' .. quote(key) .. ',"value":null}'
-        end
+        texts[#texts + 1] = redis.call('ZSCORE', deadlines_key, key) and remove_key(key) or nil
     end
     if #texts > 0 then
-        save(lasting)
-        save(presence)
-        log.has_presence = strays <= 0 and presence.keys > 0
-        append_own(texts)
+        save_state()
+    end
+    if #texts > 0 and not (log.terms and log.terms.closed) then
+        commit(batch_of(texts), false, true)
     end
 end
 

@@ -23,15 +23,17 @@ end
 local function open_log()
     local seq, head, time, listed, terms = read_head()
     -- Expiry runs no script, so this is where the last event becomes the last one dropped.
-    local dropped, bytes = head, 0
+    local dropped, bytes, note = head, 0, nil
     if listed then
         local strings = redis.call('MGET', seq_key, marks_key)
         local last, _
         read_counter(strings[1])
-        last, dropped, bytes, _, terms = read_marks(strings[2])
+        last, dropped, bytes, _, terms, note = read_marks(strings[2])
+        note = last == head and note
         dropped, bytes = dropped or '0', last == head and bytes or estimate_bytes()
     end
-    return { seq = seq, head = head, time = time, dropped = dropped, bytes = bytes, terms = terms }
+    return { seq = seq, head = head, time = time, dropped = dropped, bytes = bytes, terms = terms,
+        note = note }
 end
 
 local log -- from open_log; the functions below work on it
@@ -107,7 +109,7 @@ local function push(batch)
     local events = batch.events
     local length = redis.call('RPUSH', events_key, unpack(events))
     log.seq, log.bytes = log.seq + #events, log.bytes + batch.bytes
-    log.head, log.time = batch.head, batch.time
+    log.head, log.time, log.note = batch.head, batch.time, nil
     if not log.terms then
         if is_over_caps(length) then
             drop_oldest(length, batch)
@@ -123,6 +125,8 @@ local function save_marks()
         local state = terms.closed and 'closed' or 'open'
         marks = string.format('%s v2 %s %d %d ', marks, state, terms.ttl, terms.deadline)
             .. terms.type
+    elseif log.note then
+        marks = marks .. log.note
     end
     redis.call('MSET', seq_key, string.format('%d', log.seq), marks_key, marks)
 end

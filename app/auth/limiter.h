@@ -1,0 +1,11 @@
+/* How fast a member may write, over all the boards and workers of this host. */
+#pragma once
+
+#include "http/request.h"
+
+/* Call before forking, so that the workers share what each member has used. */
+void limiter_share(void);
+
+/* Charges the request's holder for a write, or else charges nothing and is false. With
+ * FAULT_RATE_LIMITED, the request's `retry_in_ms` says when the write would fit. */
+bool limiter_charge(request *, size_t events, size_t bytes, fault *why);

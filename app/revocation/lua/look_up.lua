@@ -1,0 +1,29 @@
+#!lua flags=no-writes
+-- ARGV: the last change that the worker knows of, or ''; then holders' ids
+-- Returns: the last change; a list with the list of ids that have changed since the known one,
+--          unless that cannot be told; and for each holder, when it was revoked or 0, and the ms
+--          that this has left, or -1 if it lasts
+-- include revocation/lua/lib/stored.lua
+
+-- The mark tells the known entry from one that got its number after Redis lost data.
+local function changes_since(known)
+    if known == last_change then
+        return { {} }
+    end
+    local count = change_number(last_change) - change_number(known)
+    local entries = count > 0 and redis.call('LRANGE', changes_key, -count - 1, -1) or {}
+    if table.remove(entries, 1) ~= known then
+        return {}
+    end
+    for i, entry in ipairs(entries) do
+        entries[i] = string.match(entry, '%S*$')
+    end
+    return { entries }
+end
+
+local standings = {}
+for i = 2, #ARGV do
+    local lasting, timed, ends = read_lasting(ARGV[i]), read_timed(ARGV[i])
+    standings[i - 1] = { math.max(lasting, timed), lasting > 0 and -1 or ends - now }
+end
+return { last_change, changes_since(ARGV[1]), standings }
