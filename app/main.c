@@ -84,9 +84,10 @@ static int run_token(char **arguments)
     keyring keys = {0};
     buffer scopes = {0}, token = {0};
     fault why;
+    int64_t now_ms = clock_wall_ms();
     bool ready = prepare_token(&chosen, &keys, &scopes, &why);
     if (ready)
-        token_mint(&keys, buffer_slice(&scopes), chosen.sub, clock_wall_ms() + chosen.expires_ms,
+        token_mint(&keys, buffer_slice(&scopes), chosen.sub, now_ms, now_ms + chosen.expires_ms,
                    &token);
     ready = ready && token_check_size(buffer_slice(&token), &why);
     if (ready)

@@ -195,7 +195,7 @@ bool access_mint_granted_token(const request *req, buffer *out)
     }
     buffer wanted = {0};
     buffer_printf(&wanted, "read:%.*s", SLICE_ARGS(req->name));
-    token_mint(req->services->keyring, buffer_slice(&wanted), NO_SLICE,
+    token_mint(req->services->keyring, buffer_slice(&wanted), NO_SLICE, 0,
                clock_wall_ms() + GRANTED_TOKEN_MS, out);
     buffer_free(&wanted);
     return true;

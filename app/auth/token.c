@@ -1,6 +1,5 @@
 #include "auth/token.h"
 
-#include "base/clock.h"
 #include "base/encoding.h"
 #include "base/invariant.h"
 #include "base/memory.h"
@@ -138,7 +137,8 @@ const token_claims *token_verify(keyring *keys, slice token, int64_t now_ms, fau
     return known;
 }
 
-void token_mint(const keyring *keys, slice scope, slice sub, int64_t expires_ms, buffer *out)
+void token_mint(const keyring *keys, slice scope, slice sub, int64_t issued_ms, int64_t expires_ms,
+                buffer *out)
 {
     INVARIANT(keys->secrets.count);
     buffer claims = {0}, signed_part = {0};
@@ -147,7 +147,8 @@ void token_mint(const keyring *keys, slice scope, slice sub, int64_t expires_ms,
     json_put_string(json, "scope", scope);
     if (sub.length)
         json_put_string(json, "sub", sub);
-    json_put_integer(json, "iat", clock_wall_ms() / 1000);
+    if (issued_ms)
+        json_put_integer(json, "iat", issued_ms / 1000);
     json_put_integer(json, "exp", (expires_ms + 999) / 1000);
     json_close_object(json);
     json_writer_free(json);

@@ -268,5 +268,31 @@ def test_a_key_that_release_1_1_left_keeps_its_deadline(timed, board):
     assert suffixes(timed, board) == {"events", "marks", "seq"}
 
 
+@pytest.mark.parametrize("changes", [1, 5], ids=["then only renewed", "changing"])
+def test_presence_keeps_no_older_event_past_its_ttl(timed, board, changes):
+    api, client = timed.api, timed.redis.client
+    append(api, board, {"text": "hello"})
+    cursor = head(api, board)
+    for n in range(5):
+        assert data(poll(api, board))[0] == {"text": "hello"}
+        timed.clock.advance(10_000)
+        set_state(api, board, {"ann": min(n, changes - 1)}, ttlMs=HOUR).expect(201)
+    kept = [{"key": "ann", "value": n} for n in range(changes)]
+    assert data(poll(api, board)) == data(poll(api, board, from_=cursor)) == kept
+    expect_reload(poll(api, board, from_=0), "expired")
+    size = sum(map(len, client.lrange(key(timed, board, "events"), 0, -1)))
+    assert client.get(key(timed, board, "marks")).split()[2] == str(size)
+
+
+def test_an_append_keeps_all_the_events_as_ever(timed, board):
+    for n in range(4):
+        append(timed.api, board, {})
+        timed.clock.advance(20_000)
+        set_state(timed.api, board, {"ann": n}, ttlMs=HOUR).expect(201)
+        timed.clock.advance(20_000)
+    set_state(timed.api, board, {"ann": "last"}, ttlMs=HOUR).expect(201)
+    info(timed.api, board).expect(firstSeq=0, count=9)
+
+
 def test_the_manuals_examples(timed, board):
     run_examples("state.md", timed, names={"kanban": board})

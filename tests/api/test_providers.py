@@ -90,6 +90,14 @@ def test_a_token_gets_the_grants_and_not_its_own_scope(provided, algorithm):
         user.get(path).problem(403, "forbidden")
 
 
+def test_a_providers_token_can_be_revoked(provided, new_name):
+    token, revoker = issue(sub=(sub := new_name())), provided.api.with_token(mint("revoke"))
+    revoker.post("/revocations", {"sub": sub}).expect(201)
+    ask(provided, token, "/boards/news").problem(401, "token_revoked")
+    revoker.delete("/revocations", sub=sub).expect(204)
+    ask(provided, token, "/boards/news").expect(200)
+
+
 def test_tokens_and_keys_from_jose(with_keys):
     folder = ROOT / "build/jose"
     subprocess.run([ROOT / "scripts/npm-install.sh", folder, "jose@6.3.1"], check=True)

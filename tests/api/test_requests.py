@@ -100,7 +100,7 @@ def test_an_option_out_of_range_is_never_clamped(api, board, route, option, valu
         reply.problem(400, "invalid_argument", option)
 
 
-@pytest.mark.parametrize("path", ["/boards/b/nothing", "/boards/b/events/0", "/boards/b/EVENTS"])
+@pytest.mark.parametrize("path", ["/boards/b/nothing", "/boards/b/events/0/0", "/boards/b/EVENTS"])
 def test_an_unknown_route_is_404(api, path):
     api.get(path).problem(404, "not_found")
 
@@ -112,7 +112,7 @@ def test_an_unknown_route_is_404(api, path):
         ("PATCH", "/boards/b/state", {"GET", "HEAD", "POST"}),
         ("POST", "/boards/b", {"GET", "HEAD", "PUT", "DELETE"}),
         ("POST", "/boards/b/stream", {"GET", "HEAD"}),
-        ("DELETE", "/boards", {"GET", "HEAD"}),
+        ("DELETE", "/queues", {"GET", "HEAD"}),
     ],
 )
 def test_a_wrong_method_is_told_the_right_ones(api, method, path, allowed):

@@ -108,7 +108,7 @@ def test_our_tokens_verify_in_a_standard_library(guarded, anyone, flags, lifetim
     token = print_token(guarded.secret_file, "--scope", "read:57 put:q*", *flags)
     claims = claims_of(token)
     assert claims["scope"] == "read:57 put:q*"
-    assert before - 1 <= claims["exp"] - lifetime <= time.time() + 1
+    assert before - 1 <= claims["iat"] <= claims["exp"] - lifetime <= time.time() + 1
     anyone.with_token(token).get("/boards/57").expect(200)
 
 

@@ -6,6 +6,7 @@ import jwt
 
 SECRET = "the tests' own secret: it guards nothing at all"
 OTHER_SECRET = "another secret, every bit as long as the first one"
+FAR = 10**10  # no test moves its clock this far
 
 
 def mint(scope, lifetime=3600, secret=SECRET, algorithm="HS256", **claims):
@@ -15,3 +16,12 @@ def mint(scope, lifetime=3600, secret=SECRET, algorithm="HS256", **claims):
 
 def claims_of(token, secret=SECRET):
     return jwt.decode(token, secret, algorithms=["HS256"], options={"require": ["exp"]})
+
+
+def member(stack, sub, **claims):
+    """A client that is a member of every board."""
+    return stack.api.with_token(mint("member:*", sub=sub, exp=FAR, **claims))
+
+
+def admin_of(stack):
+    return stack.api.with_token(mint("admin", exp=FAR))

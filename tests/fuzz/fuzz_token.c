@@ -58,7 +58,7 @@ static void check_signed(slice input)
 static void check_minted(slice granted)
 {
     buffer token = {0};
-    token_mint(&keys, granted, NO_SLICE, NOW_MS + 1000, &token);
+    token_mint(&keys, granted, NO_SLICE, NOW_MS, NOW_MS + 1000, &token);
     if (slice_is_utf8(granted) && granted.length < 1000) {
         const token_claims *claims = token_verify(&keys, buffer_slice(&token), NOW_MS, &(fault){0});
         REQUIRE(claims && slice_equal(claims->scope, granted));

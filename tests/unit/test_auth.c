@@ -48,7 +48,7 @@ TEST(the_first_secret_signs_as_a_jwt_library_does)
 {
     buffer token = {0};
     assert_true(load(SECRET "\n" OTHER_SECRET));
-    token_mint(&keys, SLICE("read:57"), NO_SLICE, 2000000, &token);
+    token_mint(&keys, SLICE("read:57"), NO_SLICE, 0, 2000000, &token);
     assert_written(&token, READS_57);
 }
 
@@ -102,7 +102,7 @@ static void verify_large_token(int64_t expires_ms, int64_t now_ms)
 {
     buffer token = {0}, sub = {0};
     add_repeated(&sub, "x", 8000);
-    token_mint(&keys, SLICE("admin"), buffer_slice(&sub), expires_ms, &token);
+    token_mint(&keys, SLICE("admin"), buffer_slice(&sub), 0, expires_ms, &token);
     assert_true(verifies(buffer_slice(&token), now_ms));
     buffer_free(&token);
     buffer_free(&sub);
