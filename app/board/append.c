@@ -304,7 +304,6 @@ static slice likeness_of(const append_op *self)
     likeness.length = 0;
     buffer_add_char(&likeness, (char)self->needs_all_keys);
     buffer_add_char(&likeness, (char)self->is_durable);
-    buffer_add_char(&likeness, (char)(self->by.data != NULL));
     buffer_add(&likeness, self->media_type);
     if (!self->digests.length)
         buffer_add(&likeness, envelope_members(self));

@@ -62,6 +62,9 @@ def test_members_share_a_call_and_keep_their_names_and_keys(private_stack, board
         mint(f"append:{board}"),
         mint(f"member:{board}", sub="bob"),
     ]
+    for token in tokens[::2]:
+        poll(stack.api.with_token(token), board)  # so that the worker knows them to be unrevoked
+    stack.settle()
     requests = [keyed("k", {}, HTTP_AUTHORIZATION=f"Bearer {token}") for token in tokens]
     replies, calls = send_together(stack, f"/boards/{board}", *requests)
     assert (outcomes(replies), calls) == ([(0, 1), (1, 1), (2, 1)], 1)

@@ -23,6 +23,7 @@ for number, digest in ipairs(digests) do
     local count, _, batch_digest, members = unpack(ARGV, EXTRA + 4 * number - 3, EXTRA + 4 * number)
     local record, seq = records[number] or new_records[digest], log.seq + #texts
     count = tonumber(count)
+    is_member = is_member or names_a_member(members) -- if that is refused, each comes again alone
     if record then
         answers[number] = repeated_answer(record, batch_digest, count)
     else

@@ -40,7 +40,10 @@ local function check_board(count)
     end
 end
 
-local is_member = string.find(given_members or '', '^"by":') ~= nil
+local function names_a_member(envelope_members)
+    return string.find(envelope_members or '', '^"by":') ~= nil
+end
+local is_member = names_a_member(given_members)
 
 -- The last tenth is kept for those who run the application.
 local function writers_part(limit)
