@@ -12,7 +12,7 @@ struct fastcgi_parser {
     FCGX_Request request;
     int file;
     char *mapped;
-    slice head; /* the one that `request` and `params` stand for; absent after a bad one */
+    buffer parsed, arrived; /* heads without their tokens; `params` stand for the first, if any */
     slice params[PARAM_KINDS];
 };
 
@@ -65,6 +65,8 @@ void fastcgi_parser_free(fastcgi_parser *self)
     FCGX_Free(&self->request, true);
     munmap(self->mapped, MAX_HEAD_BYTES);
     close(self->file);
+    buffer_free(&self->parsed);
+    buffer_free(&self->arrived);
     free(self);
 }
 
@@ -87,10 +89,7 @@ static void pick_params(char **environment, slice params[PARAM_KINDS])
 
 static bool parse(fastcgi_parser *self, slice head)
 {
-    self->head = NO_SLICE;
-    /* libfcgi allocates whatever a parameter declares, up to 4 GiB, and aborts if it cannot. */
-    if (!records_params_are_whole(head))
-        return false;
+    self->parsed.length = 0;
     FCGX_Request *parsed = &self->request;
     FCGX_Free(parsed, false);
     /* libfcgi closes its descriptor after a bad request, so it gets a duplicate. */
@@ -105,18 +104,25 @@ static bool parse(fastcgi_parser *self, slice head)
     if (FCGX_Accept_r(parsed) != 0 || parsed->role != FCGI_RESPONDER)
         return false;
     pick_params(parsed->envp, self->params);
-    self->head = (slice){self->mapped + offset, head.length};
+    buffer_add(&self->parsed, buffer_slice(&self->arrived));
     return true;
 }
 
-/* The readers of a busy board all send the same bytes, which need parsing only once. */
+/* The readers of a busy board all send the same bytes but for their tokens, and those need parsing
+ * only once. */
 bool fastcgi_parse(fastcgi_parser *self, slice head, slice params[PARAM_KINDS],
                    bool *keep_connection)
 {
-    bool is_repeat = self->head.data && slice_equal(self->head, head);
+    slice token;
+    /* libfcgi allocates whatever a parameter declares, up to 4 GiB, and aborts if it cannot. */
+    if (!records_split_head(head, SLICE("HTTP_AUTHORIZATION"), &token, &self->arrived))
+        return false;
+    bool is_repeat = self->parsed.length &&
+                     slice_equal(buffer_slice(&self->parsed), buffer_slice(&self->arrived));
     if (!is_repeat && !parse(self, head))
         return false;
     memcpy(params, self->params, sizeof self->params);
+    params[PARAM_AUTHORIZATION] = token;
     *keep_connection = self->request.keepConnection;
     return true;
 }

@@ -145,19 +145,26 @@ static bool take_pair(slice *pairs, slice *name)
     return true;
 }
 
-bool records_params_are_whole(slice head)
+bool records_split_head(slice head, slice name, slice *value, buffer *others)
 {
     static buffer joined;
-    joined.length = 0;
+    joined.length = others->length = 0;
     while (head.length) {
         const FCGI_Header *header = (const FCGI_Header *)take(&head, sizeof *header).data;
-        slice content = take(&head, content_length(header));
-        buffer_add(&joined, header->type == FCGI_PARAMS ? content : NO_SLICE);
+        buffer_add(header->type == FCGI_PARAMS ? &joined : others,
+                   take(&head, content_length(header)));
     }
-    slice name;
-    for (slice pairs = buffer_slice(&joined); pairs.length;)
-        if (!take_pair(&pairs, &name))
+    *value = NO_SLICE;
+    for (slice pairs = buffer_slice(&joined), found; pairs.length;) {
+        const char *start = pairs.data;
+        if (!take_pair(&pairs, &found))
             return false;
+        const char *after_name = found.data + found.length;
+        if (slice_equal(found, name))
+            *value = (slice){after_name, (size_t)(pairs.data - after_name)};
+        else
+            buffer_add(others, (slice){start, (size_t)(pairs.data - start)});
+    }
     return true;
 }
 

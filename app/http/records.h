@@ -35,8 +35,9 @@ records_status records_step(record_reader *, slice *input);
 bool records_are_under_way(const record_reader *);
 void records_reset(record_reader *);
 
-/* Whether each parameter in a complete request's head has all the bytes that it declares. */
-bool records_params_are_whole(slice head);
+/* Splits a complete request's head into the last `value` of one parameter, which lasts until the
+ * next call, and all else that it says. False if a parameter lacks bytes that it declares. */
+bool records_split_head(slice head, slice name, slice *value, buffer *others);
 
 void records_add_answer(buffer *out, record_reader *, int64_t max_connections);
 

@@ -131,6 +131,9 @@ TEST(the_parser_goes_on_after_a_bad_head)
     fastcgi_parser_free(parser);
 }
 
+static slice value;
+static buffer others;
+
 static bool params_are_whole(slice first, slice second)
 {
     begin();
@@ -139,7 +142,7 @@ static bool params_are_whole(slice first, slice second)
     add_record(FCGI_PARAMS, ID, SLICE(""));
     add_record(FCGI_STDIN, ID, SLICE(""));
     assert_int_equal(step(), RECORDS_COMPLETE);
-    return records_params_are_whole(buffer_slice(&reader.head));
+    return records_split_head(buffer_slice(&reader.head), SLICE("n"), &value, &others);
 }
 
 TEST(a_parameter_must_have_the_bytes_that_it_declares)
@@ -148,6 +151,16 @@ TEST(a_parameter_must_have_the_bytes_that_it_declares)
     assert_false(params_are_whole(SLICE("\1\x80\0"), SLICE("\0\3nvv")));
     assert_false(params_are_whole(SLICE("\1\xFF\xFF"), SLICE("\xFF\xFFnvv")));
     assert_false(params_are_whole(SLICE("\1\1nv"), SLICE("\0\x80\0")));
+}
+
+TEST(a_head_is_split_into_one_parameter_and_the_others)
+{
+    assert_true(params_are_whole(SLICE("\1\1nu\1\1mx\1"), SLICE("\2nvv")));
+    assert_true(slice_is(value, "vv"));
+    assert_int_equal(others.length, sizeof(FCGI_BeginRequestBody) + 4);
+    assert_memory_equal(others.data + sizeof(FCGI_BeginRequestBody), "\1\1mx", 4);
+    assert_true(params_are_whole(SLICE("\1\1m"), SLICE("x")));
+    assert_null(value.data);
 }
 
 TEST(long_output_is_split_into_records)
