@@ -18,7 +18,8 @@ const MAX_WAIT_MS = 25_000; // In one request, which any proxy lets through.
 export function connect({ url = SERVED_FROM ?? "/", signal, ...options } = {}) {
   let [base, life] = ["", new AbortController()];
   let defaults = withOwnTokens(options, life.signal);
-  const [writer, pace] = [new Writer(), { freeAt: 0 }];
+  const writer = new Writer();
+  const pace = { freeAt: 0 };
   const subscriptions = new Subscriptions(
     () => new Group(new URL(at("events")), { stream: true, ...defaults }),
   );
@@ -84,7 +85,7 @@ export function connect({ url = SERVED_FROM ?? "/", signal, ...options } = {}) {
       return { ...page, cursor: new URL(page.next, url).searchParams.get("from") };
     },
     async erase(board, seq, options) {
-      if (!/^\d+$/.test(`${seq}`)) throw new TypeError(`A seq must be a whole number, not ${seq}`);
+      if (!/^\d+$/.test(`${seq}`)) throw new TypeError(`seq must be a whole number, not ${seq}`);
       const repeatable = { ...options, isIdempotent: true };
       await write("DELETE", boardPath(board), `/events/${seq}`, undefined, repeatable);
     },

@@ -120,7 +120,8 @@ export class Follower {
 
   /** The cursor stays where it is, so that no message or notice is skipped. */
   async #readStateAgain() {
-    const [url, { signal }] = [new URL(this.start), this.life];
+    const { signal } = this.life;
+    const url = new URL(this.start);
     url.searchParams.set("_", randomId()); // A cache may have an older one.
     while (!signal.aborted) {
       try {

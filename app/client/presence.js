@@ -37,8 +37,7 @@ class Presence {
   #lastError = ""; // Its code.
   #away = false; // The page is in the back/forward cache.
   #id = randomId().slice(-12);
-  /** @type {string | undefined} The key that may be in the state. */
-  #key;
+  #key = ""; // That may be in the state.
   #url;
   #value;
   #options;
@@ -102,7 +101,7 @@ class Presence {
       this.#lastError = error?.code;
       if (refused || isNews) notify(this.#options.onError, error);
       if (isRevoked(error)) {
-        this.#key = undefined;
+        this.#key = "";
         this.end();
       }
       const waitMs = Math.min(backoff(this.#failures++), intervalMs);
@@ -120,7 +119,7 @@ class Presence {
 
   /** If this fails, the key expires by itself. */
   async #leave() {
-    if (this.#key !== undefined) await this.#post(null);
+    if (this.#key) await this.#post(null);
   }
 
   /** With `ttlMs`, a deletion is no durable write: any Redis takes it. @param {unknown} value */

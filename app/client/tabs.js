@@ -7,7 +7,8 @@
 import { randomId } from "./json.js";
 
 const SLOTS = 3;
-const [HOLDERS, NEWS] = ["tidings:holders", "tidings:news"];
+const HOLDERS = "tidings:holders";
+const NEWS = "tidings:news";
 
 /** Whether a follower has a slot. It takes a free one. @param {string} id @param {boolean} evict */
 export function takeSlot(id, evict) {

@@ -29,7 +29,7 @@ export class TokenSource {
   /** @type {Answer | undefined} */
   #latest;
   #lastToken = "";
-  #wasRevoked = false; // Was the reason for the last refusal.
+  #revoked = ""; // Is sent while the function gives no other, so that the error says why.
   /** @type {Promise<string> | undefined} */
   #nextSecond;
 
@@ -57,37 +57,40 @@ export class TokenSource {
    * @param {AbortSignal} [signal]
    */
   async authorize(send, signal) {
-    try {
-      return await this.#sendOrRenew(send, signal);
-    } catch (error) {
+    /** @param {Promise<string | undefined>} pending */
+    const sendWith = async (pending) => {
+      const token = (await unlessAborted(pending, signal)) || this.#revoked;
+      return send(token).catch((error) => {
+        if (token && error?.status === 401) this.#revoked = isRevoked(error) ? token : "";
+        throw error;
+      });
+    };
+    return this.#sendOrRenew(sendWith).catch((error) => {
       if (!isRevoked(error)) throw error;
-      this.#wasRevoked = true;
       this.#nextSecond ??= pause(NEXT_SECOND_MS).then(() => {
         this.#nextSecond = undefined;
         return this.#askAgain().token;
       });
-      return send(await unlessAborted(this.#nextSecond, signal));
-    }
+      return sendWith(this.#nextSecond);
+    });
   }
 
   /**
    * A refused request gets one fresh token. Those refused together ask for it once.
-   * @template Result @param {(token?: string) => Promise<Result>} send
-   * @param {AbortSignal} [signal]
+   * @template Result @param {(token: Promise<string | undefined>) => Promise<Result>} send
    */
-  async #sendOrRenew(send, signal) {
+  async #sendOrRenew(send) {
     const isFirst = !this.#latest;
     const answer = this.prepare();
     const { token, isPending } = answer;
     try {
       // Even if the function failed, since the board may be public.
-      return await send(await unlessAborted(token.catch(ignore), signal));
+      return await send(token.catch(ignore));
     } catch (/** @type {any} */ error) {
       if (![401, 403].includes(error?.status) || isEarly(error)) throw error;
-      this.#wasRevoked = isRevoked(error);
       if (isPending) await token; // If the function has just failed, that is the better error.
       if (isFirst) throw error;
-      return send(await unlessAborted(this.#after(answer).token, signal));
+      return send(this.#after(answer).token);
     }
   }
 
@@ -96,12 +99,9 @@ export class TokenSource {
     return this.#latest === refused ? this.#askAgain() : this.prepare();
   }
 
-  /** A revoked user who gets no other token keeps that one, so that the error says why. */
   #askAgain() {
-    let token = this.#obtain();
-    const last = this.#lastToken;
-    if (this.#wasRevoked) token = token.catch(ignore).then(() => (this.#lastToken ||= last));
-    const answer = { token, isPending: true };
+    const token = this.#obtain();
+    const answer = { token: this.#revoked ? token.catch(() => "") : token, isPending: true };
     answer.token.catch(ignore).then(() => (answer.isPending = false));
     return (this.#latest = answer);
   }
@@ -114,6 +114,7 @@ export class TokenSource {
     // An error page from the token's source is a failure to retry.
     if (/[^\w.=-]/.test(token)) throw new Error("The token function did not give a token");
     if (keepsUser && subjectOf(token) !== subjectOf(this.#lastToken)) return this.#lastToken;
+    if (token) this.#revoked = "";
     return (this.#lastToken = token);
   }
 }
