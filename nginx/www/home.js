@@ -29,6 +29,10 @@ function showEvents(url) {
       url = `${eventsUrl}?from=${event.cursor}`;
       ui.addRow(list, ui.eventRow(event));
     },
+    onErase(_, notice) {
+      url = `${eventsUrl}?from=${notice.cursor}`;
+      ui.showErasure(list, notice);
+    },
     onReload() {
       const note = "Events were missed here: they were gone before this page could get them.";
       if (list.firstElementChild?.className === "gap") return;

@@ -171,5 +171,29 @@ export function eventHeading(seq, time) {
 }
 
 /** @param {import("./tidings.js").BoardEvent} event */
-export const eventRow = ({ seq, time, data }) =>
-  element("li", {}, ...eventHeading(seq, time), jsonCode(JSON.stringify(data)));
+export const eventRow = (event) => rowOf(event, jsonCode(JSON.stringify(event.data)));
+
+/** An erased event, or the notice of one. @param {import("./tidings.js").BoardEvent} event */
+export const erasureRow = (event) =>
+  rowOf(event, erasureNote(event.erased ? "Erased" : `Erases #${event.erases}`));
+
+/**
+ * Takes an event's data out of a list, and adds the notice.
+ * @param {HTMLElement} list @param {import("./tidings.js").BoardEvent} notice
+ */
+export function showErasure(list, notice) {
+  const row = list.querySelector(`[data-seq="${notice.erases}"]`);
+  row?.replaceChildren(...row.querySelectorAll(".seq, time"), erasureNote("Erased"));
+  row?.removeAttribute("class");
+  addRow(list, erasureRow(notice));
+}
+
+/** @param {string} text */
+const erasureNote = (text) => element("em", { className: "erasure" }, text);
+
+/** @param {import("./tidings.js").BoardEvent} event @param {HTMLElement} content */
+function rowOf({ seq, time }, content) {
+  const row = element("li", {}, ...eventHeading(seq, time), content);
+  row.dataset.seq = String(seq);
+  return row;
+}

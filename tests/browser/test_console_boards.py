@@ -30,6 +30,18 @@ def test_it_tails_a_board_and_sends_a_test_event(site, visit, board):
     page.says("#outcome .notice:not(.calm)", "line 1, column 2")
 
 
+def test_an_erasure_shows_both_live_and_paused(site, visit, board):
+    post(site, board, {"n": 0}, {"n": 1})
+    page = visit(f"{site.url}/console/#/boards/{board}")
+    page.shows(SEQS, *numbers(0, 1))
+    site.api.delete(f"/boards/{board}/events/0").expect(204)
+    for _ in ("live", "paused"):
+        page.shows("#events :is(code, .erasure)", "Erases #0", '{"n":1}', "Erased")
+        page.shows(SEQS, *numbers(0, 2))
+        page.click("#pause-events")
+        page.driver.refresh()
+
+
 def test_a_double_click_or_a_lost_reply_sends_once(site, visit, board):
     page = visit(f"{site.url}/console/#/boards/{board}")
     page.says("#no-events", "No recent events")  # Until all is loaded, the button may move.

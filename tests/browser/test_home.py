@@ -30,6 +30,15 @@ def test_a_message_reaches_another_window_as_text(site, visit, board):
     first.shows(EVENTS, '{"id":12345678901234567890}', f'{{"message":"{MARKUP}"}}')
 
 
+def test_an_erased_event_leaves_the_screen(site, visit, board):
+    page = visit(f"{site.url}/?board={board}")
+    page.shows("#status", "Live")
+    site.api.post(f"/boards/{board}/events", [{"n": 0}, {"n": 1}]).expect(201)
+    page.shows(EVENTS, '{"n":1}', '{"n":0}')
+    site.api.delete(f"/boards/{board}/events/0").expect(204)
+    page.shows("#events :is(code, .erasure)", "Erases #0", '{"n":1}', "Erased")
+
+
 def test_a_page_that_fell_behind_the_expiry_says_so_and_keeps_its_typing(site, visit, new_name):
     board = new_name("brief-a:b@c")
     page = visit(f"{site.url}/?board={board}")

@@ -118,6 +118,10 @@ export class Tail {
           this.cursor = event.cursor;
           ui.addRow(this.list, this.row(event));
         },
+        onErase: (_, notice) => {
+          this.cursor = notice.cursor;
+          ui.showErasure(this.list, notice);
+        },
         onReload: ({ reason }) => {
           this.cursor = "";
           const gap = `Events were missed (${reason}).`;
@@ -167,7 +171,9 @@ export class Tail {
   }
 
   /** @param {BoardEvent} event */
-  row({ seq, time, by, data }) {
+  row(event) {
+    if (event.erased || event.erases !== undefined) return ui.erasureRow(event);
+    const { seq, time, by, data } = event;
     const author = by === undefined ? "" : ui.element("bdi", {}, `by ${by}`);
     const row = new JsonRow("event", ...ui.eventHeading(seq, time), author);
     row.update(data);
