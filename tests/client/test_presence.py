@@ -5,6 +5,7 @@ import pytest
 from browser.follower import Follower
 from browser.website import SECRET, token
 from harness import wait_until
+from harness.manual import examples
 
 
 def state(site, board):
@@ -44,6 +45,16 @@ def test_a_number_as_the_sub_is_its_digits(node, locked_site, board, sub):
     live.close();"""
     member = token(f"member:{board}", sub=sub)
     node(script, on=locked_site, board=board, member=member, digits=str(sub))
+
+
+def test_the_manuals_example(node, locked_site, board):
+    (example,) = examples("client.md", "js", under="Presence", names={"room-7.people": board})
+    before = 'const [live, input, label] = [connect({ url, token }), { value: "Hel" }, {}];'
+    after = """
+    input.oninput();
+    await until(() => label.textContent, "1 here. Typing: ann");
+    live.close();"""
+    node(before + example + after, on=locked_site, token=token(f"member:{board}", sub="ann"))
 
 
 def test_posing_as_another_is_refused_once(node, locked_site, board):
