@@ -25,7 +25,6 @@ UNIT_TESTS := $(basename $(wildcard tests/unit/test_*.c))
 FUZZERS := $(basename $(notdir $(wildcard tests/fuzz/fuzz_*.c)))
 CLIENT := nginx/www/tidings.js nginx/www/tidings.d.ts
 BUNDLE := esbuild app/client/index.js --bundle --format=esm --target=es2022 --log-level=warning
-INTERNAL_NAMES := app/client/internal-names.txt
 
 .PHONY: all setup help clean
 all: build/tidings ## build build/tidings, build/tidings-cli for some of its commands, and the client
@@ -42,13 +41,9 @@ clean: ## remove build/, with the data that `make run` kept there
 # The pages import these, so they stand beside them. Whatever needs the program needs the pages.
 build/tidings: | $(CLIENT)
 
-# To be small, it has short internal names and leaves out Node's http. A second pass picks names
-# that compress better.
-nginx/www/tidings.js: $(wildcard app/client/*.js) $(INTERNAL_NAMES) Makefile | setup
+nginx/www/tidings.js: $(wildcard app/client/*.js) Makefile | setup
 	@echo "bundle  $@"
-	@$(BUNDLE) --minify --define:globalThis.process=undefined --outfile=$@ \
-		--mangle-props="^($$(sed '/^#/d' $(INTERNAL_NAMES) | xargs | tr ' ' '|'))$$"
-	@esbuild $@ --minify --format=esm --log-level=warning --allow-overwrite --outfile=$@
+	@$(BUNDLE) --minify --outfile=$@
 
 nginx/www/tidings.d.ts: app/client/api.d.ts
 	@install -D -m 644 $< $@

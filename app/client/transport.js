@@ -22,26 +22,22 @@ import { redirectedWrite } from "./errors.js";
  * @property {() => void} hangUp Harmless once the reply has been read.
  */
 
-const SMALL_REPLY_BYTES = 16 * 1024;
-
-/** @param {string} name */
-const nodeModule = (name) => Object(globalThis).process?.getBuiltinModule?.(name);
-
 // Other runtimes imitate `process`, but give their own name here. Node 20 has no `navigator`.
-const isNode = () => /^Node/.test(globalThis.navigator?.userAgent ?? "Node") && nodeModule("http");
+const isNode = /^Node/.test(globalThis.navigator?.userAgent ?? "Node");
+const { process, Buffer } = Object(globalThis);
+const [http, https] = ["http", "https"].map((name) => isNode && process?.getBuiltinModule?.(name));
+
+const SMALL_REPLY_BYTES = 16 * 1024;
 
 /** @param {Message} message @param {Options} options @returns {Exchange} */
 export const send = (message, options) =>
-  // @ts-expect-error The bundle for pages defines it as undefined, which drops the code for Node.
-  globalThis.process && !options.fetch && isNode()
-    ? sendWithNode(message)
-    : sendWithFetch(message, options);
+  http && !options.fetch ? sendWithNode(message) : sendWithFetch(message, options);
 
 /** @param {Message} message @returns {Exchange} */
 function sendWithNode(message) {
   const { url, method = "GET", headers, body } = message;
-  const request = nodeModule(url.protocol.slice(0, -1)).request(url, { method, headers });
-  if (body) request.setHeader("Content-Length", nodeModule("buffer").Buffer.byteLength(body));
+  const request = (url.protocol === "https:" ? https : http).request(url, { method, headers });
+  if (body) request.setHeader("Content-Length", Buffer.byteLength(body));
   /** @type {Exchange | undefined} */
   let redirected;
   /** @type {Promise<Reply>} */
