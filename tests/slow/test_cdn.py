@@ -127,3 +127,12 @@ def test_a_private_reply_is_never_served_to_anyone_else(owner, varnish, token):
         varnish.api.with_token("forged").get(private).problem(401, "unauthorized")
     assert token in varnish.api.get(EVENTS, token=token)["next"]
     assert token not in varnish.api.get(EVENTS).text
+
+
+def test_it_caches_under_the_packages_base_path(private_stack, running):
+    stack = private_stack("--cache", "news-*=60s", base_path="/live")
+    varnish = running(Varnish(stack))
+    first = varnish.api.get(f"/live{EVENTS}").expect(200, events=[])
+    stack.api.post(f"/live{EVENTS}", {"n": 1}).expect(201)
+    again = varnish.api.get(f"/live{EVENTS}").expect(200, events=[])
+    assert again.headers["X-Varnish"].split()[1:] and not first.headers["X-Varnish"].split()[1:]
