@@ -6,7 +6,7 @@ from browser.follower import post
 from browser.website import SECRET, token
 from harness.manual import examples, run_examples
 
-from .test_recipes import publish
+from .application import publish
 
 pytestmark = pytest.mark.usefixtures("npm_modules")
 

@@ -11,102 +11,10 @@ from browser.website import MARKUP, SECRET, token
 from harness import PATIENCE, ROOT, wait_until
 from harness.manual import examples, run_examples
 
+from .application import publish
+
 FOLLOW = "`follow(url, options)`"
 LONG_ANSWER = ROOT / "scripts/examples/long-answer.sh"
-
-# Runs an example's exported function on an element of the page.
-CALL = """const [name, first, token] = arguments;
-    const element = document.querySelector("ol");
-    return import("./page.js").then((page) => void page[name](first, element, token))"""
-
-
-def publish(site, folder, html="<ol></ol>", **scripts):
-    """Serves a page with its scripts, and gives its path."""
-    path = site.dir / "site" / folder
-    path.mkdir()
-    head = '<!doctype html><meta charset="utf-8"><link rel="icon" href="/icon.svg">'
-    (path / "index.html").write_text(head + html)
-    for name, text in scripts.items():
-        (path / f"{name}.js").write_text(text)
-    return f"/no-csp/site/{folder}/"
-
-
-def test_a_chat_room(timed_site, visit, board):
-    site, recipe, backend = timed_site(secret=SECRET), "recipes/chat-room.md", {}
-    exec(*examples(recipe, "python"), backend)
-
-    def enter(user):
-        (script,) = examples(recipe, "js", names={"room-7": board, "/my/tidings-token": "token.js"})
-        access = backend["room_token"](SECRET, user, board)
-        path = publish(
-            site, f"{board}-{user}", *examples(recipe, "html"), chat=script, token=access
-        )
-        return visit(site.url + path)
-
-    ann = enter("ann")
-    ann.submit("input", MARKUP)
-    bob = enter("bob")
-    bob.shows("li", f"ann: {MARKUP}")
-    with bob.clock_stopped():  # He counts as typing for three seconds.
-        bob.type("input", "Hel")
-        ann.shows("#people", "ann, bob (typing)")
-    forger = site.api.with_token(token(f"member:{board}", sub="eve"))
-    forger.post(f"/boards/{board}/events", {"key": "boss", "value": {}}).expect(201)
-    bob.submit("input", "Hello")
-    ann.shows("li", f"ann: {MARKUP}", "bob: Hello")
-    ann.shows("#people", "ann, bob")
-    bob.visit(f"{site.url}/icon.svg")
-    ann.shows("#people", "ann")
-
-
-def test_notifications_for_each_user(locked_site, visit, project, board):
-    site = locked_site
-    names = {"user-": f"{board}-", "process.env.TIDINGS_TOKEN": "access"}
-    backend, script = examples("recipes/notifications.md", "js", stack=site, names=names)
-
-    def notify(text):
-        call = "console.log(await notify([...Array(1200).keys()], { text }));"
-        access = token(f"append:{board}-*")
-        assert project.run(backend + call, prelude="", access=access, text=text) == "[]\n"
-
-    url = site.url + publish(site, board, page=script)
-    page = visit(url)
-    page.run(CALL, "showNotifications", 1100, token(f"read:{board}-1100"))
-    notify("First")
-    page.shows("li", "First")
-    page.visit(url)
-    notify("Second")
-    page.run(CALL, "showNotifications", 1100, token(f"read:{board}-1100"))
-    page.shows("li", "Second")
-
-
-@pytest.mark.parametrize("has_cursor", [False, True])
-def test_notifications_that_expired_are_owned_up_to_once(site, visit, board, has_cursor):
-    names = {"user-": f"{board}-"}
-    _, script = examples("recipes/notifications.md", "js", stack=site, names=names)
-    url, events = site.url + publish(site, board, page=script), f"/boards/{board}-7/events"
-    page = visit(url)
-
-    def open_again():
-        page.visit(url)
-        page.run(CALL, "showNotifications", 7, None)
-
-    def has_saved(seq):
-        saved = "return parseInt(localStorage.getItem(arguments[0]))"
-        page.expect(lambda: page.run(saved, f"{board}-7"), seq)
-
-    if has_cursor:
-        open_again()
-        has_saved(0)
-        page.visit(url)
-    site.api.post(events, {"text": "Gone"}).expect(201)
-    site.api.delete(f"/boards/{board}-7").expect(204)
-    open_again()
-    page.shows("li", "You may have missed some notifications.")
-    has_saved(1)
-    open_again()
-    site.api.post(events, {"text": "New"}).expect(201)
-    page.shows("li", "New")
 
 
 def show_job(site, visit, folder, recipe, names, *arguments):
