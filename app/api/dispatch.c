@@ -153,7 +153,7 @@ static void on_vetted(standing_watch *watch, const fault *why)
     if (!why)
         handle(self->request, self->route);
     else if (fault_status(why->code) == 503)
-        board_reply_outage(self->request, self->route, why);
+        route_reply_outage(self->request, self->route, why);
     else
         reply_fault(self->request, why);
     buffer_free(&body);

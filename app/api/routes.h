@@ -17,7 +17,7 @@ typedef struct {
 extern const route board_routes[], queue_routes[], stream_routes[], ops_routes[];
 
 /* Ends a request that Redis's absence has kept from its handler. */
-void board_reply_outage(request *, const route *, const fault *why);
+void route_reply_outage(request *, const route *, const fault *why);
 
 #define STREAMS_PATH "/v1/stream/"
 

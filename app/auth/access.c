@@ -143,7 +143,7 @@ static bool check_prefix(request *req, scope needed, fault *why)
 
 bool access_check(request *req, scope needed, fault *why)
 {
-    if (needed >= SCOPE_READ_PREFIX)
+    if (needed == SCOPE_READ_PREFIX || needed == SCOPE_INSPECT_PREFIX || needed == SCOPE_OWN_PREFIX)
         return check_prefix(req, needed, why);
     /* Any Authorization counts, since a site's own login makes a reply just as private. */
     req->is_anonymous = !req->params[PARAM_AUTHORIZATION].length &&

@@ -36,7 +36,8 @@ const char *scope_name(scope kind)
 
 bool scope_is_named(scope kind)
 {
-    return kind > SCOPE_REVOKE && kind != SCOPE_PUBLIC;
+    return kind != SCOPE_ADMIN && kind != SCOPE_METRICS && kind != SCOPE_REVOKE &&
+           kind != SCOPE_PUBLIC;
 }
 
 bool scope_parse(slice word, scope *kind, slice *pattern)

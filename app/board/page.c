@@ -61,7 +61,7 @@ static fault_code read_envelope(board_event *event, int64_t due_seq)
     bool has_writer = slice_eat(&rest, SLICE(",\"by\":")) && rest.length;
     event->by = has_writer ? slice_head(rest, json_string_length(rest)) : NO_SLICE;
     slice_eat(&rest, event->by);
-    slice_eat(&rest, SLICE(ERASED_MEMBER));
+    event->is_erased = slice_eat(&rest, SLICE(ERASED_MEMBER));
     event->is_erasure =
         slice_eat(&rest, SLICE(",\"erases\":")) && slice_span(&rest, "0123456789").length;
     event->job = slice_eat(&rest, SLICE(",\"job\":\"")) ? slice_split(&rest, '"') : NO_SLICE;

@@ -20,6 +20,7 @@ typedef struct {
     slice by;  /* the member who wrote it, as a JSON string; or absent */
     slice job; /* in a job's log, what Tidings itself tells with this event; or absent */
     int64_t time_ms;
+    bool is_erased;
     bool is_erasure; /* it tells that another event has been erased */
     bool is_base64;  /* the data is a string that stands for other bytes */
 } board_event;

@@ -244,6 +244,15 @@ void hold_confirm(hold *self, void (*then)(void *owner))
     standing_ask(&self->standing);
 }
 
+/* Where only the first waiter is woken, this one must not hold up those behind it. */
+static void give_up_check(hold *self)
+{
+    for (watch *each = self->watches; each; each = each->next)
+        waitlist_go_last(&each->waiter);
+    hold_wake_subjects_in(self, self->checked.subjects, CONFIRM_AGAIN_MS);
+    hold_wait(self);
+}
+
 static void on_verdict(standing_watch *watched, const fault *why)
 {
     hold *self = OWNER_OF(watched, hold, standing);
@@ -253,12 +262,10 @@ static void on_verdict(standing_watch *watched, const fault *why)
         end_by(self, clock_ms(), HOLD_TOKEN_REVOKED);
         advance_soon(self);
     }
-    if (then && why) {
-        hold_wake_subjects_in(self, self->checked.subjects, CONFIRM_AGAIN_MS);
-        hold_wait(self);
-    } else if (then) {
+    if (then && why)
+        give_up_check(self);
+    else if (then)
         then(self->owner);
-    }
 }
 
 /* Rounded up, so that a wait is never shorter than was asked. */
@@ -271,8 +278,15 @@ static void set_deadline(hold *self, int64_t wait_ms)
     end_by(self, self->all->closing_ms, HOLD_DRAINING);
 }
 
-static bool check_room(const holds *all, fault *why)
+/* The last tenth is kept from a holder that has more than a tenth already. */
+static bool check_room(const holds *all, const request *req, fault *why)
 {
+    size_t tenth = all->cap / 10;
+    if (req->holder && tenth && all->count >= all->cap - tenth &&
+        standings_count_watches(req->services->standings, req->holder) > tenth)
+        return FAIL(why, FAULT_OVERLOADED,
+                    "this worker holds nearly all the requests that it can (--max-held), and many "
+                    "are this sub's");
     if (all->count >= all->cap)
         return FAIL(why, FAULT_OVERLOADED, "this worker already holds %zu requests (--max-held)",
                     all->count);
@@ -283,7 +297,7 @@ static bool check_room(const holds *all, fault *why)
 hold *hold_start(request *req, const hold_kind *kind, void *owner, int64_t wait_ms, fault *why)
 {
     holds *all = req->services->holds;
-    if (!check_room(all, why))
+    if (!check_room(all, req, why))
         return NULL;
     request_drop_body(req);
     hold *self = request_allocate(req, sizeof *self);

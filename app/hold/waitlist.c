@@ -163,6 +163,12 @@ void waitlist_leave(waiter *leaving, bool was_woken)
     free(self);
 }
 
+void waitlist_go_last(waiter *member)
+{
+    TAILQ_REMOVE(&member->waitlist->waiters, member, link);
+    TAILQ_INSERT_TAIL(&member->waitlist->waiters, member, link);
+}
+
 void waitlist_wake_in(waiter *member, int64_t delay_ms)
 {
     announce_by(member->waitlist, clock_ms() + delay_ms);

@@ -24,4 +24,5 @@ bool waitlist_join(waitlists *, waiter *, redis_subject, bool one_at_a_time, int
 
 /* `was_woken`: it has not checked in vain since its last wake-up, so the next in turn gets one. */
 void waitlist_leave(waiter *, bool was_woken);
+void waitlist_go_last(waiter *);
 void waitlist_wake_in(waiter *, int64_t delay_ms);

@@ -24,6 +24,7 @@ typedef struct known_holder {
     int64_t revoked_ms;
     bool is_current, is_queued;
     uint32_t pins; /* one for each watch, for being queued, and for being looked up */
+    uint32_t watch_count;
     watch_list watches;
     TAILQ_ENTRY(known_holder) link; /* in `queued`, or with no pins in `unwatched` */
 } known_holder;
@@ -122,6 +123,7 @@ void standing_watch_start(standings *all, standing_watch *self)
         table_insert(&all->by_id, &known->entry, holder_id(&known->who));
     }
     self->known = known;
+    known->watch_count++;
     LIST_INSERT_HEAD(&known->watches, self, link);
     if (!known->is_current || is_revoked(known, self->who) || !all->subscription) {
         enqueue(known);
@@ -134,6 +136,7 @@ void standing_watch_end(standing_watch *self)
     if (!self->known)
         return;
     LIST_REMOVE(self, link);
+    self->known->watch_count--;
     unpin(self->known);
     self->known = NULL;
 }
@@ -144,6 +147,12 @@ void standing_ask(standing_watch *self)
     self->due_from = all->lookups + 1;
     enqueue(self->known);
     refresh_soon(all);
+}
+
+size_t standings_count_watches(const standings *self, const holder *who)
+{
+    const known_holder *known = find(self, holder_id(who));
+    return known ? known->watch_count : 0;
 }
 
 static void doubt(table_entry *entry, void *unused)

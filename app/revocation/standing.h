@@ -34,6 +34,7 @@ typedef struct standing_watch {
 void standing_watch_start(standings *, standing_watch *);
 void standing_watch_end(standing_watch *); /* may be repeated, and takes a zeroed watch */
 void standing_ask(standing_watch *);
+size_t standings_count_watches(const standings *, const holder *);
 
 standings *standings_new(struct event_base *, gate *);
 void standings_free(standings *); /* once the gate is idle, and nothing is watched */

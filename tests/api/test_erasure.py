@@ -33,6 +33,16 @@ def test_the_event_keeps_its_place_and_readers_are_told_once(stack, api, board):
     assert TEXT not in stored_text(stack, board)
 
 
+def test_a_cache_that_revalidates_a_full_page_is_given_the_erasure(api, board):
+    append(api, board, [{"text": TEXT}] * 1000)
+    append(api, board, {})
+    for seq in (0, 1):
+        held = {"If-None-Match": api.get(f"/v1/stream/{board}").headers["ETag"]}
+        api.get(f"/v1/stream/{board}", headers=held).expect(304)
+        erase(api, board, seq).expect(204)
+        assert api.get(f"/v1/stream/{board}", headers=held).expect(200).json[seq] == {}
+
+
 def test_a_member_erases_only_its_own(guarded, admin, board):
     odd = 'a"n\\né'
     ann, bob = member(guarded, odd), member(guarded, "bob")

@@ -1,7 +1,8 @@
 """What one member may write: its rates, and its share of a state or of a finite board."""
 
 import pytest
-from boards import KIB, append, at_once, create, data, info, key, poll, set_state, sized, state_of
+from boards import KIB, append, at_once, create, data, hold, info, key, poll, set_state, sized
+from boards import state_of
 from tokens import FAR, SECRET, admin_of, member, mint
 
 UNTIMED = ("--member-events", 0, "--member-bytes", 0)
@@ -67,6 +68,18 @@ def test_the_workers_of_a_host_share_one_allowance(own_stack, board):
     statuses = at_once(24, lambda _: ann.post(path, sized(100)).status)
     # A second one fits only after ten seconds, which a slow machine may take.
     assert 1 <= statuses.count(201) <= 3 and set(statuses) == {201, 429}
+
+
+def test_one_sub_cannot_take_all_the_places_for_held_requests(timed_stack, board):
+    stack = timed_stack("--max-held", 10, secret=SECRET)
+    ann, bob = member(stack, "ann"), member(stack, "bob")
+    held = [hold(stack, board, api=ann) for _ in range(9)]
+    stack.tidings.hooks.wait_until_at("hold_rests", 9)
+    ann.get(f"/boards/{board}/events", waitMs=1000).problem(503, "overloaded", "this sub")
+    held.append(hold(stack, board, api=bob))
+    stack.tidings.hooks.wait_until_at("hold_rests", 10)
+    append(bob, board, {})
+    assert [data(each.reply()) for each in held] == [[{}]] * 10
 
 
 def test_a_member_has_a_share_of_keys_of_both_kinds(unhurried, board):

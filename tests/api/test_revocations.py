@@ -150,6 +150,21 @@ def test_a_host_that_cannot_learn_of_revocations_serves_no_sub(private_stack):
     assert data(held.reply()) == [{"n": 0}]
 
 
+def test_a_claim_that_cannot_be_vouched_for_holds_up_no_other(private_stack):
+    stack = private_stack(secret=SECRET, clock=Clock())
+    claims = []
+    for api in (stack.api.with_token(mint("work:jobs", sub="ann")), admin_of(stack)):
+        claims.append(api.send("POST", "/queues/jobs/claim", {"waitMs": LONG_WAIT}))
+        stack.tidings.hooks.wait_for("request_arrived", len(claims))
+        stack.settle()
+    stack.redis.client.set(CHANGES, "not a list")
+    stack.clock.run(1000)
+    admin_of(stack).post("/queues/jobs/items", {"key": "k"}).expect(200)
+    stack.clock.run(1000)
+    assert [item["key"] for item in claims[1].reply()["items"]] == ["k"]
+    claims[0].close()
+
+
 def test_a_host_that_was_cut_off_gives_a_revoked_reader_nothing(running, private_stack):
     clock = Clock()
     redis = running(Redis(clock=clock))

@@ -116,7 +116,7 @@ void board_append(request *req)
     if (is_valid && self->closes && !access_check_name(req, SCOPE_OWN, req->name, &why))
         access_refuse(req, SCOPE_OWN, &why);
     else if (is_valid && read_events(self, req->body, &why) &&
-             append_charge(self, self->by.data != NULL, &why))
+             append_charge(self, req->member.data ? 1 : 0, &why))
         board_write(self);
     else
         reply_fault(req, &why);

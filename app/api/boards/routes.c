@@ -21,7 +21,7 @@ const route board_routes[] = {
 };
 
 /* EventSource never comes back after an error status. */
-void board_reply_outage(request *req, const route *row, const fault *why)
+void route_reply_outage(request *req, const route *row, const fault *why)
 {
     if (row->handle == board_stream)
         board_stream_turn_away(req);

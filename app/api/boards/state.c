@@ -60,7 +60,7 @@ void board_write_state(request *req)
     if (!append_begin(&self->append, req, &why) ||
         !append_read_batch(&self->append, req->body, &why) ||
         !check_changes(&self->append, &has_guard, &why) ||
-        !append_charge(&self->append, req->member.data != NULL, &why)) {
+        !append_charge(&self->append, req->member.data ? 1 : 0, &why)) {
         reply_fault(req, &why);
     } else if (has_guard && !access_check_name(req, SCOPE_READ, req->name, &why)) {
         access_refuse(req, SCOPE_READ, &why);

@@ -124,6 +124,16 @@ static void put_progress(const reader *self, bool has_more, bool has_ended)
     cache_allow(self);
 }
 
+/* Nothing else changes the events between two places. */
+static void add_erasures(buffer *tag, const page *found)
+{
+    size_t erased = 0;
+    for (size_t i = 0; i < found->count; i++)
+        erased += found->events[i].is_erased;
+    if (erased)
+        buffer_printf(tag, ":%zu", erased);
+}
+
 /* Returns whether the client has this reply already. The closing quote is left out of the search,
  * since a web server that compresses may add to the tag. */
 static bool put_entity_tag(const reader *self, const page *found)
@@ -135,6 +145,7 @@ static bool put_entity_tag(const reader *self, const page *found)
     buffer_add(&tag, cursor_text(&found->start));
     buffer_add_char(&tag, ':');
     buffer_add(&tag, cursor_text(&self->boards[0].at));
+    add_erasures(&tag, found);
     buffer_add_text(&tag, found->more ? ":m\"" : page_is_last(found) ? ":c\"" : ":o\"");
     reply_header(self->request, "ETag", buffer_slice(&tag));
     return held.length && memmem(held.data, held.length, tag.data, tag.length - 1);

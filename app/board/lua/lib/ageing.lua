@@ -6,7 +6,7 @@
 
 -- Returns the note as it is to be after this batch, or nil.
 local function drop_aged(batch)
-    local cursor, time, bytes = string.match(log.note or '', '^ m ([%w-]+) (%d+) (%d+)$')
+    local cursor, time, bytes = string.match(log.note or '', NOTE_PATTERN)
     if cursor and now - time >= tonumber(ARGV[2]) then
         local kept = log.seq - string.match(cursor, '^%d+')
         if kept < redis.call('LLEN', events_key) then

@@ -6,6 +6,7 @@
 -- include redis/lua/lib/checked.lua
 
 local seq_key, events_key, marks_key = KEYS[1], KEYS[2], KEYS[3]
+local NOTE_PATTERN = '^ m (%d+%-%w+) (%d+) (%d+)$'
 local LARGEST_SEQ = 2 ^ 53 - 1000
 
 -- The number, time and cursor of a stored event. Only its envelope is looked at.
@@ -39,7 +40,7 @@ local function read_marks(text)
     if not last then
         damaged(marks_key)
     end
-    local note = rest ~= '' and string.match(rest, '^ m %d+%-%w+ %d+ %d+$')
+    local note = rest ~= '' and string.find(rest, NOTE_PATTERN) and rest
     return last, dropped, tonumber(bytes), time, rest ~= '' and not note and parse_terms(rest), note
 end
 
