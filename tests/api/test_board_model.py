@@ -1,4 +1,4 @@
-"""Two boards against a model, through expiry, trimming, flushes and restores.
+"""Two boards against a model, through expiry, trimming, erasure, flushes and restores.
 
 The model knows which event each reader saw last, so it predicts every reply exactly: a reader gets
 the very next events of the history that Redis holds, or is told to reload and why.
@@ -8,35 +8,70 @@ import copy
 import itertools
 from dataclasses import dataclass, field
 
-from boards import LONG_WAIT, expire, flush, info, query_of, restore, snapshot, wait_until_watched
+from boards import LONG_WAIT, expire, flush, info, keys_of, query_of, restore, snapshot
+from boards import wait_until_watched
 from hypothesis import HealthCheck, settings
 from hypothesis import strategies as st
 from hypothesis.stateful import RuleBasedStateMachine, invariant, rule
 from hypothesis.stateful import run_state_machine_as_test
 
 KEPT = 5
+# The cap on bytes has room for two such texts among the five events, and never for three.
+TEXT, TEXTS_KEPT = "private " * 125, 2
+FLAGS = ("--retain", f"small-*=1h,{KEPT}", "--max-board-bytes", 2900)
+ERASED = {"erased": True, "data": {}}
 identities = itertools.count()
 
 boards = st.sampled_from([0, 1])
 readers = st.sampled_from([0, 1, 2])
+routes = st.sampled_from(["events", "state"])
 # Few enough that histories which differ often look alike.
-changes = st.fixed_dictionaries({"key": st.sampled_from("ab"), "value": st.sampled_from([1, None])})
-batches = st.lists(changes, min_size=1, max_size=4)
+values = st.sampled_from([TEXT, 1, None])
+changes = st.fixed_dictionaries({"key": st.sampled_from("ab"), "value": values})
+batches = st.lists(changes, min_size=1, max_size=4).filter(lambda b: texts_in(b) <= TEXTS_KEPT)
 mishaps = st.sampled_from(["expire", "delete", "flush", "purge", "restore"])
+depths = st.sampled_from([1, 2, 3, 4, 5, 6, 0, -1])  # how far a number is behind the head
+
+
+def texts_in(anything):
+    return repr(anything).count(TEXT)
+
+
+def content_of(event):
+    return {name: event[name] for name in event.keys() - {"seq", "time", "cursor", "board"}}
+
+
+def stored_in(client, key):
+    commands = {"list": ("LRANGE", 0, -1), "hash": ("HGETALL",), "zset": ("ZRANGE", 0, -1)}
+    command, *arguments = commands.get(client.type(key), ("GET",))
+    return client.execute_command(command, key, *arguments)
 
 
 @dataclass
 class History:
-    """What Redis holds of one board. `events` are (identity, data), dropped ones included."""
+    """What Redis holds of one board. `events` are (identity, content), dropped ones included."""
 
     events: list = field(default_factory=list)
     first: int = 0
     state: dict = field(default_factory=dict)
     answers: dict = field(default_factory=dict)
 
-    def append(self, batch):
-        self.events += [(next(identities), data) for data in batch]
+    def append(self, contents):
+        self.events += [(next(identities), content) for content in contents]
         self.first = max(self.first, len(self.events) - KEPT)
+        while texts_in(self.events[self.first :]) > TEXTS_KEPT:
+            self.first += 1
+
+    def erase(self, seq):
+        """The event keeps its identity, so a cursor after it stays good."""
+        identity, content = self.events[seq]
+        if change := content["data"]:  # which notices and erased events lack
+            self.events[seq] = identity, ERASED
+            added = [{"erases": seq, "data": {}}]
+            if change["value"] is not None and change["value"] == self.state.get(change["key"]):
+                self.state[change["key"]] = None
+                added.append({"data": {"key": change["key"], "value": None}})
+            self.append(added)
 
     def place(self, seq):
         return Place(seq, self.events[seq - 1][0] if seq else None)
@@ -52,7 +87,10 @@ class History:
         return None if place == self.place(place.seq) else "reset"
 
     def after(self, place):
-        return [(seq, data) for seq, (_, data) in enumerate(self.events)][place.seq :]
+        return self.between(place.seq, len(self.events))
+
+    def between(self, start, end):
+        return [(seq, self.events[seq][1]) for seq in range(start, end)]
 
 
 @dataclass
@@ -85,7 +123,7 @@ class Boards(RuleBasedStateMachine):
     @rule(
         board=boards,
         batch=batches | st.just([{"key": "a", "value": 1}]),
-        route=st.sampled_from(["events", "state"]),
+        route=routes,
         once=st.sampled_from([None, "x", "y"]),
         seq_error=st.sampled_from([None, 0, 1]),
     )
@@ -107,11 +145,45 @@ class Boards(RuleBasedStateMachine):
             reply.problem(409, "seq_conflict").expect(409, nextSeq=seq)
         else:
             reply.expect(201, seq=seq, count=len(batch), nextSeq=seq + len(batch))
-            history.append(batch)
+            history.append({"data": change} for change in batch)
             if once:
                 history.answers[once] = ((route, batch), seq)
             if route == "state":
                 history.state.update((change["key"], change["value"]) for change in batch)
+
+    some_depths = st.lists(depths, min_size=1, max_size=3)
+
+    @rule(board=boards, batch=batches, route=routes, some=some_depths, mishap=st.none() | mishaps)
+    def write_and_erase(self, board, batch, route, some, mishap):
+        self.write(board, batch, route, None, None)
+        self.erase(board, some)
+        if mishap:
+            self.suffer(board, mishap, 0)
+            self.erase(board, some)
+
+    @rule(board=boards, some=some_depths)
+    def erase(self, board, some):
+        name, history = self.names[board], self.histories[board]
+        for depth in some:
+            seq = max(len(history.events) - depth, 0)
+            reply = self.api.delete(f"/boards/{name}/events/{seq}")
+            if seq >= len(history.events):
+                reply.problem(404, "not_found")
+            elif seq < history.first:
+                reply.problem(410, "gone")
+            else:
+                reply.expect(204)
+                history.erase(seq)
+        self.read_pages(board, "now", KEPT)
+        self.check_keys(name, history)
+
+    def check_keys(self, name, history):
+        """No key has a text that the model lacks, and the cap on bytes goes by the true size."""
+        client = self.stack.redis.client
+        stored = {key.split("-")[-1]: stored_in(client, key) for key in keys_of(self.stack, name)}
+        assert texts_in(stored) == texts_in([history.events[history.first :], history.state])
+        if "events" in stored:
+            assert int(stored["marks"].split()[2]) == sum(map(len, stored["events"]))
 
     @rule(board=boards)
     def back_up(self, board):
@@ -145,6 +217,32 @@ class Boards(RuleBasedStateMachine):
         self.readers[reader].places[board] = history.head()
         self.readers[reader].cursors[board] = reply["cursor"]
 
+    def read_pages(self, board, before, limit):
+        """Follows `previous` to the oldest event. Gives the first page."""
+        history, pages = self.histories[board], []
+        url = f"/boards/{self.names[board]}/events?before={before}&limit={limit}"
+        end = len(history.events) if before == "now" else min(before, len(history.events))
+        while url:
+            start = max(end - limit, history.first)
+            page = self.api.get(url).expect(200, ready=True, pleaseReload=False)
+            events = [(event["seq"], content_of(event)) for event in page["events"]]
+            assert events == history.between(start, end)
+            assert bool(page["previous"]) == (start > history.first)
+            pages.append(page)
+            url, end = page["previous"], start
+        return pages[0]
+
+    @rule(reader=readers, board=boards, depth=st.none() | depths, limit=st.sampled_from([2, 1, 9]))
+    def scroll_back(self, reader, board, depth, limit):
+        """The reader goes on from the first page, as one that has just opened a room does."""
+        history = self.histories[board]
+        before = "now" if depth is None else max(len(history.events) - depth, 0)
+        page = self.read_pages(board, before, limit)
+        if page["events"] or before == "now":
+            seq = page["events"][-1]["seq"] + 1 if page["events"] else len(history.events)
+            self.readers[reader].places[board] = history.place(seq)
+            self.readers[reader].cursors[board] = query_of(page["next"])["from"]
+
     def send_poll(self, reader, chosen, **query):
         start = ",".join(reader.cursors[board] for board in chosen)
         names = ",".join(self.names[board] for board in chosen)
@@ -169,7 +267,7 @@ class Boards(RuleBasedStateMachine):
         board = self.names.index(event["board"]) if len(chosen) > 1 else chosen[0]
         history, place = self.histories[board], reader.places[board]
         assert history.loss(place) is None
-        assert [(event["seq"], event["data"])] == history.after(place)[:1]
+        assert [(event["seq"], content_of(event))] == history.after(place)[:1]
         reader.places[board] = history.place(place.seq + 1)
 
     def accept_poll(self, reader, chosen, reply, limit=1000):
@@ -212,8 +310,8 @@ class Boards(RuleBasedStateMachine):
         self.accept_poll(reader, chosen, reply)
         self.histories = latest
 
-    @rule(reader=readers, chosen=some_boards, batch=batches)
-    def stream(self, reader, chosen, batch):
+    @rule(reader=readers, chosen=some_boards, batch=batches, depth=depths)
+    def stream(self, reader, chosen, batch, depth):
         reader = self.readers[reader]
         names = ",".join(self.names[board] for board in chosen)
         path = f"/boards/{names}/stream" if len(chosen) == 1 else f"/stream?boards={names}"
@@ -222,6 +320,8 @@ class Boards(RuleBasedStateMachine):
             stream.opening_id()
             self.catch_up(reader, chosen, stream)
             self.append(chosen[0], batch)
+            self.catch_up(reader, chosen, stream)
+            self.erase(chosen[0], [depth])
             self.catch_up(reader, chosen, stream)
             for board, cursor in zip(chosen, stream.last_id.split(",")):
                 reader.cursors[board] = cursor
@@ -243,7 +343,8 @@ class Boards(RuleBasedStateMachine):
             info(self.api, name).expect(firstSeq=history.first, nextSeq=len(history.events))
 
 
-def test_a_reader_gets_the_history_in_order_or_is_told_to_reload(stack, new_name):
+def test_a_reader_gets_the_history_in_order_or_is_told_to_reload(stack, private_stack, new_name):
+    capped = private_stack(*FLAGS, redis=stack.redis, url=stack.redis_url)
     seeded = settings(
         max_examples=20,
         stateful_step_count=30,
@@ -252,4 +353,4 @@ def test_a_reader_gets_the_history_in_order_or_is_told_to_reload(stack, new_name
         deadline=None,
         suppress_health_check=list(HealthCheck),
     )
-    run_state_machine_as_test(lambda: Boards(stack, new_name), settings=seeded)
+    run_state_machine_as_test(lambda: Boards(capped, new_name), settings=seeded)
