@@ -15,6 +15,7 @@ import redis
 from harness import Redis, Server, free_port, wait_until
 from harness.topologies import Cluster, Sentinels, is_in_sync, is_master
 
+from .history import REVOCATIONS
 from .network import Network
 
 HANDOVER_SECONDS = 5  # Redis then gives a CLUSTER FAILOVER up
@@ -233,6 +234,8 @@ class ClusterBackend(Backend):
         return Shard(nodes, lambda name: self.group.master_of(self._slot(name)) in nodes)
 
     def _slot(self, name):
+        if name == REVOCATIONS:
+            return self.group.slot_of("all", REVOCATIONS)
         return self.group.slot_of(name, "queue" if name.startswith("queue-") else "board")
 
     def promote(self, replica):

@@ -6,6 +6,7 @@ from collections import Counter
 from . import catalogue
 from .check.schedules import PERIOD
 from .history import (
+    ERASED,
     EXPIRY,
     OK,
     REFUSED,
@@ -13,6 +14,7 @@ from .history import (
     Append,
     Claim,
     Clear,
+    Erasure,
     Fault,
     FiniteRead,
     FiniteWrite,
@@ -28,9 +30,11 @@ from .history import (
     Output,
     Put,
     Read,
+    Revocation,
     SchedulePut,
     Setting,
     State,
+    TokenUse,
     Upkeep,
 )
 
@@ -76,6 +80,12 @@ ALWAYS = {
     "ends awaited (polls)": 5,
     "ends awaited (stream)": 5,
     "history events read": 20,
+    "erasures": 20,
+    "erased events read": 20,
+    "revocations": 3,
+    "uses of a member's token (served)": 20,
+    "uses of a member's token (revoked)": 20,
+    "uses of a member's token (event)": 5,
 }
 # And what it must see when it has these.
 AFTER = {
@@ -107,6 +117,7 @@ def cases_in(record):
         case Read(reason=None, events=events):
             yield "events read", len(events)
             yield "expiries announced", sum(event.write == EXPIRY for event in events)
+            yield "erased events read", sum(event.write == ERASED for event in events)
         case Read(name=name) if "cleared" in name:
             pass  # its deletes cause reloads without any fault
         case Read(reason=reason):
@@ -135,6 +146,12 @@ def cases_in(record):
             yield "slow moves excused", 1
         case Clear(outcome=outcome):
             yield "boards cleared", outcome == OK
+        case Erasure(outcome=outcome):
+            yield "erasures", outcome == OK
+        case Revocation(outcome=outcome):
+            yield "revocations", outcome == OK
+        case TokenUse(result=result):
+            yield f"uses of a member's token ({result})", 1
         case Upkeep(action=action, outcome=outcome):
             yield f"upkeep ({action})", outcome == OK
         case FiniteRead(places=places, closed=closed):

@@ -14,7 +14,10 @@ UNKNOWN = "unknown"
 
 ORIGIN = "0"  # the cursor before a board's first event
 ANY_REASON = "several boards"  # a reload gives one reason, however many boards it names
+REVOCATIONS = "revocations"  # the name in their records, since Redis keeps them all together
 EXPIRY = "expiry"  # stands for the write of an event that announces a key's expiry
+ERASED = "erased"  # for that of an erased event, whose index is then its own number
+NOTICE = "notice"  # for that of an erasure's notice, whose index is the number that it erases
 
 
 def latest_effect(operation):
@@ -30,8 +33,8 @@ def seq_of(cursor):
 class Board(NamedTuple):
     """A board's retention, where None means that the round cannot reach the limit.
 
-    `written_by` is "appends" or "state"; or "presence" or "producers", which have records of
-    their own.
+    `written_by` is "appends" or "state"; or "presence", "producers" or "erasures", which have
+    records of their own.
     """
 
     name: str
@@ -98,6 +101,39 @@ class Clear(NamedTuple):
     end: float
     outcome: str = OK
     purge: bool = False
+
+
+class Erasure(NamedTuple):
+    """One attempt to erase the event that has this number."""
+
+    name: str
+    start: float
+    end: float
+    seq: int
+    outcome: str = OK
+
+
+class Revocation(NamedTuple):
+    """One attempt. Each `sub` has one token, which was minted before any of them."""
+
+    name: str
+    start: float
+    end: float
+    sub: str
+    outcome: str = OK
+
+
+class TokenUse(NamedTuple):
+    """A request with the token of `sub`, whose `result` is "served" or "revoked".
+
+    Or it is "event": a poll or stream got one at `end`, which was not appended before `start`.
+    """
+
+    name: str
+    start: float
+    end: float
+    sub: str
+    result: str = "served"
 
 
 class Presence(NamedTuple):
@@ -411,6 +447,7 @@ class Surprise(NamedTuple):
 
 KINDS = (
     *(Board, Append, Read, State, Clear, Presence, Message, FiniteWrite, FiniteRead),
+    *(Erasure, Revocation, TokenUse),
     *(Put, Job, KeyedPut, Claim, LeaseUse, Upkeep, UnansweredTake, Output, Setting),
     *(SchedulePut, Listing, LogWrite, LogRead, HistoryRead),
     *(Loss, Fault, Failure, Full, Unrest, Surprise),

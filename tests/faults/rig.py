@@ -18,7 +18,7 @@ from harness.process import is_alive
 from .backends import BACKENDS
 from .check import HARMLESS, calm_after
 from .clients import RETENTION_FLAGS, Workload
-from .clients.client import Scene
+from .clients.client import SECRET, Scene
 from .clients.readers import Poller
 from .clients.schedules import list_schedules
 from .clients.watchers import audit_logs
@@ -64,7 +64,7 @@ class Rig(Server):
     def start(self):
         self._running.enter_context(self.backend)
         trust = ("--redis-ca", loopback_identity().authority) if self.setup.tls else ()
-        options = {"redis": self.backend, "web": "nginx", "program": self.program}
+        options = {"redis": self.backend, "secret": SECRET, "web": "nginx", "program": self.program}
         self.hosts = [Stack(*RETENTION_FLAGS, *trust, **options) for _ in range(HOSTS)]
         for host in self.hosts:
             self._running.enter_context(host)

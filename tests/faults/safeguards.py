@@ -4,6 +4,7 @@ from typing import NamedTuple
 
 from .catalogue import cut_clients, drop_redis_replies, flush_all, flush_scripts, restore_snapshot
 from .catalogue import fail_over_to_lagging_replica, hand_over_by_sentinel
+from .catalogue import silence_redis_connections
 
 MODEL = "the model test"  # in place of a rule of the judge
 LOST_REPLIES = [cut_clients, drop_redis_replies] * 3
@@ -110,11 +111,15 @@ SABOTAGES = (
         "expiry_once",
         "expiry_announced_twice",
         "board/lua/lib/state.lua",
-        "append_own(texts)",
-        "append_own(texts) append_own(texts)",
+        "commit(batch_of(texts), false, true)",
+        "for _ = 1, 2 do commit(batch_of(texts), false, true) end",
     ),
     Sabotage(
-        "expiry_event", "expiry_not_announced", "board/lua/lib/state.lua", "append_own(texts)", ""
+        "expiry_event",
+        "expiry_not_announced",
+        "board/lua/lib/state.lua",
+        "commit(batch_of(texts), false, true)",
+        "",
     ),
     Sabotage(
         "expiry_time",
@@ -129,6 +134,47 @@ SABOTAGES = (
         "board/lua/lib/state.lua",
         "redis.call('HDEL', hash.key, '.' .. key)",
         "",
+    ),
+    Sabotage(
+        "erasure",
+        "erased_text_read",
+        "board/lua/erase.lua",
+        "redis.call('LSET', events_key, index, erased)",
+        "",
+    ),
+    Sabotage("erasure_once", "erasure_announced_twice", "board/lua/erase.lua", "event == erased"),
+    Sabotage(
+        "erasure_kept",
+        "erased_text_read",
+        "board/erase.c",
+        ".is_durable = true,",
+        "",
+        faults=[fail_over_to_lagging_replica],
+        setup="sentinel",
+    ),
+    Sabotage(  # a worker that is cut off from Redis goes on trusting what it remembers
+        "stale_trust",
+        "event_given_after_revocation",
+        "revocation/standing.c",
+        "self->used_ms >= self->trusted_until_ms",
+        faults=[silence_redis_connections],
+    ),
+    Sabotage(  # a held request reads on until its worker has heard of the revocation
+        "held_revoked",
+        "event_given_after_revocation",
+        "hold/hold.c",
+        "standings_vouch(req->services->standings, req->holder)",
+        "true",
+        [silence_redis_connections],
+    ),
+    Sabotage(
+        "revocation_kept",
+        "revoked_token_served",
+        "revocation/store.c",
+        ".is_durable = true",
+        ".is_durable = false",
+        faults=[fail_over_to_lagging_replica] * 4,
+        setup="sentinel",
     ),
     Sabotage(
         "lease",

@@ -1,20 +1,21 @@
 """Judges a history. It shares no code with the product, and never looks into Redis.
 
 A rule fails only when no order of the overlapping operations could explain what was seen, so a
-slow machine makes the verdict less sharp and never wrong. The one bound on time, that of a log's
-waiting reader, is waived wherever a client found the machine slow.
+slow machine makes the verdict less sharp and never wrong. The one bound on how long an answer
+takes, that of a log's waiting reader, is waived wherever a client found the machine slow.
 """
 
 import functools
 import math
 
 from ..history import Board, Failure, Fault, FiniteWrite, Full, LogRead, LogWrite, Loss
-from ..history import SchedulePut, Surprise, Unrest, of_kind
+from ..history import Revocation, SchedulePut, Surprise, TokenUse, Unrest, of_kind
 from .boards import check_board
 from .common import Losses, Violation, grouped
 from .finite import check_finite_boards
 from .logs import check_logs
 from .queues import check_queue
+from .revocations import check_revocations
 from .schedules import check_schedules
 
 # A round that a surprise has already failed may have been cut short.
@@ -25,6 +26,7 @@ NEED_A_QUIET_END = (
     "tick_never_run",
     "expiry_not_announced",
     "message_never_read",
+    "erasure_not_announced",
 )
 HARMLESS = ("reload_tidings", "flush_scripts", "reshard", "hand_over_in_cluster")
 AFTERMATH = 10  # seconds after a harmful fault in which Tidings may still be finding its way back
@@ -45,6 +47,8 @@ def check(records):
 def judge_of(own, records):
     if of_kind(Board, own):
         return check_board
+    if of_kind((Revocation, TokenUse), own):
+        return check_revocations
     if of_kind(SchedulePut, own):
         return check_schedules
     if of_kind((LogRead, LogWrite), own):

@@ -8,8 +8,8 @@ import itertools
 import math
 from collections import defaultdict
 
-from ..history import OK, ORIGIN, REFUSED, UNKNOWN, Append, Board, Clear, Loss, Read, State
-from ..history import latest_effect, of_kind, seq_of
+from ..history import ERASED, OK, ORIGIN, REFUSED, UNKNOWN, Append, Board, Clear, Loss, Read
+from ..history import State, latest_effect, of_kind, seq_of
 from .common import CLOCK_SLACK, Losses, grouped
 
 
@@ -43,7 +43,7 @@ class BoardFacts:
         self.attempts = grouped(
             (a for a in self.appends if a.outcome != REFUSED), lambda a: a.write
         )
-        self.event = {}  # by the cursor after it
+        self.event = {}  # by the cursor after it; with its text, if any reader got that
         self.parent = {}  # the cursor before that one
         self._first_seen = defaultdict(lambda: math.inf)
         self._last_seen = defaultdict(lambda: -math.inf)
@@ -53,7 +53,8 @@ class BoardFacts:
 
     def _learn(self, read):
         for before, event in steps(read):
-            self.event.setdefault(event.cursor, event)
+            if self.event.setdefault(event.cursor, event).write == ERASED:
+                self.event[event.cursor] = event
             self.parent.setdefault(event.cursor, before)
         for cursor in proven_cursors(read):
             self._first_seen[cursor] = min(self._first_seen[cursor], read.end)

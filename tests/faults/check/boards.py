@@ -2,8 +2,8 @@
 
 from typing import NamedTuple
 
-from ..history import ANY_REASON, OK, ORIGIN, seq_of
-from . import presence, producers
+from ..history import ANY_REASON, ERASED, OK, ORIGIN, seq_of
+from . import erasures, presence, producers
 from .board_facts import BoardFacts, steps
 from .common import grouped, violations_of
 
@@ -22,7 +22,7 @@ def reload_not_told(facts):
     for read in facts.reads:
         for before, event in steps(read):
             known = facts.parent[event.cursor], facts.event[event.cursor]
-            if known != (before, event):
+            if known[0] != before or (known[1] != event and event.write != ERASED):
                 yield read, f"another reader went from {known[0]} to {known[1]}"
 
 
@@ -175,6 +175,7 @@ RULES = {
     "state": READING_RULES + APPENDING_RULES,
     "presence": READING_RULES + presence.RULES,
     "producers": READING_RULES + producers.RULES,
+    "erasures": READING_RULES + erasures.RULES,
 }
 
 

@@ -1,18 +1,19 @@
 """The clients of one round. Each has a thread, and a random sequence that the seed fixes."""
 
-from ..history import Board
+from ..history import REVOCATIONS, Board
 from .finite import Author, FiniteReader, Shelf
 from .groups import GroupProducer, JobProducer
 from .logs import AttemptLimiter, Canceller, Deserter, Jobs, LogProducer, LogWorker
+from .members import PollingMember, Prober, Revoker, StreamingMember
 from .outputs import OutputAsker, ReportingConsumer
 from .presence import PresenceReader, Visitor
 from .queues import SHORT_LEASE_MS, Collector, Consumer, KeyedProducer, Producer
-from .readers import Gleaner, Poller, Revisitor, StateReader, Streamer
+from .readers import Gleaner, Poller, Revisitor, Scroller, StateReader, Streamer
 from .schedules import Scheduler
 from .streams import StreamProducer
 from .upkeep import CarelessConsumer, Keeper, Limiter, Redriver, Taker, Timekeeper
 from .watchers import Glancer, PollWatcher, StreamWatcher
-from .writers import Broadcaster, Clearer, Writer
+from .writers import Broadcaster, Clearer, Eraser, Writer
 
 SMALL_EVENTS = 40
 BRIEF_TTL = 1
@@ -53,13 +54,15 @@ class Workload:
         self._add_logged_queues()
         self._add_presence()
         self._add_stream()
+        self._add_erased_board()
+        self._add_members()
         self.sources += [Author(scene, self.shelf), FiniteReader(scene, self.shelf)]
 
     @property
     def names(self):
-        """Of the boards and queues that last the whole round."""
+        """Of all that lasts the whole round, and lives on one shard."""
         queues = [*self.queues, self.schedules, *(jobs.queue for jobs in self.logged)]
-        return [board.name for board in self.boards] + queues
+        return [board.name for board in self.boards] + queues + [REVOCATIONS]
 
     def _board(self, prefix, **facts):
         self.boards.append(Board(f"{prefix}-{self.scene.seed}", **facts))
@@ -109,6 +112,19 @@ class Workload:
         self.sources += [Writer(scene, board, keyed=True), Clearer(scene, board)]
         self.sources.append(Revisitor(scene, board))
         self.readers.append(Gleaner(scene, board))
+
+    def _add_erased_board(self):
+        scene, board = self.scene, self._board("whole-erased", written_by="erasures")
+        self.sources += [Writer(scene, board, keyed=True), Eraser(scene, board)]
+        self.sources += [Revisitor(scene, board), Scroller(scene, board)]
+        self.readers += [Poller(scene, [board], held=True, rewinds=True), Streamer(scene, [board])]
+
+    def _add_members(self):
+        scene = self.scene
+        revoker = Revoker(scene, self._board("whole-members"))
+        self.sources.append(revoker)
+        Prober(scene, revoker)  # it goes on while the round settles, and so after the last fault
+        self.readers += [kind(scene, revoker) for kind in (PollingMember, StreamingMember) * 2]
 
     def _add_queues(self):
         scene, plain, versioned = self.scene, self._queue("plain"), self._queue("versioned")

@@ -12,6 +12,8 @@ import traceback
 from collections import Counter
 from typing import NamedTuple
 
+import jwt
+
 from harness import strict_json
 from harness.client import encode_body, with_query
 
@@ -26,6 +28,14 @@ NICENESS = 5  # on a busy machine the clients wait for a core, and the servers d
 SLOW = 0.3  # a request or a rest that overruns by so many seconds shows a busy machine
 
 NOT_DONE = {(503, "unavailable"), (503, "overloaded"), (507, "full")}
+
+SECRET = "the fault checker's own secret, which guards nothing"
+A_DAY = 86400
+
+
+def bearer(scope, **claims):
+    claims |= {"scope": scope, "iat": time.time(), "exp": int(time.time()) + A_DAY}
+    return {"Authorization": f"Bearer {jwt.encode(claims, SECRET)}"}
 
 
 class Scene:
@@ -77,6 +87,7 @@ class Client(threading.Thread):
         self.nap = nap
         self.duty = None if nap else self.name
         self.random = random.Random(f"{scene.seed} {self.name}")
+        self.login = bearer("admin")  # it has no `sub`, so no revocation concerns it
         self.record = scene.records.append
         self.serials = itertools.count(1)
         self.tally = Counter()
@@ -161,7 +172,7 @@ class Client(threading.Thread):
         """Sends one request to either host. `refusals` are statuses that need no fault."""
         start, url = time.monotonic(), with_query(path, query)
         self.asked_at = start
-        reply = self._exchange(method, url, encode_body(body) or b"", headers or {})
+        reply = self._exchange(method, url, encode_body(body) or b"", self.login | (headers or {}))
         if not self.wait_ms:
             self._note_if_slow(start + (query.get("waitMs") or 0) / 1000)
         if reply in (REFUSED, UNKNOWN):

@@ -8,7 +8,7 @@ from urllib.parse import parse_qs, urlsplit
 from harness.client import with_query
 from harness.sse import parse_messages
 
-from ..history import ANY_REASON, EXPIRY, OK, ORIGIN, Event, Read, State, Surprise
+from ..history import ANY_REASON, ERASED, EXPIRY, NOTICE, OK, ORIGIN, Event, Read, State, Surprise
 from .client import BACK_OFF, LONGEST_WAIT_MS, TIMEOUT, Client
 
 BOOKMARKS = 50
@@ -17,6 +17,13 @@ BOOKMARKS = 50
 def position_in(url):
     (position,) = parse_qs(urlsplit(url).query)["from"]
     return position
+
+
+def origin_of(event):
+    """Its write, its index in that, and when that was made."""
+    if event["data"]:
+        return event["data"]["value"] or (EXPIRY, 0, 0)
+    return (ERASED, event["seq"], 0) if event.get("erased") else (NOTICE, event["erases"], 0)
 
 
 class Reader(Client):
@@ -43,8 +50,8 @@ class Reader(Client):
         cursors = dict(zip(self.boards, position.split(","), strict=True))
         arrived = {board: [] for board in self.boards}
         for event in events:
-            write, index, sent = event["data"]["value"] or (EXPIRY, 0, 0)
-            seen = Event(event["seq"], event["cursor"], write, index, event["data"]["key"])
+            write, index, sent = origin_of(event)
+            seen = Event(event["seq"], event["cursor"], write, index, event["data"].get("key", ""))
             arrived[event.get("board", self.boards[0])].append(seen)
             self.made_progress(sent)
         for board, cursor in self.cursors.items():
@@ -119,6 +126,26 @@ class Revisitor(Poller):
         self.cursors = present
 
 
+class Scroller(Reader):
+    """Scrolls back from the newest event to the oldest, again and again."""
+
+    slowness = 3
+
+    def __init__(self, scene, board):
+        super().__init__(scene, [board])
+        self.duty = self.previous = None
+
+    def step(self):
+        limit = self.random.randrange(20, 60)
+        answer = self.call("GET", self.previous or self.url("events", before="now", limit=limit))
+        if answer.outcome != OK:
+            return
+        self.previous, events = answer.json["previous"], answer.json["events"]
+        if events:  # a page does not give the cursor before its first event
+            self.cursors = dict.fromkeys(self.boards, events[0]["cursor"])
+            self.receive(answer.start, answer.end, position_in(answer.json["next"]), events[1:])
+
+
 class Streamer(Reader):
     """Reconnects with Last-Event-ID, as a browser does."""
 
@@ -126,7 +153,8 @@ class Streamer(Reader):
         start = time.monotonic()
         connection = http.client.HTTPConnection(*self.random.choice(self.scene.hosts), TIMEOUT)
         try:
-            connection.request("GET", self.url("stream"), headers={"Last-Event-ID": self.position})
+            headers = self.login | {"Last-Event-ID": self.position}
+            connection.request("GET", self.url("stream"), headers=headers)
             self.follow(start, connection, self.own(connection).getresponse())
         except (OSError, http.client.HTTPException):
             self.count_failure(time.monotonic(), "stream_cut")

@@ -109,7 +109,8 @@ class StreamWatcher(Watcher):
         host = self.random.choice(self.scene.hosts)
         connection = http.client.HTTPConnection(*host, FOLLOW_SECONDS)
         try:
-            connection.request("GET", f"{view.path}/stream", headers={"Last-Event-ID": view.cursor})
+            headers = self.login | {"Last-Event-ID": view.cursor}
+            connection.request("GET", f"{view.path}/stream", headers=headers)
             with self.own(connection).getresponse() as response:
                 self.follow(view, response)
         except TimeoutError:

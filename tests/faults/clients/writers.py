@@ -2,7 +2,7 @@
 
 import time
 
-from ..history import OK, REFUSED, Append, Clear
+from ..history import OK, REFUSED, Append, Clear, Erasure
 from .client import Client
 
 STATE_KEYS = "abcdef"
@@ -93,6 +93,30 @@ class Broadcaster(Writer):
         if outcome != REFUSED:
             self.maybe_stored[board] = write
         return outcome
+
+
+class Eraser(Client):
+    """Erases one of a board's recent events, which may be a notice or erased already."""
+
+    slowness = 2
+
+    def __init__(self, scene, board):
+        super().__init__(scene)
+        self.board = board
+
+    def step(self):
+        head = self.call("GET", f"/boards/{self.board}").json.get("nextSeq")
+        if head:
+            seq = max(head - self.random.randrange(1, 30), 0)
+            self.call_until_answered(lambda: self.attempt(seq))
+
+    def attempt(self, seq):
+        """A loss of data may have taken the board back to before that number."""
+        answer = self.call("DELETE", f"/boards/{self.board}/events/{seq}", refusals=(404,))
+        self.record(Erasure(self.board, answer.start, answer.end, seq, answer.outcome))
+        if answer.outcome == OK:
+            self.made_progress(answer.start)
+        return answer
 
 
 class Clearer(Client):
