@@ -1,5 +1,6 @@
 """One run of wrk against one contender, with its answers checked."""
 
+import itertools
 import json
 import os
 import subprocess
@@ -19,7 +20,10 @@ FILES = scratch_dir()
 
 @dataclass
 class Load:
-    """Requests for `paths` in turn. Each reply must hold the text `wanted`, `times` times."""
+    """Requests for `paths` in turn. Each reply must hold the text `wanted`, `times` times.
+
+    `tokens` has one for each path, to send in place of the server's own.
+    """
 
     server: object
     paths: list
@@ -28,11 +32,15 @@ class Load:
     times: int = 1
     connections: int = CONNECTIONS
     has_keys: bool = False
+    tokens: list = ()
+    threads: int = THREADS
 
     def _wrk(self, seconds, *check):
-        (FILES / "paths").write_text("\n".join(self.paths))
+        lines = (f"{p} {t or ''}" for p, t in itertools.zip_longest(self.paths, self.tokens))
+        (FILES / "paths").write_text("\n".join(lines))
         (FILES / "body").write_bytes(self.body)
-        command = ["wrk", "-t", THREADS, "-c", self.connections, "-d", seconds, "--timeout", 10]
+        command = ["wrk", "-t", self.threads, "-c", self.connections, "-d", seconds]
+        command += ["--timeout", 10]
         command += [word for header in self.server.headers for word in ("-H", header)]
         command += ["-H", f"Idempotency-Key: {fresh_name()}"] if self.has_keys else []
         command += ["-s", HERE / "wrk.lua", f"http://127.0.0.1:{self.server.port}", "--"]
@@ -67,6 +75,11 @@ class Load:
 
     def run(self, seconds):
         return self.measure(seconds, self.check())
+
+    def flood(self, seconds):
+        """Returns the requests a second, most of which are meant to be refused."""
+        summary = self._wrk(seconds)
+        return summary["requests"] / summary["us"] * 1e6
 
     def _cpu_seconds(self):
         ours = os.times()

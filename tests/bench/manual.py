@@ -77,5 +77,12 @@ def write_manual(results, options):
         "estimate": estimate_table(results.costs),
     }
     CHART.write_text(chart_of(results.races))
+    write_blocks(blocks)
+
+
+def write_blocks(blocks):
+    def rewritten(found):
+        return f"{found[1]}\n{blocks[found[2]]}\n\n{found[3]}" if found[2] in blocks else found[0]
+
     for page in filter(Path.exists, PAGES):
-        page.write_text(MARKED.sub(lambda m: f"{m[1]}\n{blocks[m[2]]}\n\n{m[3]}", page.read_text()))
+        page.write_text(MARKED.sub(rewritten, page.read_text()))

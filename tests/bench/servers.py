@@ -6,11 +6,12 @@ import json
 import os
 import re
 import secrets
+import time
 
+import jwt
 import psutil
 
-from harness import ROOT, Process, Redis, Server, Web, free_port, run_tidings, scratch_dir
-from harness import Stack, wait_until
+from harness import ROOT, Process, Redis, Server, Stack, Web, free_port, scratch_dir, wait_until
 from harness.process import accepts_connections
 from harness.tidings import environment
 from upgrade.release import COMMITS, Release, is_in_history
@@ -106,13 +107,16 @@ class Shipped(Contender):
         self.parts = [self.redis, Program(command, lambda: self._is_serving("/healthz"), alone)]
 
     def _require_tokens(self):
-        path = self.dir / "secret"
+        path, self.secret = self.dir / "secret", secrets.token_hex(32)
         path.touch(0o600)
-        path.write_text(secrets.token_hex(32))
-        scope = "read:bench-* append:bench-*"
-        token = run_tidings("token", "--secret-file", path, "--scope", scope, "--expires", "1h")
-        self.headers = (f"Authorization: Bearer {token.stdout.strip()}",)
+        path.write_text(self.secret)
+        token = self.token("read:bench-* append:bench-* revoke metrics")
+        self.headers = (f"Authorization: Bearer {token}",)
         return path
+
+    def token(self, scope, **claims):
+        now = int(time.time())
+        return jwt.encode({"scope": scope, "iat": now, "exp": now + 3600, **claims}, self.secret)
 
     def workers(self):
         pool = self.processes()["server"]

@@ -3,6 +3,7 @@
 -- Asks for the paths in turn, by POST unless the body is empty. Given WANTED, it is a short
 -- check instead of a measurement: each reply must hold that text TIMES times. The two are apart
 -- because reading replies in Lua would take processor time from the server.
+-- Each line of PATHS_FILE has a path, a space, and perhaps a token to send with it.
 -- An Idempotency-Key among the headers is made different for each request to the first path.
 -- luacheck: globals thread_number
 
@@ -60,7 +61,11 @@ function init(args)
     if #body > 0 then
         wrk.method, wrk.body = "POST", body
     end
-    for path in io.lines(args[1]) do
+    for line in io.lines(args[1]) do
+        local path, token = line:match("^(%S+) (.*)$")
+        if token ~= "" then
+            wrk.headers["Authorization"] = "Bearer " .. token
+        end
         requests[#requests + 1] = wrk.format(nil, path)
         wrk.path = path
     end
