@@ -70,8 +70,9 @@ static bool check_burst(size_t amount, int64_t rate, const char *unit, fault *wh
 {
     return !rate || (int64_t)amount <= rate * BURST_SECONDS ||
            FAIL(why, FAULT_TOO_LARGE,
-                "this write has %zu %s, and a member may write %lld at once (--member-%s)", amount,
-                unit, (long long)rate * BURST_SECONDS, unit);
+                "this write comes to %zu %s over all its boards, and a member may write %lld at "
+                "once (--member-%s)",
+                amount, unit, (long long)rate * BURST_SECONDS, unit);
 }
 
 bool limiter_charge(request *req, size_t events, size_t bytes, fault *why)

@@ -100,8 +100,7 @@ export class TokenSource {
   }
 
   #askAgain() {
-    const token = this.#obtain();
-    const answer = { token: this.#revoked ? token.catch(() => "") : token, isPending: true };
+    const answer = { token: this.#obtain(), isPending: true };
     answer.token.catch(ignore).then(() => (answer.isPending = false));
     return (this.#latest = answer);
   }

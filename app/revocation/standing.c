@@ -198,7 +198,7 @@ static const fault *verdict_on(const standing_watch *watch)
         FAULT_TOKEN_REVOKED, "this sub's tokens were revoked; only one with a later iat is taken"};
     static const fault undated = {FAULT_TOKEN_REVOKED,
                                   "this sub's tokens were revoked, and this token has no iat, in "
-                                  "seconds since 1970, to show that it is newer"};
+                                  "seconds and not milliseconds, to show that it is newer"};
     if (!is_revoked(watch->known, watch->who))
         return NULL;
     return watch->who->issued_ms ? &dated : &undated;

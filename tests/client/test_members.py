@@ -269,13 +269,31 @@ def test_a_kicked_user_carries_on_where_they_still_may(with_backend):
     with_backend(script)
 
 
-@pytest.mark.parametrize("answer", ["the same", "nothing", "an error"])
+def test_a_backend_that_is_away_at_a_revocation_is_waited_for(with_backend):
+    script = """
+    let [failuresLeft, iat] = [0, 1];
+    function token() {
+      if (failuresLeft-- > 0) throw new Error("HTTP 502");
+      return mint({ sub, scope: "member:*", iat });
+    }
+    const [live, room] = [connect({ url, token }), recorder()];
+    live.subscribe(a, room);
+    await until(waiting, [1]);
+    [failuresLeft, iat] = [3, Date.now() / 1000 + 600];
+    await backend.revoke(sub);
+    await until(() => failuresLeft < 0, true);
+    await live.append(a, { n: 1 });
+    await until(() => [room.seen.events, room.seen.errors.includes("token_revoked")], [[1], false]);
+    live.close();"""
+    with_backend(script)
+
+
+@pytest.mark.parametrize("answer", ["the same", "nothing"])
 def test_a_user_who_gets_no_new_token_stops(with_backend, answer):
     script = """
     let [asked, isOut] = [0, false];
     function token() {
       asked++;
-      if (isOut && answer === "an error") throw new Error("HTTP 403");
       if (isOut && answer === "nothing") return undefined;
       return mint({ sub, scope: "member:* work:*", iat: 1 });
     }

@@ -111,12 +111,18 @@ static void on_looked_up(lookup_op *self, const redis_value *reply, const fault 
 {
     request *req = request_of(&self->ticket);
     standing found = lookup_standing(reply, 0);
-    if (why || !found.revoked_ms) {
-        reply_fault(req, why ? why : &(fault){FAULT_NOT_FOUND, "this sub is not revoked"});
+    slice sub = query_text(req, "sub");
+    if (why) {
+        reply_fault(req, why);
+        return;
+    }
+    if (!found.revoked_ms) {
+        reply_problem(req, FAULT_NOT_FOUND, "the sub \"%.*s\" is not revoked%s", SLICE_BRIEF(sub),
+                      memchr(sub.data, ' ', sub.length) ? "; in a query, write + as %2B" : "");
         return;
     }
     json_writer *json = reply_json(req, 200);
-    json_put_string(json, "sub", query_text(req, "sub"));
+    json_put_string(json, "sub", sub);
     json_put_integer(json, "revokedAt", found.revoked_ms);
     if (found.expires_in_ms < 0)
         json_put_null(json, "expiresInMs");
