@@ -185,6 +185,7 @@ int main(void)
         cmocka_unit_test(the_last_parameter_wins_and_none_outlives_its_request),
         cmocka_unit_test(the_parser_goes_on_after_a_bad_head),
         cmocka_unit_test(a_parameter_must_have_the_bytes_that_it_declares),
+        cmocka_unit_test(a_head_is_split_into_one_parameter_and_the_others),
         cmocka_unit_test(long_output_is_split_into_records),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

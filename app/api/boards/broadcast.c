@@ -198,11 +198,10 @@ void board_broadcast(request *req)
 {
     broadcast *self = request_allocate(req, sizeof *self);
     fault why;
-    if (!append_begin(&self->model, req, &why) || !read_body(self, req->body, &why))
-        reply_fault(req, &why);
-    else if (!check_access(self, req, &why))
+    bool is_valid = append_begin(&self->model, req, &why) && read_body(self, req->body, &why);
+    if (is_valid && !check_access(self, req, &why))
         access_refuse(req, SCOPE_APPEND_OR_MEMBER, &why);
-    else if (append_charge(&self->model, self->as_member, &why))
+    else if (is_valid && append_charge(&self->model, self->as_member, &why))
         start(self, req);
     else
         reply_fault(req, &why);
