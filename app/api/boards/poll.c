@@ -190,8 +190,8 @@ static void scroll_back(reader *self, slice before)
 void board_poll(request *req)
 {
     static const poll_encoding encoding = {.answer = answer, .answer_nothing = answer_nothing};
-    reader *self = new_poll(req, query_text(req, "from"));
     slice before = query_text(req, "before");
+    reader *self = new_poll(req, query_text(req, "from"));
     if (self && before.data)
         scroll_back(self, before);
     else if (self)
