@@ -1,5 +1,7 @@
 """What one member may write: its rates, and its share of a state or of a finite board."""
 
+import time
+
 import pytest
 from boards import KIB, append, at_once, create, data, hold, info, key, poll, set_state, sized
 from boards import state_of
@@ -64,10 +66,10 @@ def test_a_write_that_no_wait_would_let_in_is_too_large_and_costs_nothing(site, 
 
 def test_the_workers_of_a_host_share_one_allowance(own_stack, board):
     ann = member(own_stack("--member-bytes", 10, secret=SECRET, workers=4), "ann")
-    path = f"/boards/{board}/events"
+    path, started = f"/boards/{board}/events", time.monotonic()
     statuses = at_once(24, lambda _: ann.post(path, sized(100)).status)
-    # A second one fits only after ten seconds, which a slow machine may take.
-    assert 1 <= statuses.count(201) <= 3 and set(statuses) == {201, 429}
+    assert 1 <= statuses.count(201) <= 1 + (time.monotonic() - started) / 10
+    assert set(statuses) <= {201, 429}
 
 
 def test_one_sub_cannot_take_all_the_places_for_held_requests(timed_stack, board):
