@@ -3,10 +3,9 @@
 import { append } from "./tidings.js";
 import { withGoodToken } from "./token.js";
 import { keepDigits, randomKey } from "./ui.js";
+import { warnBeforeLeaving } from "./unsaved.js";
 
 const PAUSE_MS = 1000;
-
-let unsaved = 0;
 
 /**
  * Rejects only if the server refuses the body itself. Until then, closing the page gets a warning.
@@ -20,8 +19,8 @@ export async function appendPatiently(url, body, onRefusal) {
     onRefusal();
     return append(url, body, { ...options, token });
   };
-  unsaved++;
-  window.onbeforeunload = (leaving) => leaving.preventDefault();
+  const ended = new AbortController();
+  warnBeforeLeaving(() => true, ended.signal);
   try {
     for (;;) {
       try {
@@ -32,6 +31,6 @@ export async function appendPatiently(url, body, onRefusal) {
       }
     }
   } finally {
-    if (!--unsaved) window.onbeforeunload = null;
+    ended.abort();
   }
 }
