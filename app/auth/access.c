@@ -173,6 +173,30 @@ static void put_refused_boards(json_writer *json, request *req)
     json_close_array(json);
 }
 
+static bool has_word(slice words, slice word)
+{
+    while (words.length)
+        if (slice_equal(slice_split(&words, ' '), word))
+            return true;
+    return false;
+}
+
+/* So that a client can list what the token does cover. A queue's boards are never listed. */
+static void put_patterns(json_writer *json, const token_claims *claims, scope needed)
+{
+    slice rest = claims->scope, pattern;
+    buffer seen = {0};
+    json_open_array(json, "patterns");
+    while ((pattern = scopes_next_pattern(&rest, needed, claims->sub)).data) {
+        if (!board_queue(pattern).data && !has_word(buffer_slice(&seen), pattern)) {
+            json_put_string(json, NULL, pattern);
+            buffer_printf(&seen, "%.*s ", SLICE_ARGS(pattern));
+        }
+    }
+    json_close_array(json);
+    buffer_free(&seen);
+}
+
 void access_refuse(request *req, scope needed, const fault *why)
 {
     if (why->code == FAULT_FORBIDDEN)
@@ -180,6 +204,8 @@ void access_refuse(request *req, scope needed, const fault *why)
     json_writer *json = reply_problem_json(req, why);
     if (needed == SCOPE_READ && !req->name.data)
         put_refused_boards(json, req);
+    if ((needed == SCOPE_READ_PREFIX || needed == SCOPE_INSPECT_PREFIX) && req->claims)
+        put_patterns(json, req->claims, needed);
     reply_send(req);
 }
 

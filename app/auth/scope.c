@@ -95,6 +95,18 @@ scope_set scopes_allowing(slice granted, scope needed, slice name)
            (queue.data ? kinds_meeting(granted, SCOPE_INSPECT, queue) : 0);
 }
 
+slice scopes_next_pattern(slice *granted, scope needed, slice sub)
+{
+    scope_set allowing = SCOPE_BIT(needed) | kinds[needed].met_by;
+    scope kind;
+    slice pattern;
+    while (granted->length)
+        if (scope_parse(slice_split(granted, ' '), &kind, &pattern) && allowing & SCOPE_BIT(kind) &&
+            (kind != SCOPE_MEMBER || sub_can_be_member(sub)))
+            return pattern;
+    return NO_SLICE;
+}
+
 bool sub_can_be_member(slice sub)
 {
     return sub.length && !memchr(sub.data, '/', sub.length);

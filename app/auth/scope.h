@@ -41,6 +41,10 @@ typedef unsigned scope_set;
 scope_set scopes_in(slice granted);
 scope_set scopes_allowing(slice granted, scope needed, slice name);
 
+/* Takes words off `granted` up to one that allows what is `needed` on its pattern, and gives that
+ * pattern. Absent at the end. */
+slice scopes_next_pattern(slice *granted, scope needed, slice sub);
+
 /* The first word that is no scope, or absent. */
 slice scopes_find_unknown(slice words);
 

@@ -37,6 +37,30 @@ def test_a_tenant_lists_its_own_names_and_no_others(anyone, admin, new_name, kin
     anyone.get(f"/{kind}", prefix="public-").problem(401, "unauthorized")
 
 
+@pytest.mark.parametrize("query", [{}, {"prefix": ""}, {"prefix": "other"}])
+def test_a_refused_listing_names_the_patterns_that_the_token_has(anyone, query):
+    def patterns(kind, scope, **claims):
+        reply = anyone.with_token(mint(scope, **claims)).get(f"/{kind}", **query)
+        reply.problem(403, "forbidden")
+        return reply["patterns"]
+
+    scope = "read:a* own:b member:c* append:d read:q~* inspect:e* work:f manage:g put:h openid"
+    assert patterns("boards", scope, sub="ann") == ["a*", "b", "c*"]
+    assert patterns("boards", scope, sub="no/member") == ["a*", "b"]
+    assert patterns("queues", scope) == ["e*", "f", "g"]
+    assert patterns("boards", "read:a own:a own:ab") == ["a", "ab"]
+    assert patterns("boards", "metrics inspect:*") == patterns("queues", "read:*") == []
+    assert "patterns" not in anyone.get("/boards", **query).expect(401).json
+
+
+@pytest.mark.parametrize("kind, scope", [("boards", "read:*"), ("queues", "inspect:*")])
+def test_a_token_for_all_names_lists_them_with_the_empty_prefix(anyone, admin, board, kind, scope):
+    write(admin, board)
+    own = anyone.with_token(mint(scope))
+    own.get(f"/{kind}").expect(403, patterns=["*"])
+    assert board in listed(own, kind, "")
+
+
 def test_a_prefix_does_not_reach_a_board_through_its_keys_suffix(admin, board):
     write(admin, board)
     for prefix in (f"{board}-", f"{board}-s"):
