@@ -136,9 +136,9 @@ static bool read_page(queue_call *call, const redis_value *answer, fault *why)
     return true;
 }
 
-static bool is_filtered(const queue_range *range)
+static bool may_skip_keys(const queue_range *range)
 {
-    return range->state.length || range->group.data || range->before.time;
+    return range_is_filtered(range) || range->before.time;
 }
 
 void queue_start_page(queue_page *self)
@@ -149,7 +149,7 @@ void queue_start_page(queue_page *self)
                         .most_reply_bytes = MAX_REPLY_BYTES,
                         .expects_large = self->limit > ITEMS_IN_SMALL_PAGE};
     self->call.ticket.bytes = (uint32_t)(self->range.prefix.length + self->range.after.length);
-    self->call.ticket.items = is_filtered(&self->range) ? STEP_KEYS : (uint32_t)self->limit;
+    self->call.ticket.items = may_skip_keys(&self->range) ? STEP_KEYS : (uint32_t)self->limit;
     script_enter(&self->call, order, read_page);
 }
 
@@ -177,7 +177,7 @@ void queue_start_count(queue_page *self)
     static const gate_kind kind = {"count items", GATE_SHARED, build_count, script_answer};
     gate_order order = {.kind = &kind, .likeness = walk_likeness(self->likeness, &self->range, 0)};
     self->call.ticket.bytes = (uint32_t)(self->range.prefix.length + self->range.after.length);
-    self->call.ticket.items = is_filtered(&self->range) ? STEP_KEYS : 1;
+    self->call.ticket.items = may_skip_keys(&self->range) ? STEP_KEYS : 1;
     script_enter(&self->call, order, read_count);
 }
 

@@ -11,6 +11,7 @@ static redis_call *build_page(redis *store, gate_ticket *first, size_t allowance
     redis_call *call = script_begin(store, &queue_groups_script, first, allowance);
     walk_add_group(call, self->after);
     redis_add_integer(call, self->limit);
+    redis_add_integer(call, self->shows_limits);
     return call;
 }
 
@@ -25,8 +26,9 @@ static bool read_page(queue_call *call, const redis_value *answer, fault *why)
 void queue_start_groups(queue_groups *self)
 {
     static const gate_kind kind = {"list groups", GATE_SHARED, build_page, script_answer};
-    slice likeness =
-        walk_likeness(self->likeness, &(queue_range){.group = self->after}, self->limit);
+    queue_range asked = {.group = self->after,
+                         .state = self->shows_limits ? SLICE("limits") : NO_SLICE};
+    slice likeness = walk_likeness(self->likeness, &asked, self->limit);
     self->call.ticket.items = (uint32_t)self->limit;
     script_enter(&self->call, (gate_order){.kind = &kind, .likeness = likeness}, read_page);
 }
@@ -34,7 +36,8 @@ void queue_start_groups(queue_groups *self)
 group_counts groups_at(const queue_groups *self, size_t index)
 {
     const redis_value *row = redis_item(self->groups, index);
-    return (group_counts){redis_bytes(redis_item(row, 0)), redis_integer(redis_item(row, 1)),
+    return (group_counts){redis_bytes(redis_item(row, 0)),   redis_integer(redis_item(row, 1)),
                           redis_integer(redis_item(row, 2)), redis_integer(redis_item(row, 3)),
-                          redis_integer(redis_item(row, 4))};
+                          redis_integer(redis_item(row, 4)), redis_bytes(redis_item(row, 5)),
+                          redis_integer(redis_item(row, 6))};
 }

@@ -7,12 +7,15 @@
 typedef struct {
     slice name;
     int64_t ready, delayed, leased, dead;
+    slice limit;        /* maxLeased or rate, if it is at one and that was asked for */
+    int64_t free_in_ms; /* at a rate, and otherwise 0 */
 } group_counts;
 
 typedef struct {
     queue_call call;
     slice after; /* absent for the first page */
     int64_t limit;
+    bool shows_limits;
 
     queue_step step; /* whose `last_key` is a group */
 

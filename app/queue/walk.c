@@ -2,6 +2,11 @@
 
 #include "queue/script.h"
 
+bool range_is_filtered(const queue_range *range)
+{
+    return range->state.length || range->group.data || range->is_scheduled;
+}
+
 static void add_marked(redis_call *call, const char *mark, slice text)
 {
     buffer marked = {0};
@@ -51,6 +56,7 @@ void walk_add_range(redis_call *call, const queue_range *range)
     redis_add_integer(call, range->before.time);
     redis_add_integer(call, range->before.puts);
     walk_add_group(call, range->group);
+    redis_add_integer(call, range->is_scheduled);
 }
 
 slice walk_likeness(char space[DIGEST_SPACE], const queue_range *range, int64_t limit)
@@ -63,6 +69,7 @@ slice walk_likeness(char space[DIGEST_SPACE], const queue_range *range, int64_t 
     pack_number(&packed, range->before.time, 8);
     pack_number(&packed, range->before.puts, 8);
     pack_number(&packed, limit, 2);
+    pack_number(&packed, range->is_scheduled, 1);
     pack_number(&packed, range->group.data != NULL, 1);
     buffer_add(&packed, range->group);
     script_digest(space, buffer_slice(&packed));

@@ -15,8 +15,12 @@ typedef struct {
     slice after;
     slice state;         /* ready, delayed, leased, dead or lost */
     slice group;         /* empty for the items without one */
+    bool is_scheduled;   /* only the items with cron */
     queue_moment before; /* not those that took their place or died later */
 } queue_range;
+
+/* Whether it chooses by what only an item's record tells. */
+bool range_is_filtered(const queue_range *);
 
 typedef struct {
     int64_t count;

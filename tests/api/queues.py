@@ -13,7 +13,7 @@ STATES = ["ready", "delayed", "leased", "dead"]
 VERSION_SUFFIXES = ["versionindex", "versions", "versiontimes"]
 SUFFIXES = [
     *("meta", "items", "values", "index", "backlog", "lines", "leased"),
-    *("delays", "dead", "heads", "turns0", "turns9", "collected", "expiries"),
+    *("delays", "dead", "heads", "turns0", "turns9", "collected", "expiries", "schedules"),
     *VERSION_SUFFIXES,
 ]
 

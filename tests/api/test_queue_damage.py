@@ -21,6 +21,7 @@ def use_every_key(q):
     q.delete("g")
     q.put_all([{"key": f"p{n}", "value": LARGE, "priority": n, "group": "g"} for n in (0, 9)])
     q.put_all([{"key": "listed"}, {"key": "later", "group": "g", "delayMs": HOUR}])
+    q.put("yearly", cron="@yearly", runAt="2100-01-01T00:00:00Z")
     q.put("digest", LARGE, collect=True, expiresAt="2100-01-01T00:00:00Z")
     assert q.stored() == sorted(SUFFIXES)
     return [item["lease"] for item in leases]
@@ -87,7 +88,9 @@ def test_a_lost_key_is_made_again_from_the_records(q, suffix, put_first):
     q.redis.delete(q.redis_key(suffix))
     new = [{"key": "new"}, {"key": "new in g", "group": "g"}] if put_first else []
     q.put_all(new)
-    q.counts().expect(ready=4 + len(new), delayed=1, leased=2, dead=1)
+    q.counts().expect(ready=4 + len(new), delayed=2, leased=2, dead=1)
+    assert keys(q.walk(scheduled=True)) == ["yearly"]
+    q.delete("yearly")
     q.post("ack", {"leases": leases[:1]}).expect(results=["done"])
     q.post("redrive").expect(redriven=1)
     q.pass_time(HOUR)

@@ -146,6 +146,10 @@ BAD_URLS = [
         for query in ("group=", "group=%FF", "group=g&ungrouped=true", "ungrouped=perhaps")
     ),
     ("DELETE", "items?ungrouped=false", INVALID, "prefix"),
+    ("DELETE", "items?prefix=a&scheduled=false", INVALID, "scheduled"),
+    ("DELETE", "items?prefix=&scheduled=true", INVALID, "prefix"),
+    ("GET", "count?scheduled=", INVALID, "scheduled"),
+    ("GET", "groups?limits=perhaps", INVALID, "limits"),
     ("GET", "groups?limit=0", INVALID, "limit"),
     ("GET", "groups?limit=1001", INVALID, "limit"),
     ("GET", "groups?after=!", (400, "invalid_cursor"), "after"),

@@ -179,6 +179,35 @@ def test_a_lease_keeps_its_place_in_the_group_that_its_key_has_left(q):
     assert keys(q.claim(ack=[moved["lease"]])) == ["old1"]
 
 
+@pytest.mark.parametrize(
+    "leave", [lambda q: q.put("old0", group="new"), lambda q: q.delete("old0")]
+)
+def test_a_group_is_shown_at_its_limit_while_a_claim_passes_over_it(q, leave):
+    q.set(perGroup={"maxLeased": 1})
+    q.put_all(jobs("old", 2))
+    held = q.claim_one()
+    leave(q)
+    *others, old = q.groups(limits=True, limit=1)
+    assert old == {**row("old", ready=1), "atLimit": "maxLeased"} and q.claim() == []
+    assert q.groups() == [*others, row("old", ready=1)]
+    q.ack(held)
+    assert q.groups(limits=True) == q.groups()
+
+
+@pytest.mark.parametrize("group", ["g", None])
+def test_a_group_at_its_rate_is_shown_with_the_time_that_is_left(q, group):
+    q.set(perGroup={"maxLeased": 1, "rate": {"max": 1, "perMs": 150}})
+    q.put_all(numbered(2, group=group))
+    held = q.claim_one()
+    assert q.groups(limits=True) == [{**row(group, ready=1, leased=1), "atLimit": "maxLeased"}]
+    q.ack(held)
+    q.stack.clock.advance(149)
+    assert q.groups(limits=True) == [{**row(group, ready=1), "atLimit": "rate", "freeInMs": 1}]
+    assert q.claim() == []
+    q.stack.clock.advance(1)
+    assert q.groups(limits=True) == [row(group, ready=1)] and q.claim_one()
+
+
 def test_a_waiting_claim_wakes_when_the_rate_of_a_group_allows(q):
     q.set(perGroup={"rate": {"max": 1, "perMs": 150}})
     for group in "ab":

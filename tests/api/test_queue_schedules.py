@@ -264,3 +264,38 @@ def test_it_dies_in_plain_sight_on_a_host_that_lacks_its_zone(private_stack, tmp
     run = q.claim_one()
     assert "tickAt" not in run and q.ack(run) == ["done"]
     expect_next_tick(q)
+
+
+def test_schedules_are_found_at_once_among_other_items(q):
+    q.put_all([*numbered(2500, group="g", delayMs=HOUR), {"key": "x/plain", "dead": True}])
+    q.put_all([{"key": "x/b", **HOURLY}, {"key": "x/a", "group": "g", **HOURLY}])
+    q.put("k000007", **HOURLY)
+    (page,) = q.pages(scheduled=True)
+    assert keys(page["items"]) == keys(q.walk(scheduled=True, limit=1)) == ["k000007", "x/a", "x/b"]
+    for query, count in [
+        ({}, 3),
+        ({"prefix": "x/"}, 2),
+        ({"group": "g"}, 1),
+        ({"ungrouped": True}, 2),
+        ({"state": "delayed"}, 3),
+        ({"state": "dead"}, 0),
+    ]:
+        q.api.get(f"{q.path}/count", scheduled=True, **query).expect(count=count, next=None)
+    q.api.delete(f"{q.path}/items", scheduled=True).expect(deleted=3, more=False)
+    q.counts().expect(delayed=2499, dead=1)
+    assert "schedules" not in q.stored()
+
+
+def test_a_key_is_among_the_schedules_until_it_is_deleted(q):
+    q.put("finished")
+    q.settle("ack", q.claim(), outputs=[1])
+    q.put_all([{"key": key, **HOURLY} for key in "ab"])
+    go_to(q, tick(q))
+    q.take(1)
+    run = q.claim_one()
+    assert keys(q.walk(scheduled=True)) == ["a", "b"]
+    q.api.delete(f"{q.path}/items", scheduled=True).expect(deleted=2)
+    q.put_all([{"key": key} for key in "ab"])
+    q.ack(run)
+    assert q.walk(scheduled=True) == [] and q.count(scheduled=True) == 0
+    q.output("finished").expect(output=1)

@@ -17,6 +17,10 @@ static void write_group(json_writer *json, group_counts group)
     json_put_integer(json, "delayed", group.delayed);
     json_put_integer(json, "leased", group.leased);
     json_put_integer(json, "dead", group.dead);
+    if (group.limit.length)
+        json_put_string(json, "atLimit", group.limit);
+    if (group.free_in_ms)
+        json_put_integer(json, "freeInMs", group.free_in_ms);
     json_close_object(json);
 }
 
@@ -39,6 +43,7 @@ void queues_groups(request *req)
     fault why;
     self->limit = MAX_BATCH;
     if (query_cursor(req, NO_SLICE, &self->after, &why) &&
+        query_boolean(req, "limits", &self->shows_limits, &why) &&
         query_integer(req, "limit", 1, MAX_BATCH, &self->limit, &why))
         queue_start_groups(self);
     else

@@ -153,10 +153,10 @@ static bool check_narrow(const queue_range *range, fault *why)
 {
     if (range->state.data && !range->state.length)
         return FAIL(why, FAULT_INVALID_ARGUMENT, "state cannot be empty");
-    return range->prefix.length ||
-           ((range->state.length || range->group.data) && !range->prefix.data) ||
+    return range->prefix.length || (range_is_filtered(range) && !range->prefix.data) ||
            FAIL(why, FAULT_INVALID_ARGUMENT,
-                "prefix cannot be empty, and is required unless there is a state or a group; "
+                "prefix cannot be empty, and is required unless there is a state, a group or "
+                "scheduled=true; "
                 "to remove everything, delete the queue");
 }
 

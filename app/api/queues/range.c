@@ -36,6 +36,15 @@ bool query_cursor(request *req, slice prefix, slice *after, fault *why)
                          "after must come from a page's next, not \"%.*s\"", SLICE_BRIEF(cursor));
 }
 
+/* Whoever deletes with scheduled=false means to keep the schedules, so it cannot mean all items. */
+static bool query_scheduled(request *req, bool *is_scheduled, fault *why)
+{
+    return query_boolean(req, "scheduled", is_scheduled, why) &&
+           (*is_scheduled || !query_text(req, "scheduled").data ||
+            FAIL(why, FAULT_INVALID_ARGUMENT,
+                 "scheduled can only be true; leave it out for all items"));
+}
+
 bool query_range(request *req, queue_range *range, fault *why)
 {
     range->prefix = query_text(req, "prefix");
@@ -51,6 +60,7 @@ bool query_range(request *req, queue_range *range, fault *why)
     return query_group(req, &range->group, why) &&
            query_boolean(req, "ungrouped", &is_ungrouped, why) &&
            choose_group(&range->group, is_ungrouped, why) &&
+           query_scheduled(req, &range->is_scheduled, why) &&
            query_cursor(req, range->prefix, &range->after, why) &&
            read_moment(query_text(req, "before"), &range->before, why);
 }

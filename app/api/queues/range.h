@@ -4,7 +4,7 @@
 #include "http/reply.h"
 #include "queue/walk.h"
 
-/* Reads prefix, state, group, ungrouped, after and before. */
+/* Reads prefix, state, group, ungrouped, scheduled, after and before. */
 bool query_range(request *, queue_range *, fault *why);
 
 /* Reads what write_next gave as `after`, if that is there. It left out the `prefix`. */

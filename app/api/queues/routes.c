@@ -5,8 +5,8 @@
 #define PUT_PARAMETERS                                                                          \
     "key keyBase64 delayMs maxDelayMs runAt priority version ifAbsent group collect expiresAt " \
     "cron timeZone log"
-#define RANGE_PARAMETERS "prefix state group ungrouped after before"
-#define LIST_PARAMETERS "prefix state group ungrouped limit after place"
+#define RANGE_PARAMETERS "prefix state group ungrouped scheduled after before"
+#define LIST_PARAMETERS "prefix state group ungrouped scheduled limit after place"
 
 const route queue_routes[] = {
     {HTTP_POST, "/queues/{q}/items", SCOPE_PUT, "", queues_put_batch},
@@ -22,7 +22,7 @@ const route queue_routes[] = {
     {HTTP_GET, "/queues/{q}/item", SCOPE_INSPECT, "key keyBase64", queues_get_item},
     {HTTP_GET, "/queues/{q}/items", SCOPE_INSPECT, LIST_PARAMETERS, queues_list},
     {HTTP_GET, "/queues/{q}/count", SCOPE_INSPECT, RANGE_PARAMETERS, queues_count},
-    {HTTP_GET, "/queues/{q}/groups", SCOPE_INSPECT, "limit after", queues_groups},
+    {HTTP_GET, "/queues/{q}/groups", SCOPE_INSPECT, "limit after limits", queues_groups},
     {HTTP_GET, "/queues/{q}/settings", SCOPE_INSPECT, "", queues_get_settings},
     {HTTP_PATCH, "/queues/{q}/settings", SCOPE_MANAGE, "", queues_change_settings},
     {HTTP_POST, "/queues/{q}/redrive", SCOPE_WORK, "", queues_redrive},

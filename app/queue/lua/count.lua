@@ -9,8 +9,9 @@ end
 
 local count, last_key = 0, false
 if not (Walk.state or Walk.group or Walk.has_moment) then
-    count = Keys.call('ZLEXCOUNT', 'index', Walk.low, Walk.high)
-elseif Walk.group and Walk.low == '[' and not Walk.has_moment and Walk.state ~= 'lost' then
+    count = Keys.call('ZLEXCOUNT', Walk.index, Walk.low, Walk.high)
+elseif Walk.group and Walk.low == '[' and Walk.state ~= 'lost'
+    and not (Walk.has_moment or Walk.is_scheduled) then
     count = Groups.counts(Walk.group)[Walk.state or 'all']
 else
     last_key = Walk.step(Step.MOST_KEYS, function()

@@ -31,15 +31,15 @@ local function delete_lost(item)
     count = count + 1
 end
 
-local tag, key = ARGV[9], string.sub(Walk.low, 2)
+local tag, key = ARGV[10], string.sub(Walk.low, 2)
 local refusal = tag ~= '' and Facts.refusal(Record.fetch({ key })[1], tag)
 if refusal then
     return refusal
 end
 
--- Neither a lost record nor a finished key has a state or a group, so they go only when none is
--- asked for. The state 'lost' takes just the lost records.
-local takes_all, has_more_finished = not (Walk.state or Walk.group), false
+-- Neither a lost record nor a finished key has a state, a group or a schedule, so they go only when
+-- none is asked for. The state 'lost' takes just the lost records.
+local takes_all, has_more_finished = not (Walk.state or Walk.group or Walk.is_scheduled), false
 local last_key = Walk.step(Step.MOST_KEYS, Walk.state == 'lost' and delete_lost or delete,
     takes_all and delete_lost)
 if takes_all then

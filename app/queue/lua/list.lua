@@ -4,7 +4,7 @@
 -- Returns the key after which the walk goes on, if it does, and the items.
 Queue.open_swept()
 
-local limit, page, bytes = tonumber(ARGV[9]), {}, 0
+local limit, page, bytes = tonumber(ARGV[10]), {}, 0
 
 local last_key = Walk.step(limit, function(item)
     local content_bytes = #(item.record or '') + Record.bytes_apart(item)

@@ -56,6 +56,9 @@ function Health.is_sound()
     for _, priority in ipairs(State.turn > 0 and Lines.priorities() or {}) do
         count = count + Keys.call('ZCARD', 'turns' .. priority)
     end
+    if count < State.entries or not Meta.state then -- which spares a queue that has no schedules
+        count = count + Keys.call('ZCARD', 'schedules')
+    end
     return count == State.entries and Keys.call('LLEN', 'backlog') == State.listed
         and (Meta.state or redis.call('EXISTS', KEYS[1]) == 0)
 end

@@ -40,6 +40,7 @@ local function snapshot(item)
         extra = {
             size = extra.size, claimed_in = extra.claimed_in, is_in_delays = extra.is_in_delays,
             collected = extra.collected, expires = extra.expires, held_writes = extra.held_writes,
+            cron = extra.cron,
         },
     }
 end
@@ -98,6 +99,9 @@ function Store.save(item)
     local old, key = item.stored, item.key
     if item.extra.expires or old and old.extra.expires then
         Expiries.refile(old, item)
+    end
+    if item.extra.cron or old and old.extra.cron then
+        Writes.update(item.extra.cron and 1 or -1, 'schedules', '0', key)
     end
     if item.extra.log then
         Logs.follow(old, item)

@@ -1,7 +1,7 @@
 -- The keys that a queue can have.
 Suffixes = {
     -- Those that can be made again from the records.
-    DERIVED = [[backlog lines leased delays dead heads expiries
+    DERIVED = [[backlog lines leased delays dead heads expiries schedules
         turns0 turns1 turns2 turns3 turns4 turns5 turns6 turns7 turns8 turns9]],
     OTHERS = [[meta items values collected index unfiled rate ratetimes grouprate groupratetimes
         versions versionindex versiontimes outputs outputindex outputtimes outputsizes

@@ -1,11 +1,12 @@
 -- One step of a walk in byte order of key, for listing, counting and deleting.
 -- ARGV from 3: the two bounds of the keys, for BYLEX; state or ''; a moment's two numbers; '=' and
---      the group, or '' for all groups.
+--      the group, or '' for all groups; 1 for schedules alone.
 
 Walk = {
     low = ARGV[3], high = ARGV[4],
     state = ARGV[5] ~= '' and ARGV[5], group = ARGV[8] ~= '' and string.sub(ARGV[8], 2),
     has_moment = ARGV[6] ~= '0', moment = Facts.moment(ARGV[6], ARGV[7]),
+    is_scheduled = ARGV[9] == '1', index = ARGV[9] == '1' and 'schedules' or 'index',
 }
 
 local function few_in_lines(group, first, last)
@@ -67,7 +68,7 @@ local function candidates(most)
         return sorted_in_range(few), false
     end
     local is_filtered = Walk.state or Walk.group
-    return Step.by_name('index', Walk.low, Walk.high, is_filtered and Step.MOST_KEYS or most)
+    return Step.by_name(Walk.index, Walk.low, Walk.high, is_filtered and Step.MOST_KEYS or most)
 end
 
 -- Whether the item had its place by the walk's moment, and has not died since. In a walk over one
@@ -83,6 +84,7 @@ end
 local function matches(item)
     local state = Facts.state(item)
     return (not Walk.state or Walk.state == state) and (not Walk.group or Walk.group == item.group)
+        and (not Walk.is_scheduled or item.extra.cron)
         and (not Walk.has_moment or is_from_before(item, state))
 end
 

@@ -12,7 +12,7 @@ local TYPES = {
 -- The keys whose entries Health counts, besides the turns.
 local IS_COUNTED = {
     items = true, index = true, leased = true, lines = true, delays = true, dead = true,
-    heads = true, expiries = true,
+    heads = true, expiries = true, schedules = true,
 }
 
 local removals, additions, commands, is_checked = {}, {}, {}, {}
