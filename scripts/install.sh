@@ -38,9 +38,12 @@ each_file() {
     "$1" scripts/package/tidings.env "$etc/tidings.env"
     "$1" scripts/package/redis.conf "$etc/redis.conf"
     "$1" scripts/package/private-redis "$share/private-redis"
-    "$1" nginx/http.conf "$etc/nginx/http.conf"
-    "$1" nginx/server.conf "$etc/nginx/server.conf"
-    "$1" nginx/apache/site.conf "$etc/apache/site.conf"
+    for file in nginx/{http,server,demos}.conf; do
+        "$1" "$file" "$etc/$file"
+    done
+    for file in apache/{site,demos}.conf; do
+        "$1" "nginx/$file" "$etc/$file"
+    done
     "$1" LICENSE "$doc/LICENSE"
     each_in "$1" nginx/parts "$etc/nginx/parts"
     each_in "$1" nginx/www "$share/www"
@@ -49,7 +52,7 @@ each_file() {
     each_in "$1" app/docs "$doc"
     # tidings-standalone makes its configuration from these, as `make run` does. They come last,
     # since the files above are compared with the old ones.
-    for file in scripts/web-config.sh nginx/*.conf nginx/parts/* nginx/apache/site.conf; do
+    for file in scripts/web-config.sh nginx/*.conf nginx/parts/* nginx/apache/{site,demos}.conf; do
         "$1" "$file" "$share/standalone/$file"
     done
 }

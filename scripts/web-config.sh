@@ -12,7 +12,7 @@
 # CACHE=off spares nginx looking for each plain poll in a cache that no board uses.
 #
 # With PUBLIC_ADDRESS=HOST:PORT, nginx instead serves plain HTTP there, under any host name.
-# PUBLIC_PAGES is then the folder of the pages.
+# PUBLIC_PAGES is then the folder of the pages, and only PUBLIC_DEMOS=on serves the demos among them.
 #
 # Files named RUN_DIR/nginx-extra*.conf or apache-extra*.conf are included in the site. Apache,
 # when root starts it, serves as `nobody`, who must be able to reach RUN_DIR and the sockets.
@@ -80,7 +80,7 @@ relocate() {
 write_nginx() {
     local file folder_prefix="" user="" descriptors workers
     mkdir -p nginx/parts
-    for file in "$shipped"/{http,server,parts/*}.conf; do
+    for file in "$shipped"/{http,server,demos,parts/*}.conf; do
         relocate "$file" >"nginx/${file#"$shipped"/}"
     done
     [[ ${CACHE:-on} != off ]] || echo 'fastcgi_cache off;' >nginx/parts/cache.conf
@@ -102,11 +102,14 @@ write_nginx() {
 }
 
 make_nginx_public() {
+    local demos=""
+    [[ ${PUBLIC_DEMOS:-} != on ]] || demos="include nginx/demos.conf;"
     sed -i '/# Loopback only/,$d' nginx.conf
     cat >>nginx.conf <<TEXT
     server {
         listen $PUBLIC_ADDRESS backlog=65535;
         include nginx/server.conf;
+        $demos
         location "" { include nginx/parts/no-logs.conf; }
     }
 }
@@ -117,6 +120,7 @@ write_apache() {
     local folder_prefix=$run_dir/
     mkdir -p apache
     relocate "$shipped/apache/site.conf" >apache/site.conf
+    relocate "$shipped/apache/demos.conf" >apache/demos.conf
     # Copies, because Apache's user may not be able to read the checkout.
     rm -rf www problems
     cp -r "$shipped/www" "$shipped/apache/problems" .

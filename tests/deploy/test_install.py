@@ -8,6 +8,7 @@ import subprocess
 
 import pytest
 from checkout import Launched, make, output_of
+from pages import assert_serves_everything, assert_serves_no_demos
 
 from harness import ROOT, Client, Redis, free_port, run_tidings, scratch_dir
 from harness.manual import examples
@@ -28,6 +29,12 @@ http {{
         error_page 404 502 /sorry.html;
         location / {{ return 200 "the site"; }}
         location ~ \\.(php|js)$ {{ return 200 "the site"; }}
+        include {etc}/nginx/server.conf;
+    }}
+    server {{
+        listen 127.0.0.1:{port};
+        server_name demos.example.com;
+        include {etc}/nginx/demos.conf;
         include {etc}/nginx/server.conf;
     }}
 }}
@@ -122,6 +129,8 @@ def test_the_installed_files_serve_a_board_inside_an_existing_site(running):
     api.get("/live/boards/a.php", token=token).expect(200, count=1)
     assert "TidingsError" in api.get("/live/tidings.js").text
     assert api.get("/").text == api.get("/boards/a/events").text == "the site"
+    assert_serves_no_demos(api, "/live")
+    assert_serves_everything(Client(api.url, {"Host": "demos.example.com"}), "/live")
     assert token not in (prefix / "access.log").read_text()
 
 

@@ -129,7 +129,9 @@ def test_the_package_is_complete_and_passes_lintian(package):
         "lib/systemd/system/tidings.service",
         "lib/systemd/system/tidings.socket",
         "etc/tidings/nginx/server.conf",
+        "etc/tidings/nginx/demos.conf",
         "etc/tidings/apache/site.conf",
+        "etc/tidings/apache/demos.conf",
     ):
         assert f" ./{path}\n" in listing
     assert "etc/tidings/secret" not in listing, "each installation makes its own"

@@ -8,6 +8,7 @@ import subprocess
 import psutil
 import pytest
 from checkout import ENVIRONMENT, Launched, make, output_of
+from pages import assert_serves_everything, assert_serves_no_demos
 
 from harness import PATIENCE, Client, Redis, free_port, scratch_dir, wait_until
 from harness.process import accepts_connections, is_alive
@@ -53,6 +54,7 @@ def test_it_serves_with_tokens_and_stops_cleanly(programs, standalone, wrapper):
     server.api.post("/live/boards/a/events", {}).problem(401, "unauthorized")
     admin.post("/live/boards/a/events", {}).expect(201)
     assert "TidingsError" in server.api.get("/live/tidings.js").text
+    assert_serves_no_demos(server.api, "/live")
     url = f"{server.api.url}/live/queues/a"
     output_of(programs / "tidings", "put", url, "k", env={"TIDINGS_TOKEN": token})
     server.api.get("/nothing").problem(404, "not_found")
@@ -74,6 +76,12 @@ def test_it_serves_with_tokens_and_stops_cleanly(programs, standalone, wrapper):
     # The script has sent these SIGKILL, but they are not its children, so it cannot wait for them.
     wait_until(lambda: not any(is_alive(worker.pid) for worker in workers))
     assert list(server.tmp.iterdir()) == []
+
+
+def test_a_flag_adds_the_demos(standalone):
+    api = standalone("--demos", "--public-read", "demo").api
+    assert_serves_everything(api, "")
+    wait_until(lambda: "/boards/demo/events?from=" in api.get("/").text, "a poll URL in the page")
 
 
 @pytest.mark.parametrize("name", ["nginx", "tidings"])

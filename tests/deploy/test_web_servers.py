@@ -7,6 +7,7 @@ import shutil
 import socket
 
 import pytest
+from pages import assert_serves_everything, assert_serves_no_demos
 
 from harness import ROOT, Client, Stack, Web, run_tidings, scratch_dir, wait_until
 from harness.manual import examples
@@ -28,6 +29,14 @@ def lone_web(running, web):
 
 def embedded_url(page):
     return re.search(r'id="poll-url">(.*?)</script>', page.expect().text, re.DOTALL)[1].strip()
+
+
+def without_demos(server):
+    """As the package serves a site that has only the one include."""
+    text, count = re.subn(r".*demos\.conf.*", "", server.config.read_text())
+    assert count == 1
+    server.config.write_text(text)
+    return server
 
 
 def assert_asks_for_retry(reply, code):
@@ -98,6 +107,14 @@ def test_pages_have_their_types_and_a_strict_policy(lone_web):
 
 
 @pytest.mark.parametrize("base", ["", "/at/here"])
+def test_the_demos_are_served_only_with_their_include(running, web, base):
+    assert_serves_everything(Client(running(Web(scratch_dir(), web, base)).url), base)
+    api = Client(running(without_demos(Web(scratch_dir(), web, base))).url)
+    assert_serves_no_demos(api, base)
+    assert_asks_for_retry(api.get(f"{base}/boards/b/events"), "unavailable")
+
+
+@pytest.mark.parametrize("base", ["", "/at/here"])
 def test_the_page_embeds_the_poll_url_of_its_board(private_stack, web, base):
     api = private_stack(web=web, base_path=base).api
     for query, board in {"": "demo", "?board=": "demo", "?x=1&board=a%3Ab&y=2": "a:b"}.items():
@@ -140,7 +157,9 @@ def add_private_board_example(stack, web):
 def test_the_private_board_example(running, web):
     stack = Stack(web=web, secret=SECRET, base_path="/live")
     add_private_board_example(stack, web)
+    without_demos(stack.web)
     api = running(stack).api
+    api.get("/live/tidings.js").expect(200)
     login = {"Authorization": "Basic " + base64.b64encode(b"member:password").decode()}
     api.get("/team/").expect(401)
     assert api.get("/team/poll-url").status in (401, 404)
@@ -190,9 +209,12 @@ WAYS_TO_GIVE_A_TOKEN = (
 )
 
 
-@pytest.mark.parametrize("base", ["", "/here"])
-def test_no_token_reaches_a_log(private_stack, web, base):
-    stack = private_stack("--log-level", "debug", web=web, secret=SECRET, base_path=base)
+@pytest.mark.parametrize("base, has_demos", [("", True), ("/here", True), ("/here", False)])
+def test_no_token_reaches_a_log(running, web, base, has_demos):
+    stack = Stack("--log-level", "debug", web=web, secret=SECRET, base_path=base)
+    if not has_demos:
+        without_demos(stack.web)
+    running(stack)
     token = token_for(stack, "read:b")
     signature = token.split(".")[2]
     api, events = stack.api, f"{base}/boards/b/events"
