@@ -1,5 +1,5 @@
 #!/usr/bin/env bash
-# Puts a job that writes an answer a word at a time, as a language model would, and works on it.
+# Puts a job that writes an answer a line at a time, as a language model would, and works on it.
 # Prints the address of a page that shows it. Refresh that page, kill the worker, or press Cancel.
 #
 #   scripts/examples/long-answer.sh [URL]   where an open Tidings is; by default, `make run`'s
@@ -11,19 +11,26 @@ server=${server%/}
 queue=$server/queues/answers
 key=$(openssl rand -hex 8)
 
-answer="This answer is a job, and its words are the job's log. A reader always starts from the \
-first word, however late it comes. Refresh this page now: what you have read comes back at once, \
-and the rest goes on arriving. Open it in a second window, or turn the network off for a while. \
-Kill the worker, and the next attempt replaces this text. Press Cancel, and the worker stops. \
-However the job ends, each reader is told. An hour after that, the log vanishes from Redis."
+answer="This answer is a job.
+Its lines are the job's log.
+A reader always starts from the first line, however late it comes.
+
+Refresh this page now.
+What you have read comes back at once, and the rest goes on arriving.
+Open it in a second window, or turn the network off for a while.
+Kill the worker, and the next attempt replaces this text.
+Press Cancel, and the worker stops.
+
+However the job ends, each reader is told.
+An hour after that, the log vanishes from Redis."
 
 # The job. Each line that it prints is an event of the log.
 # shellcheck disable=SC2317 # Another bash calls it.
 write_answer() {
-    for word in $answer; do
-        echo "$word"
-        sleep "${PAUSE:-0.3}"
-    done
+    while read -r line; do
+        echo "$line"
+        sleep "${PAUSE:-2}"
+    done <<<"$answer"
 }
 export answer
 export -f write_answer

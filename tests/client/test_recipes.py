@@ -78,6 +78,21 @@ def test_a_long_answer(timed_site, visit, project, running, new_name):
     wait_until(lambda: "Stop" in working.printed())
 
 
+def test_a_long_answers_page_outlasts_an_outage_and_shows_only_text(private_site, visit, queue):
+    site, key, text = private_site(), "ann/1", "One\n\nhttps://example.com/" + "w" * 300
+    site.api.post("/queues/answers/items", {"key": key, "log": True}).expect()
+    lease = site.api.post("/queues/answers/claim", {})["items"][0]["lease"]
+    events = [{"percent": 5}, {"text": text}, {"text": {}}]
+    site.api.post("/queues/answers/log", {"lease": lease, "events": events}).expect(201)
+    with site.without("tidings"):
+        page = show_job(site, visit, queue, "recipes/long-answer.md", {}, key)
+        page.shows("#progress", "Reconnecting…")
+    page.shows("#progress", "Writing…")
+    assert page.shown("#answer", ".map((e) => e.innerText)") == [text]
+    page.become_phone(width=320)
+    assert page.run("return document.documentElement.scrollWidth") == 320
+
+
 def test_a_progress_bar(site, visit, queue):
     recipe, api = "recipes/progress-bar.md", f"/queues/{queue}"
     site.api.post(f"{api}/items", {"key": "ann-7", "log": True}).expect()
@@ -103,14 +118,14 @@ def test_the_long_answer_example_stops_with_the_servers_remedy(private_site, mon
 
 @pytest.fixture
 def long_answer(timed_site, visit, running, monkeypatch, tmp_path):
-    """The example's site, script and page. It stops after "This answer is" until `go` exists."""
-    pause = f"until [[ $word != is || -e {tmp_path}/go ]]; do command sleep 0.02; done"
+    """The example's site, script and page. It stops after its first line until `go` exists."""
+    pause = f"until [[ -e {tmp_path}/go ]]; do command sleep 0.02; done"
     monkeypatch.setenv("BASH_FUNC_sleep%%", f"() {{ {pause}; }}")
     monkeypatch.setenv("no_proxy", "*")
     site, pipes = timed_site(), {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE}
     script = running(subprocess.Popen([LONG_ANSWER, site.url], text=True, **pipes))
     page = visit(script.stdout.readline().strip())
-    page.shows("#progress, #answer", "Writing…", "This answer is")
+    page.shows("#progress, #answer", "Writing…", "This answer is a job.")
     yield site, script, page
     script.terminate()
     (tmp_path / "go").touch()
@@ -119,14 +134,14 @@ def long_answer(timed_site, visit, running, monkeypatch, tmp_path):
 def test_the_long_answer_example_survives_a_refresh_and_a_crash(long_answer, tmp_path):
     site, script, page = long_answer
     page.driver.refresh()
-    page.shows("#progress, #answer", "Writing…", "This answer is")
+    page.shows("#progress, #answer", "Writing…", "This answer is a job.")
     os.kill(int(script.stderr.readline().split()[-1]), signal.SIGKILL)
     site.clock.advance(3000)
-    page.shows("#progress, #answer", "Writing, attempt 2…", "This answer is")
+    page.shows("#progress, #answer", "Writing, attempt 2…", "This answer is a job.")
     (tmp_path / "go").touch()
     page.shows("#progress, #cancel", "Done.")
     (answer,) = page.texts("#answer")
-    assert f'answer="{answer}"' in LONG_ANSWER.read_text().replace("\\\n", "")
+    assert f'answer="{answer}"' in LONG_ANSWER.read_text()
     assert script.wait(PATIENCE) == 0
     page.visit(f"{site.url}/answer/?key=old").shows(
         "#progress, #cancel", "This answer has expired, or never was."
@@ -136,7 +151,7 @@ def test_the_long_answer_example_survives_a_refresh_and_a_crash(long_answer, tmp
 def test_the_long_answer_example_can_be_cancelled(long_answer):
     _, script, page = long_answer
     page.click("#cancel")
-    page.shows("#progress, #cancel, #answer", "Cancelled.", "This answer is")
+    page.shows("#progress, #cancel, #answer", "Cancelled.", "This answer is a job.")
     assert script.wait(PATIENCE) == 0
 
 
