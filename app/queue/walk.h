@@ -16,7 +16,7 @@ typedef struct {
     slice state;         /* ready, delayed, leased, dead or lost */
     slice group;         /* empty for the items without one */
     bool is_scheduled;   /* only the items with cron */
-    queue_moment before; /* not those that took their place or died later */
+    queue_moment before; /* not those that were put, died or came into `state` later */
 } queue_range;
 
 /* Whether it chooses by what only an item's record tells. */

@@ -130,6 +130,8 @@ void queue_start_work(queue_work *self)
     script_enter(&self->call, order, NULL);
 }
 
+enum { RECORD_IS_BYTES = 1, RECORD_HAS_EXTRA = 2 };
+
 /* The record is as it was before the claim, but for the changes of `reply_of` in
  * lua/modules/claim.lua. HEAD in lua/modules/record.lua has its fields. */
 delivery work_delivery(const queue_work *self, size_t index)
@@ -139,7 +141,8 @@ delivery work_delivery(const queue_work *self, size_t index)
     slice record = redis_bytes(redis_item(redis_item(self->answer, AT_RECORDS), at));
     delivery found = {.entry.key = redis_bytes(redis_item(redis_item(self->answer, AT_KEYS), at))};
     unpack_bytes(&record, 2); /* format, state */
-    found.entry.is_bytes = unpack_number(&record, 1) & 1;
+    int64_t flags = unpack_number(&record, 1);
+    found.entry.is_bytes = flags & RECORD_IS_BYTES;
     unpack_bytes(&record, 7); /* due */
     found.order = unpack_number(&record, 6);
     unpack_bytes(&record, 7); /* slot, priority */
@@ -147,6 +150,8 @@ delivery work_delivery(const queue_work *self, size_t index)
     found.writes = unpack_number(&record, 5);
     found.entry.group = unpack_text(&record, 1);
     slice extra = unpack_text(&record, 2);
+    if (!(flags & RECORD_HAS_EXTRA))
+        extra.length = 0; /* it is at most the number of the latest put */
     unpack_options(&extra, &found.entry);
     found.runs = unpack_number(&extra, 6);
     found.entry.value = record;

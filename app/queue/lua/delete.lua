@@ -42,7 +42,7 @@ end
 local takes_all, has_more_finished = not (Walk.state or Walk.group or Walk.is_scheduled), false
 local last_key = Walk.step(Step.MOST_KEYS, Walk.state == 'lost' and delete_lost or delete,
     takes_all and delete_lost)
-if takes_all then
+if takes_all and not Walk.has_moment then -- no count includes finished keys
     local versions, more_versions = Step.by_name('versionindex', Walk.low, Walk.high)
     local outputs, more_outputs = Step.by_name('outputindex', Walk.low, Walk.high, Step.CHUNK)
     Recent.forget(Recent.VERSIONS, versions)

@@ -21,17 +21,19 @@ local finished = state.versions_until > now
 local listed, fields, added, known = {}, {}, {}, {}
 local first_listed, last_listed = nil, state.puts -- the orders of those in `listed`
 
-local function set_record(key, value, due, order, slot, writes)
-    local record = Record.PLAIN_START .. struct.pack('>I7I6I6I4I5', due, order, slot, 0, writes)
-        .. Record.PLAIN_END .. value
-    local length = #fields
+-- After `writes` come the sizes of the group and the extra fields, and any bare `last_put`.
+local ADDED_HEAD, OVERWRITTEN_HEAD = '>I7I6I6I4I5I3', '>I7I6I6I4I5I3I6'
+
+local function set_record(key, head, value)
+    local record, length = Record.PLAIN_START .. head .. value, #fields
     fields[length + 1], fields[length + 2], known[key] = key, record, record
     state.puts = state.puts + 1
 end
 
 local function add(key, value)
     local count, order = #listed + 1, state.puts + 1
-    set_record(key, value, now, order, state.front + state.listed + count, 1)
+    local slot = state.front + state.listed + count
+    set_record(key, struct.pack(ADDED_HEAD, now, order, slot, 0, 1, 0), value)
     listed[count], added[#added + 1] = key, key
     first_listed, last_listed = first_listed or order, order
     return Reply.ADDED
@@ -43,7 +45,9 @@ local function overwrite(key, value, old)
         and #old >= Record.HEAD_BYTES then
         local _, _, _, due, order, slot, _, attempts, writes = struct.unpack(Record.NUMBERS, old)
         if slot > 0 and attempts == 0 then
-            set_record(key, value, due, order, slot, writes + 1)
+            set_record(key,
+                struct.pack(OVERWRITTEN_HEAD, due, order, slot, 0, writes + 1, 6, state.puts + 1),
+                value)
             state.coalesced = state.coalesced + 1
             return Reply.REPLACED
         end

@@ -10,6 +10,12 @@ function Facts.state(item)
     return item.state == Record.DEAD and 'dead' or item.due > Queue.now and 'delayed' or 'ready'
 end
 
+-- When the item came into its state. For one that a put brought there, it may be any earlier time.
+function Facts.since(item)
+    local implied = item.lease and item.lease.started or item.due <= Queue.now and item.due or 0
+    return math.max(implied, item.extra.since or 0)
+end
+
 -- -1 if it is not known.
 function Facts.leased_for_ms(item)
     local started = item.lease and item.lease.started or 0

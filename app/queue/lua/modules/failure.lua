@@ -25,7 +25,7 @@ function Failure.end_attempt(item, failed_at, delay, gives_up)
     if item.extra.cron then
         Schedule.end_run(item, failed_at)
     else
-        Leases.give_back(item, failed_at)
+        Leases.give_back(item, Queue.now) -- a redrive goes by when it was first seen dead
         item.state = Record.DEAD
     end
     return false

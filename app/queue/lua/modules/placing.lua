@@ -158,6 +158,7 @@ local function apply(item, options, value)
     end
     item.priority, item.writes = max(item.priority, options.priority), item.writes + 1
     extra.expires = options.expires
+    item.is_put, extra.last_put = true, item.order < State.puts and State.puts or nil
     return result or Reply.REPLACED
 end
 

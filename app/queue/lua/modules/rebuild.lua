@@ -39,7 +39,7 @@ end
 local function refile(key, record)
     local item = Migration.convert(key, record) or Record.open(key, record, true)
     if not item.is_damaged then
-        State.puts = math.max(State.puts, item.order)
+        State.puts = math.max(State.puts, item.extra.last_put or item.order)
         Store.save(item)
     else
         Writes.add('index', '0', key)

@@ -2,7 +2,7 @@
 --
 -- An item has its `key`, and the fields of Record.HEAD. What few items have is in the table
 -- `extra`, where a new field needs no change here. `lease` is a table that all the items of one
--- claim share, or false. `value` is set only when a put brings a new one.
+-- claim share, or false. A put sets `is_put`, and `value` if it brings a new one.
 --
 -- Putting a new key, claiming and acknowledging work on the bytes, since a table for each item
 -- would double their cost.
@@ -28,10 +28,13 @@ Record.ATTEMPTS_AT = 24
 Record.FORMAT = 3
 Record.HAS_EXTRA = 2
 
--- The head up to the group; and how it starts and ends for a waiting item with no flags or group.
+-- The head up to the group; and how it starts for a waiting item with no flags.
 Record.NUMBERS = '>BBBI7I6I6BI3I5'
 Record.PLAIN_START = '\3\0\0'
-Record.PLAIN_END = '\0\0\0'
+
+-- `extra.last_put` is the number of the latest put, unless that is `order`. If it is the only extra
+-- field, it is stored bare and without HAS_EXTRA. So an item that was overwritten stays plain.
+Record.LAST_PUT = '>I6'
 
 -- A lease stands before the head: LEASED, the lease's size, secret, started, ends, claimed_ms,
 -- max_attempts, holder.
@@ -63,6 +66,20 @@ local function decode_lease(record)
     return leases[prefix]
 end
 
+local function decode_extra(bytes, flags)
+    return flags >= Record.HAS_EXTRA and cmsgpack.unpack(bytes)
+        or { last_put = struct.unpack(Record.LAST_PUT, bytes) }
+end
+
+-- Returns the bytes, and the flag for them.
+local function encode_extra(extra)
+    local first = next(extra)
+    if first == 'last_put' and not next(extra, first) then
+        return struct.pack(Record.LAST_PUT, extra.last_put), 0
+    end
+    return first and cmsgpack.pack(extra) or '', first and Record.HAS_EXTRA or 0
+end
+
 -- Raises a plain Lua error if the bytes are no record.
 function Record.decode(key, record)
     local lease = string.byte(record) == Record.LEASED and decode_lease(record)
@@ -72,17 +89,17 @@ function Record.decode(key, record)
     return {
         key = key, record = record, value_start = at, lease = lease, state = state,
         priority = priority, is_bytes = flags % 2, writes = writes, due = due, order = order,
-        slot = slot, group = group, extra = extra == '' and {} or cmsgpack.unpack(extra),
+        slot = slot, group = group, extra = extra == '' and {} or decode_extra(extra, flags),
         -- A claim only puts its lease before the record, so its attempt is counted here.
         attempts = lease and state == Record.WAITING and attempts + 1 or attempts,
     }
 end
 
 function Record.encode(item)
-    local lease, extra = item.lease, next(item.extra) and cmsgpack.pack(item.extra) or ''
+    local lease, extra, extra_flag = item.lease, encode_extra(item.extra)
     local attempts = lease and item.state == Record.WAITING and item.attempts - 1 or item.attempts
     local value = item.extra.size and '' or item.value or string.sub(item.record, item.value_start)
-    local flags = item.is_bytes + (extra == '' and 0 or Record.HAS_EXTRA)
+    local flags = item.is_bytes + extra_flag
     local record = struct.pack(Record.WHOLE, Record.FORMAT, item.state, flags, item.due, item.order,
         item.slot, item.priority, attempts, item.writes, #item.group, item.group, #extra, extra,
         value)

@@ -72,6 +72,7 @@ function Schedule.end_run(item, ended)
     Leases.give_back(item, ended)
     item.due, item.attempts, item.writes, extra.has_expired = max(extra.tick_due, ended), 0, 1, nil
     if not has_tick then
-        item.state, extra.error = Record.DEAD, 'no next tick; see schedule_stopped in the log'
+        item.state, item.due = Record.DEAD, now
+        extra.error = 'no next tick; see schedule_stopped in the log'
     end
 end

@@ -31,7 +31,7 @@ local function file_anew(item)
     end
 end
 
--- All that says where an item is filed.
+-- All that says where an item is filed, and since when it has its state.
 local function snapshot(item)
     local extra = item.extra
     return {
@@ -40,7 +40,7 @@ local function snapshot(item)
         extra = {
             size = extra.size, claimed_in = extra.claimed_in, is_in_delays = extra.is_in_delays,
             collected = extra.collected, expires = extra.expires, held_writes = extra.held_writes,
-            cron = extra.cron,
+            cron = extra.cron, since = extra.since,
         },
     }
 end
@@ -94,11 +94,25 @@ local function save_value(old, item)
     end
 end
 
--- `item.stored` is the item as Redis has it, and nothing for one that is filed nowhere.
+-- Keeps Facts.since true, for the guard `before`. Most records need no note: they tell the time
+-- themselves, or the number of a put does.
+local function note_since(old, item)
+    item.extra.since = nil
+    if not item.is_put and item.state ~= ABSENT then
+        local since = old and Facts.state(old) == Facts.state(item) and Facts.since(old) or Queue.now
+        item.extra.since = since > Facts.since(item) and since or nil
+    end
+end
+
+-- `item.stored` is the item as Redis has it. It is false for one that is filed nowhere, and nil for
+-- one that has not changed but is to be filed anew.
 function Store.save(item)
     local old, key = item.stored, item.key
     if item.extra.expires or old and old.extra.expires then
         Expiries.refile(old, item)
+    end
+    if old ~= nil then
+        note_since(old, item)
     end
     if item.extra.cron or old and old.extra.cron then
         Writes.update(item.extra.cron and 1 or -1, 'schedules', '0', key)

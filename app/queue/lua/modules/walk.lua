@@ -71,14 +71,15 @@ local function candidates(most)
     return Step.by_name(Walk.index, Walk.low, Walk.high, is_filtered and Step.MOST_KEYS or most)
 end
 
--- Whether the item had its place by the walk's moment, and has not died since. In a walk over one
--- state it must not have become ready or been leased since either. No record says when a delay
--- began.
+-- A queue that was made anew numbers its puts from the start again.
+local time = Walk.moment[1]
+local last_put = (tonumber(Meta.epoch) or 0) <= time and Walk.moment[2] or 0
+
+-- Whether the item has had no put since the walk's moment, and has not died since. In a walk over
+-- one state, it must have been in that state ever since.
 local function is_from_before(item, state)
-    local since = state == 'leased' and item.lease.started
-        or state ~= 'delayed' and item.due % Record.NEVER or 0
-    return item.order <= Walk.moment[2]
-        and (since <= Walk.moment[1] or not Walk.state and state ~= 'dead')
+    return (item.extra.last_put or item.order) <= last_put
+        and (not Walk.state and state ~= 'dead' or Facts.since(item) <= time)
 end
 
 local function matches(item)
