@@ -28,7 +28,9 @@ function Migration.read_meta()
 end
 
 -- The records tell all that the schedule did, and its memory makes room for the new one.
+-- The queue is older than any count that may be in use, which an epoch below zero says.
 function Migration.begin()
+    Meta.epoch = Keys.text(-Queue.now)
     Suffixes.unlink(SCHEDULE)
     redis.call('HDEL', KEYS[1], 'lead', 'puts', 'coalesced', 'acked', 'outputsuntil', 'outputbytes')
 end
