@@ -88,6 +88,7 @@ def test_a_token_gets_the_grants_and_not_its_own_scope(provided, algorithm):
         user.get(path).expect(200)
     for path in ("/boards/user-8", "/boards"):
         user.get(path).problem(403, "forbidden")
+    assert user.get("/boards")["patterns"] == ["user-auth0|7", "auth0|7/*", "lobby", "news"]
 
 
 def test_a_providers_token_can_be_revoked(provided, new_name):

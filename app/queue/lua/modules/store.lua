@@ -99,7 +99,8 @@ end
 local function note_since(old, item)
     item.extra.since = nil
     if not item.is_put and item.state ~= ABSENT then
-        local since = old and Facts.state(old) == Facts.state(item) and Facts.since(old) or Queue.now
+        local has_same_state = old and Facts.state(old) == Facts.state(item)
+        local since = has_same_state and Facts.since(old) or Queue.now
         item.extra.since = since > Facts.since(item) and since or nil
     end
 end
