@@ -57,6 +57,7 @@ static void assess(const monitor *master, redis_durability *worst)
     if (safety > worst->safety) {
         worst->safety = safety;
         worst->danger = master->danger.detail;
+        worst->allows_loss = master->options.allows_loss;
     }
     if (master->is_replicated && master->replicas_needed < worst->fewest_replicas)
         worst->fewest_replicas = master->replicas_needed;

@@ -94,6 +94,7 @@ void redis_ping(redis *, redis_callback *, void *context);
 typedef struct {
     redis_safety safety;
     const char *danger;     /* with REDIS_UNSAFE: a sentence that goes on from "Redis" */
+    bool allows_loss;       /* an unsafe Redis gets durable writes all the same */
     size_t fewest_replicas; /* of the masters that have had any; 0 if one is alone */
 } redis_durability;
 

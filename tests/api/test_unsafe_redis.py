@@ -153,7 +153,7 @@ def test_the_remedy_names_all_that_is_wrong_and_works(running, private_stack):
 def test_allow_data_loss_accepts_it_and_health_still_tells(private_stack):
     stack = private_stack(allow_loss=True, clock=Clock())
     put(stack.api, "jobs", "a")
-    stack.api.get("/healthz").expect(200, durable=False)
+    stack.api.get("/healthz").expect(200, durable=False, allowsLoss=True)
     (line,) = stack.tidings.logged("redis_unsafe")
     assert "level=warn" in line and "--allow-data-loss" not in line
 

@@ -8,6 +8,8 @@ static void put_durability(json_writer *json, redis_durability found)
         json_put_verbatim(json, "durable", SLICE("null"));
     else
         json_put_boolean(json, "durable", found.safety == REDIS_SAFE);
+    if (found.safety == REDIS_UNSAFE && found.allows_loss)
+        json_put_boolean(json, "allowsLoss", true);
     if (found.fewest_replicas != NOT_REPLICATED)
         json_put_integer(json, "replicas", (int64_t)found.fewest_replicas);
     if (!found.fewest_replicas)
