@@ -1,9 +1,11 @@
-// What the three pages share: building elements, and showing events, status and errors.
+// What the pages share: building elements, and showing events, status and errors.
 
 import { TidingsError } from "./tidings.js";
 
 export const EVENTS_SHOWN = 200;
 const OUTAGE = "No connection to the board. Keep this page open: it will catch up by itself.";
+/** The server adds this to a mistake in JSON, for those who send it from a command line. */
+const SHELL_ADVICE = /; if you typed .*? removed them|(, which Windows|; with curl).*?@FILE/;
 const STATUS_LABELS = {
   connecting: "Connecting",
   live: "Live",
@@ -149,10 +151,25 @@ export function copyText(text) {
 export function explain(error) {
   if (!(error instanceof TidingsError)) return "The server cannot be reached.";
   if (error.status === 401) return "This needs a valid token.";
-  return error.message
+  return withLabels(error.message)
     .replace("; nothing was written", "") // Said of reads too.
+    .replace(SHELL_ADVICE, "")
     .replace(/^(?!nginx)[a-z]+ /, (word) => word[0].toUpperCase() + word.slice(1))
     .replace(/\.?$/, ".");
+}
+
+/**
+ * Calls a form's field by its label. Its `data-api` is a pattern of the API's words for it.
+ * @param {string} message
+ */
+function withLabels(message) {
+  for (const field of document.querySelectorAll("[data-api]")) {
+    const label = field.closest("label")?.textContent?.trim() ?? "";
+    const part = field.closest("fieldset")?.querySelector(":scope > legend")?.textContent;
+    const name = quote(part ? `${part}: ${label}` : label);
+    message = message.replace(new RegExp(field.getAttribute("data-api") ?? ""), name);
+  }
+  return message;
 }
 
 /** @param {HTMLElement} list @param {HTMLElement} row */
@@ -182,10 +199,15 @@ export const erasureRow = (event) =>
  * @param {HTMLElement} list @param {import("./tidings.js").BoardEvent} notice
  */
 export function showErasure(list, notice) {
-  const row = list.querySelector(`[data-seq="${notice.erases}"]`);
+  eraseRow(list, notice.erases);
+  addRow(list, erasureRow(notice));
+}
+
+/** @param {HTMLElement} list @param {number | undefined} seq */
+export function eraseRow(list, seq) {
+  const row = list.querySelector(`[data-seq="${seq}"]`);
   row?.replaceChildren(...row.querySelectorAll(".seq, time"), erasureNote("Erased"));
   row?.removeAttribute("class");
-  addRow(list, erasureRow(notice));
 }
 
 /** @param {string} text */

@@ -2,6 +2,7 @@
 
 KEYS = "#items .key"
 STATES = "#items summary .status"
+FOCUSED = "return document.activeElement.innerText"
 
 
 def put(site, queue, *keys, **options):

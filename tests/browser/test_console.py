@@ -6,7 +6,7 @@ from selenium.webdriver import Keys
 from harness import wait_until
 from harness.topologies import is_in_sync, replicating_redis
 
-from .console import KEYS, STATES, confirm, kill, put
+from .console import FOCUSED, KEYS, STATES, confirm, kill, put
 from .website import token
 
 NAMES = "#boards .names a > :first-child"
@@ -110,7 +110,7 @@ def test_it_asks_for_a_token_and_names_what_waits_for_another(locked_site, visit
     page.submit("dialog input", "not.a.token")
     page.says("dialog", "That token was refused")
     page.submit("dialog input", token(f"inspect:{queue}"))
-    page.says("#queues .notice", "This token cannot list queues")
+    page.says("#queues .notice", f"This token covers only {queue}.")
     page.shows("#problem")
     page.submit("#queues input", queue)
     page.shows(KEYS, "a")
@@ -124,6 +124,45 @@ def test_it_asks_for_a_token_and_names_what_waits_for_another(locked_site, visit
     page.shows("#outcome", f"Deleted the queue {queue}.")
     page.click("#forget")
     page.says("dialog", "This server needs a token")
+
+
+def test_a_token_with_a_prefix_lists_all_that_it_covers(locked_site, visit, board):
+    names = [f"{board}-{n}" for n in range(130)]
+    broadcast = {"boards": [*names, f"other-{board}"], "events": [{}]}
+    locked_site.api.post("/events", broadcast).expect()
+    put(locked_site, f"{board}-mail", "a")
+    put(locked_site, f"other-{board}", "a")
+    page = visit(f"{locked_site.url}/console/")
+    page.submit("dialog input", token(f"read:{board}-* read:zoo work:{board}-*"))
+    page.shows("#queues .names a", f"{board}-mail1 item")
+    page.shows(NAMES, *names[:50])
+    page.click("#boards .more button")
+    page.shows("#boards .more span", "Showing 100 of 131")
+    page.driver.refresh()
+    page.shows(NAMES, *names[:100])
+    page.type("#boards .more button", Keys.ENTER)
+    page.shows(NAMES, *names, "zoo")
+    page.shows("#boards .more, #problem")
+    assert page.run(FOCUSED).startswith("zoo")
+
+
+def test_a_user_is_looked_up_revoked_and_let_back(locked_site, visit, board):
+    user = locked_site.api.with_token(token(f"read:{board}", sub=f"{board}+a"))
+    page = visit(f"{locked_site.url}/console/")
+    page.submit("dialog input", token("revoke"))
+    page.submit("[name=sub]", f" {board}+a ")
+    page.shows("#revocations .answer", f"“{board}+a” is not revoked.")
+    page.choose("[name=ttlMs]", "1 day")
+    page.click("#revocations button", "Revoke")
+    page.says("dialog", "will be refused, for 24 h")
+    user.get(f"/boards/{board}").expect(200)
+    confirm(page, "Revoke")
+    page.says("#revocations .answer", "was revoked on")
+    assert locked_site.api.get("/revocations", sub=f"{board}+a")["expiresInMs"] > 23 * 3_600_000
+    page.click("#revocations button", "Lift")
+    confirm(page, "Lift")
+    page.says("#revocations .answer", "is not revoked")
+    locked_site.api.get("/revocations", sub=f"{board}+a").expect(404)
 
 
 def test_every_screen_reports_an_outage_and_recovers(private_site, visit):
@@ -185,10 +224,12 @@ def test_a_redis_that_hangs_is_reported_as_soon(private_site, visit, path):
     page.shows("#problem")
 
 
-def test_it_warns_while_redis_refuses_durable_writes(private_site, visit):
+def test_it_warns_while_redis_is_unsafe_and_says_what_becomes_of_writes(site, private_site, visit):
+    page = visit(f"{site.url}/console/")
+    page.says("#health", "Redis is unsafe. Writes are accepted under --allow-data-loss")
     site = private_site(allow_loss=False)
-    page = visit(f"{site.url}/console/#/queues/mail")
-    page.says("#health", "writes are refused")
+    page.visit(f"{site.url}/console/#/queues/mail")
+    page.says("#health", "Redis is unsafe. Puts and other durable writes are refused")
     page.says("#health", "appendonly")
     site.redis.client.config_set("appendonly", "yes")
     page.shows("#health")

@@ -4,7 +4,7 @@ import json
 
 from selenium.webdriver import Keys
 
-from .console import Steps
+from .console import Steps, confirm
 from .website import MARKUP, token
 
 SEQS = "#events .seq"
@@ -28,6 +28,7 @@ def test_it_tails_a_board_and_sends_a_test_event(site, visit, board):
     page.fill("#send textarea", "{oops")
     page.click("#send button")
     page.says("#outcome .notice:not(.calm)", "line 1, column 2")
+    page.says("#outcome", "Not sent. A string needs double quotes, near `{oops`")
 
 
 def test_an_erasure_shows_both_live_and_paused(site, visit, board):
@@ -40,6 +41,81 @@ def test_an_erasure_shows_both_live_and_paused(site, visit, board):
         page.shows(SEQS, *numbers(0, 2))
         page.click("#pause-events")
         page.driver.refresh()
+
+
+def test_an_open_event_is_erased_and_its_author_revoked(locked_site, visit, board):
+    member = locked_site.api.with_token(token(f"member:{board}", sub=board))
+    member.post(f"/boards/{board}/events", [{"text": "rude"}, {"text": "kind"}]).expect(201)
+    page = visit(f"{locked_site.url}/console/#/boards/{board}")
+    page.submit("dialog input", token("admin"))
+    page.click(SEQS, "#0")
+    page.click("#events button", "Revoke its author")
+    confirm(page, "Revoke")
+    page.says("#outcome", "was revoked")
+    locked_site.api.get("/revocations", sub=board).expect(expiresInMs=None)
+    page.click("#events button", "Erase")
+    page.says("dialog", "rude")
+    confirm(page, "Erase")
+    page.shows("#events :is(code, .erasure)", '{"text":"kind"}', "Erased")
+    page.says("#paused", "Paused")
+
+
+def test_a_purge_clears_the_list_and_its_successors_are_not_erased(site, visit, board):
+    def start_again(event):
+        site.api.delete(f"/boards/{board}", purge=True).expect(204)
+        post(site, board, event)
+        page.shows("#events code", json.dumps(event, separators=",:"))
+        page.says("#events .gap", "purged")
+
+    post(site, board, {"old": 0}, {"old": 1})
+    page = visit(f"{site.url}/console/#/boards/{board}")
+    page.shows(SEQS, *numbers(0, 1))
+    start_again({"new": 0})
+    page.click(SEQS)
+    page.click("#events button", "Erase")
+    start_again({"newer": 0})
+    confirm(page, "Erase")
+    page.says("#outcome", "is gone, so nothing was erased")
+    assert [e["data"] for e in site.api.get(f"/boards/{board}/events")["events"]] == [{"newer": 0}]
+
+
+def test_the_same_lines_of_a_long_event_show_after_a_reload_and_back(site, visit, board):
+    post(site, board, *[{}] * 20, {"lines": list(range(100))}, *[{}] * 5)
+    page = visit(f"{site.url}/console/#/boards/{board}")
+    page.click(SEQS, "#20")
+    page.find("#events pre")
+    page.run("events.scrollTop = 900")
+
+    def is_in_place():
+        page.shows("#status", "Live")
+        page.expect(lambda: page.run("return events.scrollTop"), 900)
+        page.run("return new Promise((go) => requestAnimationFrame(() => setTimeout(go)))")
+        page.click("#title")  # Any click brings the address up to date.
+        assert page.run("return events.scrollTop") == 900
+        assert "eventsY=900" in page.run("return location.hash")
+
+    is_in_place()
+    page.driver.refresh()
+    is_in_place()
+    page.click("#back")
+    page.find("#boards")
+    page.driver.back()
+    is_in_place()
+
+
+def test_a_key_that_expires_goes_though_the_events_are_paused_or_closed(timed_site, visit):
+    site = timed_site()
+    site.api.put("/boards/closed", {}).expect(201)
+    for name in ("paused", "closed"):
+        site.api.post(f"/boards/{name}/state", {"key": "ann", "value": 1, "ttlMs": 60_000})
+    post(site, "closed", close=True)
+    pages = [visit(f"{site.url}/console/#/boards/{path}") for path in ("paused?to=1", "closed")]
+    for page in pages:
+        page.shows("#state .seq", "ann")
+    pages[0].click("#state .seq")
+    site.clock.advance(60_000)
+    for page in pages:
+        page.says("#no-state", "no state")
 
 
 def test_a_double_click_or_a_lost_reply_sends_once(site, visit, board):

@@ -2,7 +2,9 @@
 
 import base64
 
-from .console import KEYS, STATES, Steps, claim, confirm, kill, put
+from selenium.webdriver import Keys
+
+from .console import FOCUSED, KEYS, STATES, Steps, claim, confirm, kill, put
 from .website import MARKUP
 
 MANY = [f"k{n:04}" for n in range(3500)]
@@ -80,6 +82,33 @@ def test_deleting_by_filter_takes_only_what_it_counted(site, visit, queue):
     page.shows("#outcome", f"Deleted 3 items in the queue {queue}.")
     site.api.get(f"/queues/{queue}").expect(ready=500, dead=2)
     page.shows("#delete-queue, #delete-matching", "Delete queue", "Delete matching")
+
+
+def test_what_was_delayed_or_got_a_new_value_during_the_question_stays(site, visit, queue):
+    put(site, queue, "k/counted", "k/rewritten", delayMs=600_000)
+    put(site, queue, *(f"k/{n}" for n in range(20)))
+    page = visit(f"{site.url}/console/#/queues/{queue}?prefix=k/&state=delayed")
+    page.click("#delete-matching")
+    page.says("dialog", "Delete 2 items?")
+    failure = {"leases": claim(site, queue, 20), "delayMs": 600_000}
+    site.api.post(f"/queues/{queue}/retry", failure).expect()
+    put(site, queue, "k/rewritten", value="new", delayMs=600_000)
+    confirm(page, "Delete")
+    page.says("#outcome", f"Deleted 1 item in the queue {queue}. The other 1 had changed")
+    site.api.get(f"/queues/{queue}").expect(delayed=21)
+    site.api.get(f"/queues/{queue}/item", key="k/rewritten").expect(value="new")
+
+
+def test_the_focus_moves_on_when_its_button_or_row_goes(site, visit, queue):
+    put(site, queue, "a", "b", "c")
+    page = visit(f"{site.url}/console/#/queues/{queue}?key=b")
+    page.type("#items .delete", Keys.ENTER)
+    page.type("dialog .danger", Keys.ENTER)
+    page.shows(KEYS, "a", "c")
+    assert page.run(FOCUSED).split() == ["c", "ready"]
+    page.type("#pause-queue", Keys.ENTER)
+    page.find("#pause-queue:disabled")
+    assert page.run(FOCUSED).startswith("Settings")
 
 
 def test_back_withdraws_a_question(site, visit, queue):

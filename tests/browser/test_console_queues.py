@@ -1,6 +1,6 @@
 """The console's view of a queue: what it shows."""
 
-from .console import KEYS, STATES, claim, confirm, kill, put
+from .console import KEYS, STATES, Steps, claim, confirm, kill, put
 from .website import MARKUP
 
 
@@ -53,6 +53,7 @@ def test_the_list_follows_a_draining_queue_with_a_row_open_and_more_shown(site, 
     site.api.post(f"/queues/{queue}/ack", {"leases": leases, "outputs": outputs}).expect()
     page.shows(f"{KEYS}, {STATES}", "55", "gone")
     page.says("#items dl", "the work")
+    page.shows("#items button", "Show its output", "Copy")
     page.click("#items button", "Show its output")
     page.shows("#output pre", '{\n  "made": "55"\n}')
 
@@ -95,6 +96,22 @@ def test_a_lease_shows_its_holder_and_is_released(site, visit, queue):
     site.api.get(f"/queues/{queue}/item", key="a").expect(state="ready", attempts=0)
 
 
+def test_a_leases_time_runs_on_while_the_list_is_not_read(site, visit, queue):
+    put(site, queue, "a")
+    claim(site, queue, 1)
+    page = visit(f"{site.url}/console/#/queues/{queue}")
+    page.says("#items .holder", "held for")
+    reads = Steps(page, "GET", "limit=50")
+    reads.wait()
+    with page.clock_stopped():
+        page.advance(7 * 60_000)
+        page.shows("#items .holder", "held for 7 min")
+        page.click(KEYS)
+        page.advance(60_000)
+        page.click("#items button", "Release")
+        page.says("dialog", "held for 8 min")
+
+
 def test_releasing_and_redriving_keep_what_an_item_was_put_with(site, visit, queue):
     later = {"expiresAt": 7 * 10**12}
     put(site, queue, "digest", "digest", value=1, collect=True, **later)
@@ -121,8 +138,8 @@ def test_releasing_and_redriving_keep_what_an_item_was_put_with(site, visit, que
 def test_it_pauses_and_saves_only_the_settings_that_were_edited(site, visit, queue):
     settings = f"/queues/{queue}/settings"
     per_group = {"maxLeased": 2, "rate": None}
-    unshown = {"perGroup": per_group, "backoff": {"firstMs": 5, "maxMs": 9}, "timeoutMs": 60_000}
-    site.api.request("PATCH", settings, unshown).expect()
+    others = {"perGroup": per_group, "backoff": {"firstMs": 5, "maxMs": 9}, "timeoutMs": 60_000}
+    site.api.request("PATCH", settings, others).expect()
     put(site, queue, "a")
     page = visit(f"{site.url}/console/#/queues/{queue}")
     page.click("#pause-queue")
@@ -136,9 +153,52 @@ def test_it_pauses_and_saves_only_the_settings_that_were_edited(site, visit, que
     page.fill("[name=perMs]", "1500")
     site.api.request("PATCH", settings, {"maxLeased": 4}).expect()
     page.click("#settings button")
-    page.shows("#settings summary .muted", "10 in 1.5 s · 4 leased at once")
+    page.says("#settings summary", "10 in 1.5 s · 4 leased at once · 2 leased at once for each")
     site.api.get(settings).expect(rate={"max": 10, "perMs": 1500}, maxLeased=4, paused=False)
     page.find("[name=maxLeased]").clear()
     page.click("#settings button")
-    page.shows("#settings summary .muted", "10 in 1.5 s")
-    site.api.get(settings).expect(maxLeased=None, **unshown)
+    page.says("#settings summary", "10 in 1.5 s · 2 leased at once for each group")
+    site.api.get(settings).expect(maxLeased=None, **others)
+
+
+def test_each_setting_is_saved_and_an_error_calls_it_by_its_label(site, visit, queue):
+    settings = f"/queues/{queue}/settings"
+    page = visit(f"{site.url}/console/#/queues/{queue}?settings=open")
+    page.find("[name=max]:enabled")
+    fill = """const form = document.querySelector("#settings form");
+        for (const [name, value] of Object.entries(arguments[0])) form.elements[name].value = value;
+        form.requestSubmit()"""
+    labels = {
+        "max": "The whole queue: Most deliveries",
+        "perMs": "The whole queue: in this many ms",
+        "maxLeased": "The whole queue: Most leased",
+        "history": "The whole queue: Jobs in its history",
+        "groupMax": "Each group: Most deliveries",
+        "groupPerMs": "Each group: in this many ms",
+        "groupMaxLeased": "Each group: Most leased",
+        "maxAttempts": "Attempts: Most attempts",
+        "timeoutMs": "Attempts: Time limit, in ms",
+        "firstMs": "Attempts: First backoff, in ms",
+        "maxMs": "Attempts: Longest backoff, in ms",
+    }
+    good = {name: number for number, name in enumerate(labels, 1)}
+    for name, label in labels.items():
+        page.run(fill, {**good, name: 10**12})
+        page.says("#outcome", f"Not done. “{label}” must be")
+    page.run(fill, {**good, "maxMs": 1})
+    page.says("#outcome", f"“{labels['maxMs']}” is less than “{labels['firstMs']}”.")
+    page.run(fill, good)
+    page.says("#outcome", "are changed")
+    site.api.get(settings).expect(
+        rate={"max": 1, "perMs": 2},
+        maxLeased=3,
+        history=4,
+        perGroup={"rate": {"max": 5, "perMs": 6}, "maxLeased": 7},
+        maxAttempts=8,
+        timeoutMs=9,
+        backoff={"firstMs": 10, "maxMs": 11},
+    )
+    page.run(fill, dict.fromkeys(labels, ""))
+    page.shows("#settings summary .muted", "defaults")
+    page.fill("[name=prefix]", "x" * 5000)
+    page.says("#problem", "“Key starts with” is longer than")

@@ -5,13 +5,13 @@ import * as ui from "../ui.js";
 import { call, pathOf, withQuery } from "./api.js";
 import { counted, number } from "./format.js";
 import { describeLease, keyLabel, keyOf } from "./item.js";
-import { perform, Refusal } from "./job.js";
+import { perform, Refusal, wasNot } from "./job.js";
 
 /**
  * @typedef {import("./job.js").Job} Job
- * @typedef {{prefix?: string, state?: string}} Filter
+ * @typedef {Record<string, string>} Filter The query that chooses items.
  * @typedef {{total: number, before: string}} Count Work that is given `before` passes over the
- *   items that came, or died again, after they were counted.
+ *   items that came, got a new value or came into the filter's state after they were counted.
  */
 
 /**
@@ -21,6 +21,7 @@ import { perform, Refusal } from "./job.js";
  * @property {[action: string, doing: string, done: string]} words
  * @property {number} total As counted before the question.
  * @property {string} effect
+ * @property {string} passedOver Why an item that was counted may not be taken.
  * @property {() => Promise<{count: number, more: boolean}>} step
  */
 
@@ -89,7 +90,7 @@ export class Actions {
       action,
       danger: action === "Delete",
       effect: `In the queue ${this.queue}, ${ui.quoteWhole(keyLabel(item))} ${effect}.`,
-      failed: (unsure) => `${key} ${unsure ? "may or may not have been" : "was not"} ${done}.`,
+      failed: wasNot(key, done),
       async run() {
         await send().catch((error) => {
           throw refusals[error.code] ? new Refusal(refusals[error.code]) : error;
@@ -109,6 +110,7 @@ export class Actions {
       words: ["Redrive", "Redriving", "Redrove"],
       total,
       effect: "Every dead item, listed here or not, will be made ready, once",
+      passedOver: "had expired, changed or left",
       step: async () => {
         const { redriven, more } = await this.#post("redrive", { before });
         return { count: redriven, more };
@@ -127,6 +129,7 @@ export class Actions {
         words: ["Delete", "Deleting", "Deleted"],
         total,
         effect: `Every ${describeFilter(filter)} will be deleted for good`,
+        passedOver: "had changed or left since the count",
         step: async () => {
           next ??= withQuery(`${this.path}/items`, { ...filter, before });
           const reply = await call(next, { method: "DELETE" });
@@ -170,7 +173,7 @@ export class Actions {
   }
 
   /** Trying again goes on from where it stopped. @param {Bulk} bulk */
-  #inSteps({ title, words: [action, doing, done], total, effect, step }) {
+  #inSteps({ title, words: [action, doing, done], total, effect, passedOver, step }) {
     let [count, exact] = [0, true];
     const where = `in the queue ${this.queue}`;
     const soFar = () => `${exact ? "" : "at least "}${number(count)} of ${counted(total, "item")}`;
@@ -180,7 +183,7 @@ export class Actions {
       danger: action === "Delete",
       effect: `${effect}: ${counted(total, "item")} ${where}.`,
       async run(job) {
-        for (let more = true; more; ) {
+        for (let more = true; more;) {
           if (job.cancelled) return `Cancelled. ${done} ${soFar()} ${where}.`;
           job.progress(`${doing} ${where}: ${soFar()}…`);
           const reply = await step();
@@ -188,7 +191,9 @@ export class Actions {
           more = reply.more;
         }
         exact ||= count === total;
-        return `${done} ${exact ? "" : "at least "}${counted(count, "item")} ${where}.`;
+        const rest =
+          exact && count < total ? ` The other ${number(total - count)} ${passedOver}.` : "";
+        return `${done} ${exact ? "" : "at least "}${counted(count, "item")} ${where}.${rest}`;
       },
       failed(unsure) {
         exact &&= !unsure;
@@ -200,13 +205,13 @@ export class Actions {
   /** @param {number | undefined} total Unknown if the queue cannot be read. */
   deleteQueue(total) {
     const size = total === undefined ? "" : `, now ${number(total)},`;
+    const contents = `its items${size} and its outputs, logs, history and settings`;
     this.#perform({
       title: "Delete the whole queue?",
       action: "Delete",
       danger: true,
-      effect: `The queue ${this.queue} will be deleted, with its items${size} and its settings.`,
-      failed: (unsure) =>
-        `The queue ${this.queue} ${unsure ? "may or may not have been" : "was not"} deleted.`,
+      effect: `The queue ${this.queue} will be deleted, with ${contents}.`,
+      failed: wasNot(`The queue ${this.queue}`, "deleted"),
       run: async () => {
         await call(this.path, { method: "DELETE" });
         return `Deleted the queue ${this.queue}.`;
@@ -245,7 +250,13 @@ const justThis = ({ key, keyBase64, tag }) => ({
 });
 
 /** @param {Filter} filter */
-function describeFilter({ prefix, state }) {
-  const keys = prefix ? ` whose key starts with ${ui.quoteWhole(prefix)}` : "";
-  return state ? `${state} item${keys}` : `item${keys}, in any state,`;
+function describeFilter({ prefix, state, group, ungrouped, scheduled }) {
+  const parts = [
+    state,
+    scheduled ? "schedule" : "item",
+    group && `of the group ${ui.quoteWhole(group)}`,
+    ungrouped && "without a group",
+    prefix && `whose key starts with ${ui.quoteWhole(prefix)}`,
+  ];
+  return parts.filter(Boolean).join(" ") + (state ? "" : ", in any state,");
 }

@@ -1,6 +1,6 @@
 // How the console's views talk to the server.
 
-import { request } from "../tidings.js";
+import { follow, request } from "../tidings.js";
 import { currentToken } from "../token.js";
 import * as ui from "../ui.js";
 
@@ -29,17 +29,45 @@ export function unlessNotFound(error) {
 
 /**
  * Reads on through a listing, whose pages may be short or empty, until it has enough.
- * @param {string} path @param {string} field
+ * @template Entry
+ * @param {string} path @param {(page: any) => Entry[]} entriesOf
  * @param {{enough: number, pages: number, signal: AbortSignal}} limits
  */
-export async function walk(path, field, { enough, pages, signal }) {
+export async function walk(path, entriesOf, { enough, pages, signal }) {
+  /** @type {Entry[]} */
   const found = [];
   /** @type {string | null} */
   let next = path;
   for (let read = 0; next && found.length < enough && read < pages; read++) {
     const page = await call(next, { signal });
-    found.push(...page[field]);
+    found.push(...entriesOf(page));
     next = page.next;
   }
   return { found, next };
 }
+
+/**
+ * Follows a board until it ends or the round does. Failures are the watch's to retry.
+ * @param {string} path @param {string | number} from @param {import("./watch.js").Round} round
+ * @param {import("../tidings.js").Handlers & {onLive?: () => void}} handlers
+ * @returns {Promise<void>}
+ */
+export const followBoard = (path, from, { signal, works }, handlers) =>
+  new Promise((resolve, reject) => {
+    const stop = follow(ui.apiUrl(withQuery(`${path}/events`, { from })), {
+      ...handlers,
+      token: currentToken(),
+      reviver: ui.keepDigits,
+      signal,
+      onStatus(status, error) {
+        if (error) {
+          reject(error);
+          stop();
+        } else if (status === "stopped") resolve();
+        else if (status === "live") {
+          handlers.onLive?.();
+          works();
+        }
+      },
+    });
+  });

@@ -4,6 +4,7 @@ import * as ui from "../ui.js";
 import { call, pathOf } from "./api.js";
 import { counted, duration, number } from "./format.js";
 import { perform } from "./job.js";
+import { linkTo } from "./place.js";
 import { setText } from "./rows.js";
 import { State } from "./state.js";
 import { Tail } from "./tail.js";
@@ -14,18 +15,28 @@ export function showBoard(view) {
   const page = ui.fromTemplate("board");
   root.replaceChildren(page);
   const path = pathOf("boards", place.name);
-  const onLoad = () => tail.loaded && state.loaded && place.keepScroll();
-  /** @type {Tail} */
-  const tail = new Tail(page, view, path, onLoad);
-  /** @type {State} */
-  const state = new State(page, view, path, onLoad);
-  prepareSending(ui.find("#send", page), place.name, path);
+  const tail = new Tail(page, view, path);
+  if (place.name.includes("~")) showOwner(page, place.name);
+  else {
+    new State(page, view, path);
+    prepareSending(ui.find("#send", page), place.name, path);
+  }
   watch.pulse(async ({ signal }) => {
     const info = await call(path, { signal });
     drawInfo(page, info);
     tail.hear(info);
-    state.hear(info);
+    return info.cursor;
   });
+}
+
+/** Only its queue writes to a log or a history. @param {HTMLElement} page @param {string} name */
+function showOwner(page, name) {
+  const [queue, key] = name.split(/~(.*)/s);
+  const what = key ? `the log of the job ${ui.quote(key)}` : "the history";
+  const link = ui.element("a", { href: linkTo("queues", queue) }, queue);
+  ui.find("#owner", page).append(`This is ${what} of the queue `, link, ".");
+  ui.find("#owner", page).hidden = false;
+  ui.find("#writing", page).hidden = true;
 }
 
 /** @param {HTMLElement} page @param {any} info */

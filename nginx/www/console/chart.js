@@ -1,72 +1,47 @@
-// A line of the last minute's samples, drawn into the chart of the queue template.
+// A chart's frame, and the shapes that go in it. It is 100 units wide and high.
 
-import { find } from "../ui.js";
-import { duration, number } from "./format.js";
+import * as ui from "../ui.js";
+import { setText } from "./rows.js";
 
-const SPAN_MS = 60_000;
-const GAP_MS = 5000;
+/**
+ * @typedef {object} Drawing
+ * @property {Record<string, string[]>} shapes A path's parts, by its class. The last is on top.
+ * @property {string} peak The label of the top line.
+ * @property {[start: string, end: string]} span
+ * @property {string} summary For those who cannot see it.
+ */
 
-/** @typedef {{time: number, value: number}} Sample */
+const BAR_SHARE = 0.8;
 
-export class Chart {
-  /** @type {Sample[]} */
-  samples = [];
-
-  /** @param {HTMLElement} root */
-  constructor(root) {
-    this.root = root;
-    find(".span", root).textContent = `${duration(SPAN_MS)} ago`;
+/** @param {HTMLElement} root @param {Drawing} drawing */
+export function drawChart(root, { shapes, peak, span: [start, end], summary }) {
+  if (!root.firstChild) root.append(ui.fromTemplate("plot"));
+  const svg = ui.find("svg", root);
+  for (const [name, parts] of Object.entries(shapes)) {
+    const path =
+      svg.querySelector(`.${name}`) ?? svg.appendChild(svg.firstElementChild.cloneNode());
+    path.setAttribute("class", name);
+    path.setAttribute("d", parts.join(""));
   }
-
-  /** @param {number} value */
-  add(value) {
-    const now = Date.now();
-    this.samples = [
-      ...this.samples.filter(({ time }) => now - time <= SPAN_MS),
-      { time: now, value },
-    ];
-    const peak = roundUp(Math.max(...this.samples.map((sample) => sample.value)));
-    /** @param {Sample} sample */
-    const point = (sample) => [
-      100 - (100 * (now - sample.time)) / SPAN_MS,
-      100 - (100 * sample.value) / peak,
-    ];
-    const runs = unbrokenRuns(this.samples).map((run) => run.map(point));
-    this.trace(
-      ".line",
-      runs.map((run) => `M${run.join("L")}`),
-    );
-    this.trace(
-      ".area",
-      runs.map((run) => `M${run[0][0]},100L${run.join("L")}V100Z`),
-    );
-    this.trace(".latest", [`M${point({ time: now, value })}h0`]);
-    find(".peak", this.root).textContent = number(peak);
-    find("svg", this.root).ariaLabel = `Depth over the last minute, now ${number(value)}`;
-  }
-
-  /** @param {string} selector @param {string[]} parts */
-  trace(selector, parts) {
-    find(selector, this.root).setAttribute("d", parts.join(""));
-  }
+  setText(ui.find(".peak", root), peak);
+  setText(ui.find(".start", root), start);
+  setText(ui.find(".end", root), end);
+  svg.ariaLabel = summary;
 }
 
 /**
- * No line is drawn across a time when the server was away or the tab hidden.
- * @param {Sample[]} samples
+ * Bars side by side. Even the least value can be seen, but `undefined` has no bar.
+ * @param {(number | undefined)[]} values @param {number} peak
  */
-function unbrokenRuns(samples) {
-  /** @type {Sample[][]} */
-  const runs = [];
-  samples.forEach((sample, index) => {
-    if (index === 0 || sample.time - samples[index - 1].time > GAP_MS) runs.push([]);
-    runs[runs.length - 1].push(sample);
+export const bars = (values, peak) =>
+  values.map((value, index) => {
+    const width = 100 / values.length;
+    const top = Math.min(98, 100 - (100 * (value ?? 0)) / peak);
+    return value === undefined ? "" : `M${index * width},100V${top}h${BAR_SHARE * width}V100Z`;
   });
-  return runs;
-}
 
 /** A round number above this one: 1 to 10 times a power of ten. @param {number} value */
-function roundUp(value) {
+export function roundUp(value) {
   const magnitude = 10 ** Math.floor(Math.log10(value || 1));
   return (Math.floor(value / magnitude) + 1) * magnitude;
 }

@@ -3,10 +3,11 @@
 import { currentToken, setToken } from "../token.js";
 import * as ui from "../ui.js";
 import { showBoard } from "./board.js";
+import { keepFocusWithin } from "./focus.js";
 import { watchHealth } from "./health.js";
 import { dismissOutcomes } from "./job.js";
 import { showListings } from "./listing.js";
-import { Place } from "./place.js";
+import { canOpen, Place } from "./place.js";
 import { showQueue } from "./queue.js";
 import { Watch } from "./watch.js";
 
@@ -23,12 +24,14 @@ function route() {
   if (!kind) {
     signal.onabort = () => (ui.find("#back").href = place.hash || "#/");
     showListings(view);
-  } else if (!ui.isName(name)) {
+  } else if (!canOpen(`${kind}s`, name)) {
     const message = `That is not a ${kind} name. ${ui.NAME_RULE}`;
     view.root.replaceChildren(ui.element("p", { className: "notice" }, message));
-    ui.showStatus(ui.find("#status"), "stopped");
+    return ui.showStatus(ui.find("#status"), "stopped");
   } else if (kind === "board") showBoard(view);
   else showQueue(view);
+  watchHealth(view);
+  view.watch.loaded().then(() => place.keepScroll());
 }
 
 /** @param {string} kind @param {string} name */
@@ -58,6 +61,12 @@ function ignoreHeldEnter(press) {
   if (press.repeat && press.key === "Enter" && !typing) press.preventDefault();
 }
 
+/** The package serves the demos only if its operator includes them. */
+async function linkToDemos() {
+  const reply = await fetch("../kanban/", { method: "HEAD" }).catch(() => undefined);
+  ui.find(".masthead nav").hidden = !reply?.ok;
+}
+
 const offerToForget = () => (ui.find("#forget").hidden = !currentToken());
 
 ui.find("#forget").onclick = () => {
@@ -72,5 +81,6 @@ addEventListener("hashchange", () => {
   ui.find("#title").focus({ preventScroll: true });
 });
 offerToForget();
+keepFocusWithin(ui.find("main"));
 route();
-watchHealth();
+linkToDemos();

@@ -1,4 +1,4 @@
-// Numbers and lengths of time, for people.
+// Numbers, moments and lengths of time, for people.
 
 /** @type {[unit: string, ms: number][]} */
 const UNITS = [
@@ -17,4 +17,22 @@ export const counted = (count, noun) => `${number(count)} ${noun}${count === 1 ?
 export function duration(ms) {
   const [unit, size] = UNITS.find(([, length]) => ms >= 2 * length) ?? ["s", 1000];
   return `${Math.floor(ms / size)} ${unit}`;
+}
+
+/** For a job's times, which are often under a second. @param {number} ms */
+export function exactDuration(ms) {
+  if (ms < 1000) return `${number(ms)} ms`;
+  const [unit, size] = UNITS.find(([, length]) => ms >= 2 * length) ?? ["s", 1000];
+  return `${number(Math.round((10 * ms) / size) / 10)} ${unit}`;
+}
+
+/** In the browser's time zone, which it names. @param {number} ms Since 1970. */
+export const moment = (ms) =>
+  new Date(ms).toLocaleString([], { dateStyle: "medium", timeStyle: "long" });
+
+/** The time of day, and the date unless that is today. @param {number} ms Since 1970. */
+export function shortMoment(ms) {
+  const date = new Date(ms);
+  const isToday = date.toDateString() === new Date().toDateString();
+  return date.toLocaleString([], { dateStyle: isToday ? undefined : "short", timeStyle: "medium" });
 }

@@ -1,21 +1,29 @@
-// Warns of a Redis that refuses or may lose writes. The views only read, and do not notice.
+// Warns of a Redis that may lose writes. The views only read, and do not notice.
 
 import * as ui from "../ui.js";
 import { call } from "./api.js";
+import { setText } from "./rows.js";
 
 const EVERY_MS = 5000;
-const UNSAFE = "Puts and other durable writes are refused.";
+const REFUSED = "Puts and other durable writes are refused.";
+const AT_RISK = "Writes are accepted under --allow-data-loss, so jobs and state can be lost.";
 const ALONE = "Redis has lost its replicas. A failover now would lose the latest writes.";
 
-/** An outage leaves the warning as it was: the views report that. */
-export async function watchHealth() {
-  const notice = ui.find("#health");
-  const health = await call("healthz").catch(() => undefined);
-  if (health) {
-    const warnings = [health.durable === false && [UNSAFE, health.detail], health.alone && ALONE];
-    const text = warnings.flat().filter(Boolean).join(" ");
-    // Drawing the same again would undo a selection of the remedy.
-    if (text !== notice.textContent) ui.showNotice(notice, text);
-  }
-  setTimeout(watchHealth, EVERY_MS);
+/**
+ * An outage leaves the warning as it was: the views report that.
+ * @param {import("./api.js").View} view
+ */
+export function watchHealth({ watch }) {
+  watch.repeat(async ({ signal }) => {
+    const health = await call("healthz", { signal }).catch(() => undefined);
+    if (health) draw(health);
+  }, EVERY_MS);
+}
+
+/** @param {any} health */
+function draw({ durable, allowsLoss, detail, busy, alone }) {
+  const unsafe = durable === false ? [allowsLoss ? AT_RISK : REFUSED, !busy && `${detail}.`] : [];
+  const text = [...unsafe, alone && ALONE].filter(Boolean).join(" ");
+  setText(ui.find("#health span span"), text);
+  ui.find("#health").hidden = !text;
 }

@@ -4,13 +4,21 @@
 // its buttons act on that, so nobody deletes a value that they have not seen.
 
 import * as ui from "../ui.js";
-import { duration } from "./format.js";
+import { duration, moment } from "./format.js";
 import { formatted } from "./json.js";
 import { Rows, setText } from "./rows.js";
 
 /** @type {Record<string, string>} */
-const LABELS = { valueBase64: "Value, in base64", keyBase64: "Key, in base64" };
-const UNLISTED_FIELDS = ["key", "state", "tag"];
+const LABELS = {
+  valueBase64: "Value, in base64",
+  keyBase64: "Key, in base64",
+  cron: "Schedule",
+  tickAt: "For the tick",
+  runAt: "Ready at",
+};
+const UNLISTED_FIELDS = ["key", "state", "tag", "log", "readAt"];
+/** The times that run on after an item is read, and which way. */
+const CLOCKS = { leasedForMs: 1, leaseEndsInMs: -1, readyInMs: -1 };
 
 /** A key that is not UTF-8 comes in base64. @param {any} item @returns {Record<string, string>} */
 export const keyOf = ({ key, keyBase64 }) => (keyBase64 ? { keyBase64 } : key ? { key } : {});
@@ -27,10 +35,42 @@ function keyBytes({ keyBase64 }) {
   return Uint8Array.from(atob(standard), (byte) => byte.charCodeAt(0));
 }
 
+/** To be called as an item arrives. @param {any} item */
+export const received = (item) => ({ ...item, readAt: Date.now() });
+
+/** The item with its times as they are now, however long ago it was read. @param {any} item */
+function aged(item) {
+  const now = received(item);
+  for (const [field, way] of Object.entries(CLOCKS)) {
+    if (field in item) now[field] = Math.max(0, item[field] + way * (now.readAt - item.readAt));
+  }
+  return now;
+}
+
 /** Such as: held by “mailer-2” for 40 s. @param {any} item */
-export const describeLease = ({ holder, leasedForMs }) =>
-  `held${holder ? ` by ${ui.quote(holder)}` : ""}` +
-  (leasedForMs === undefined ? "" : ` for ${duration(leasedForMs)}`);
+export function describeLease(item) {
+  const { holder, leasedForMs } = aged(item);
+  const time = leasedForMs === undefined ? "" : ` for ${duration(leasedForMs)}`;
+  return `held${holder ? ` by ${ui.quote(holder)}` : ""}${time}`;
+}
+
+/** @param {any} item */
+function describeNextRun({ state, runAt, readyInMs, attempts }) {
+  if (state !== "delayed") return state === "ready" && "due now";
+  return `${attempts ? "retry" : "next run"} in ${duration(readyInMs)}, ${moment(runAt)}`;
+}
+
+/** What a closed row says under its key. @param {any} item */
+function describe(item) {
+  const { state, group, cron, timeZone } = item;
+  const parts = [
+    group && `group ${ui.quote(group)}`,
+    cron && `${cron} (${timeZone})`,
+    cron && describeNextRun(item),
+    state === "leased" && describeLease(item),
+  ];
+  return parts.filter(Boolean).join(" · ");
+}
 
 export class ItemRow {
   element = ui.fromTemplate("item");
@@ -44,8 +84,12 @@ export class ItemRow {
   /** A change that was made from here is no surprise, so the next reading is shown as it is. */
   expectsChange = false;
 
-  /** @param {import("./actions.js").Actions} actions @param {(key: string) => void} showOutput */
-  constructor(actions, showOutput) {
+  /**
+   * @param {import("./actions.js").Actions} actions @param {(key: string) => void} showOutput
+   * @param {import("./log.js").Log} log
+   */
+  constructor(actions, showOutput, log) {
+    this.log = log;
     /** @param {string} selector */
     this.find = (selector) => ui.find(selector, this.element);
     const close = () => (this.details.open = false);
@@ -63,34 +107,42 @@ export class ItemRow {
 
   catchUp() {
     this.seen = this.latest;
-    this.update(this.latest);
+    this.draw();
   }
 
   /** @param {any} item */
   update(item) {
-    const { state, error } = (this.latest = item);
-    setText(this.find(".key"), keyLabel(item));
-    setText(this.find(".status"), state);
-    this.find(".status").className = `status ${state}`;
-    setText(this.find(".error"), error);
-    setText(this.find(".holder"), state === "leased" ? describeLease(item) : "");
-
-    const isSame = item.tag === this.seen?.tag && state === this.seen?.state;
-    if (isSame || !this.seen || this.expectsChange || !this.details.open) this.seen = item;
+    const isSame = item.tag === this.seen?.tag && item.state === this.seen?.state;
+    const isExpected = this.expectsChange && item.state !== "gone";
+    if (isSame || isExpected || !this.seen || !this.details.open) this.seen = item;
+    this.latest = item;
     this.expectsChange = false;
-    if (this.details.open) this.drawDetails();
+    this.draw();
   }
 
-  drawDetails() {
+  draw() {
+    const item = aged(this.latest);
+    setText(this.find(".key"), keyLabel(item));
+    setText(this.find(".status"), item.state);
+    this.find(".status").className = `status ${item.state}`;
+    setText(this.find(".error"), item.error);
+    setText(this.find(".holder"), describe(item));
+    if (this.details.open) this.drawDetails(this.seen === this.latest ? item : this.seen);
+    if (!this.details.open) this.log.takeFrom(this.find(".slot"));
+    else if (item.log) this.log.showIn(item.key, this.find(".slot"));
+  }
+
+  /** @param {any} shown */
+  drawDetails(shown) {
     const { seen, latest } = this;
     const isGone = latest.state === "gone";
-    this.fields.draw(Object.entries(seen).filter(([field]) => !UNLISTED_FIELDS.includes(field)));
+    this.fields.draw(Object.entries(shown).filter(([field]) => !UNLISTED_FIELDS.includes(field)));
     this.find(".changed").hidden = seen === latest || isGone;
     this.find(".left").hidden = !isGone;
     this.find(".output").hidden = !latest.key;
+    this.find(".actions").hidden = isGone;
     this.find(".redrive").hidden = seen.state !== "dead";
     this.find(".release").hidden = seen.state !== "leased";
-    this.find(".delete").hidden = seen.state === "gone";
   }
 }
 
@@ -117,5 +169,6 @@ function fieldLabel(field) {
 /** @param {string} field @param {any} value */
 function fieldText(field, value) {
   if (field.endsWith("Ms")) return duration(value);
+  if (field.endsWith("At")) return moment(value);
   return typeof value === "string" && field !== "value" ? value : JSON.stringify(value);
 }

@@ -1,14 +1,15 @@
 // A queue's items: a list that follows the queue, under the filter that the address has.
 //
-// In the address: `prefix` and `state`; `more`, how often the list was made longer; `after`, where
+// In the address: the filter's fields; `more`, how often the list was made longer; `after`, where
 // it starts once it has grown as long as it may; and the `key` or `keyBase64` of the open item.
+// Under the tab `schedules`, it lists only those.
 
 import * as ui from "../ui.js";
 import { call, unlessNotFound, walk, withQuery } from "./api.js";
 import { duration } from "./format.js";
-import { idOf, ItemRow } from "./item.js";
+import { idOf, ItemRow, received } from "./item.js";
+import { Log } from "./log.js";
 import { Rows, setText } from "./rows.js";
-import { restAfter } from "./watch.js";
 
 const PAGE_SIZE = 50;
 const READS_FOR_A_PAGE = 50; // Under a filter, most reads may find nothing.
@@ -18,57 +19,57 @@ const NONE_OPEN = { key: "", keyBase64: "" };
 export class Items {
   /** @type {string | null} */
   next = null;
-  /** The counts, as last heard and as they were when the list was read. */
-  counts = { heard: "", read: "" };
-  /** When to read the list even if the counts stay the same, since its times run on. */
-  dueAt = 0;
 
   /**
    * @param {HTMLElement} page @param {import("./api.js").View} view
    * @param {import("./actions.js").Actions} actions @param {(key: string) => void} showOutput
    */
-  constructor(page, { place, watch }, actions, showOutput) {
+  constructor(page, view, actions, showOutput) {
     /** @param {string} selector */
     this.find = (selector) => ui.find(selector, page);
-    this.place = place;
+    this.place = view.place;
+    this.watch = view.watch;
     this.path = actions.path;
+    const log = new Log(view);
     this.rows = new Rows(this.find("#items"), (id) => {
-      const row = new ItemRow(actions, showOutput);
+      const row = new ItemRow(actions, showOutput, log);
       row.details.open = id === idOf(this.openKey());
       return row;
     });
-    this.restart = watch.repeat(({ signal }) => this.read(signal));
+    this.reload = view.watch.follow(({ signal }) => this.read(signal));
     this.find("#items").addEventListener("toggle", () => this.noteOpenItem(), { capture: true });
     this.find("#more").onclick = () => this.showMore();
-    this.find("#first").onclick = () => this.startAt({ after: "" });
+    this.find("#first").onclick = () => this.startAt();
     this.find("#delete-matching").onclick = () => actions.deleteMatching(this.filter());
-    this.prepareFilter(this.find("#filter"));
+    this.place.bind(this.find("#filter"), () => this.startAt());
     this.drawControls();
   }
 
   filter() {
-    return this.place.pick("prefix", "state");
+    const filter = this.place.pick(
+      "prefix",
+      "state",
+      this.place.get("ungrouped") ? "ungrouped" : "group",
+    );
+    return this.place.get("tab") === "schedules" ? { ...filter, scheduled: "true" } : filter;
   }
 
   openKey() {
     return this.place.pick("key", "keyBase64");
   }
 
-  /** It applies as it is typed, so the boxes and the list never disagree. @param {any} form */
-  prepareFilter(form) {
-    const { prefix, state } = form.elements;
-    prefix.value = this.place.get("prefix");
-    state.value = this.place.get("state");
-    state.selectedIndex = Math.max(0, state.selectedIndex);
-    this.place.set({ prefix: prefix.value, state: state.value }); // A link may have had others.
-    const apply = () => this.startAt({ prefix: prefix.value, state: state.value, after: "" });
-    prefix.oninput = state.onchange = apply;
-    form.onsubmit = (/** @type {Event} */ submit) => submit.preventDefault();
+  /** @param {string | null} group */
+  showGroup(group) {
+    const form = this.find("#filter");
+    form.reset();
+    form.elements.group.value = group ?? "";
+    form.elements.ungrouped.checked = group === null;
+    form.dispatchEvent(new Event("input"));
   }
 
-  /** @param {Record<string, string>} where */
-  startAt(where) {
-    this.place.set({ ...where, more: "", ...NONE_OPEN });
+  startAt(after = "") {
+    for (const row of this.rows.byId.values()) row.details.open = false;
+    this.place.set({ after, more: "", ...NONE_OPEN });
     // An empty list would shorten the page, and so scroll it.
     this.find("#items").ariaBusy = "true";
     this.next = null;
@@ -82,7 +83,7 @@ export class Items {
       this.place.set({ more });
       this.reload();
     } else if (this.next) {
-      this.startAt({ after: ui.apiUrl(this.next).searchParams.get("after") ?? "" });
+      this.startAt(ui.apiUrl(this.next).searchParams.get("after") ?? "");
       this.find("#filter").scrollIntoView();
     }
   }
@@ -90,35 +91,28 @@ export class Items {
   noteOpenItem() {
     const open = [...this.rows.byId.values()].find((row) => row.details.open);
     this.place.set({ ...NONE_OPEN, ...open?.key() });
-    this.dueAt = 0; // The one that was closed may be here only because it was open.
+    if (!open) this.reload(); // The one that was closed may be here only because it was open.
   }
 
-  /** @param {object} counts */
-  hear(counts) {
-    this.counts.heard = JSON.stringify({ ...counts, oldestAgeMs: 0, oldestLeaseMs: 0 });
-  }
-
-  reload() {
-    this.dueAt = 0;
-    this.restart();
+  /** The list is read seldom while the counts stand still, but its times run on. */
+  tick() {
+    for (const row of this.rows.byId.values()) row.draw();
   }
 
   /** @param {AbortSignal} signal */
   async read(signal) {
-    const [started, counts] = [Date.now(), this.counts.heard];
-    if (counts === this.counts.read && started < this.dueAt) return;
-    this.dueAt = 0;
+    if (this.find("#item-list").hidden) return;
+    const started = Date.now();
     const pages = Math.min(this.place.number("more") + 1, MOST_PAGES);
     const enough = pages * PAGE_SIZE;
     const query = { ...this.filter(), ...this.place.pick("after"), limit: enough };
     const limits = { enough, pages: pages * READS_FOR_A_PAGE, signal };
-    const { found, next } = await walk(withQuery(`${this.path}/items`, query), "items", limits);
+    const path = withQuery(`${this.path}/items`, query);
+    const { found, next } = await walk(path, (page) => page.items.map(received), limits);
     this.draw([...(await this.readOpenItem(found, signal)), ...found], next);
 
-    const restMs = restAfter(Date.now() - started);
-    this.counts.read = counts;
-    this.dueAt = Date.now() + Math.max(3000, 10 * restMs);
-    setText(this.find("#pace"), restMs < 5000 ? "" : `follows only every ${duration(restMs)}`);
+    const restMs = this.watch.restAfter(Date.now() - started);
+    setText(this.find("#pace"), restMs < 5000 ? "" : `Follows only every ${duration(restMs)}`);
   }
 
   /**
@@ -129,7 +123,7 @@ export class Items {
     const key = this.openKey();
     if (!idOf(key) || found.some((item) => idOf(item) === idOf(key))) return [];
     const item = await call(withQuery(`${this.path}/item`, key), { signal }).catch(unlessNotFound);
-    return [item ?? { ...key, state: "gone" }];
+    return [received(item ?? { ...key, state: "gone" })];
   }
 
   /** @param {any[]} items @param {string | null} next */
@@ -141,7 +135,6 @@ export class Items {
     this.next = next;
     this.drawControls();
     this.explainEmptiness();
-    this.place.keepScroll();
   }
 
   drawControls() {
@@ -150,6 +143,9 @@ export class Items {
     more.hidden = !this.next;
     first.hidden = !this.place.get("after");
     more.parentElement.hidden = more.hidden && first.hidden;
+    const isUngrouped = !!this.place.get("ungrouped");
+    this.find("#ungrouped").hidden = !isUngrouped;
+    this.find("#grouped").hidden = isUngrouped;
     this.find("#delete-matching").disabled = !Object.keys(this.filter()).length;
   }
 
@@ -157,8 +153,14 @@ export class Items {
     const empty = this.find("#no-items");
     if (this.next) ui.showEmpty(empty, "None so far", "There are more keys to look through.");
     else if (this.place.get("after")) ui.showEmpty(empty, "No more items", "This is the end.");
-    else if (Object.keys(this.filter()).length) {
-      ui.showEmpty(empty, "No item matches", "Try a shorter prefix or another state.");
+    else if (Object.keys(this.filter()).join() === "scheduled") {
+      ui.showEmpty(
+        empty,
+        "No schedules",
+        "An item that is put with cron runs at each of its ticks.",
+      );
+    } else if (Object.keys(this.filter()).length) {
+      ui.showEmpty(empty, "No item matches", "Try a shorter prefix, or another state or group.");
     } else {
       const route = ui.apiUrl(`${this.path}/items`).pathname;
       ui.showEmpty(empty, "The queue is empty", `Put items in it with POST ${route}.`);

@@ -5,6 +5,7 @@
 import { ask } from "../dialog.js";
 import { needsToken, tokenRemedy } from "../token.js";
 import * as ui from "../ui.js";
+import { warnBeforeLeaving } from "../unsaved.js";
 
 /**
  * @typedef {object} Change
@@ -23,7 +24,15 @@ export class Refusal extends Error {}
 /** @type {Set<Job>} */
 const running = new Set();
 
-addEventListener("beforeunload", (leaving) => running.size && leaving.preventDefault());
+warnBeforeLeaving(() => running.size > 0);
+
+/**
+ * For a change's `failed`.
+ * @param {string} subject @param {string} done Such as "deleted".
+ * @returns {(unsure: boolean) => string}
+ */
+export const wasNot = (subject, done) => (unsure) =>
+  `${subject} ${unsure ? "may or may not have been" : "was not"} ${done}.`;
 
 /** @param {Change} change */
 export async function perform(change) {
@@ -52,7 +61,7 @@ export function dismissOutcomes() {
 export class Job {
   /** The work looks at this between its steps: a step that was sent must be counted. */
   cancelled = false;
-  notice = ui.element("div", { className: "notice calm", tabIndex: -1 });
+  notice = ui.element("div", { className: "notice calm" });
   #cancel = ui.button("Cancel", () => (this.cancelled = this.#cancel.disabled = true));
 
   constructor() {
@@ -72,8 +81,6 @@ export class Job {
     dismiss.ariaLabel = "Dismiss";
     this.notice.classList.add("finished");
     ui.showNotice(this.notice, message, ...actions, dismiss);
-    // The button that began this may be gone.
-    if (document.activeElement === document.body) this.notice.focus({ preventScroll: true });
   }
 
   /** @param {any} error @param {Change} change */

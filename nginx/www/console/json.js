@@ -4,13 +4,17 @@ import * as ui from "../ui.js";
 
 const PREVIEW_LENGTH = 400;
 
-/** The value, indented, and a button that copies it. @param {unknown} value */
-export function formatted(value) {
+/**
+ * The value, indented, with a button to copy it.
+ * @param {unknown} value @param {Node[]} actions
+ */
+export function formatted(value, ...actions) {
   const text = JSON.stringify(value, null, 2);
   const copy = ui.button("Copy", () => ui.copyText(text) && (copy.textContent = "Copied"));
   copy.onblur = () => (copy.textContent = "Copy");
   const whole = ui.element("pre", { tabIndex: 0 }, ui.jsonCode(text));
-  return ui.element("div", { className: "formatted" }, whole, copy);
+  const buttons = ui.element("div", {}, copy, ...actions);
+  return ui.element("div", { className: "formatted" }, whole, buttons);
 }
 
 export class JsonRow {
@@ -20,6 +24,8 @@ export class JsonRow {
   json = "";
   /** @type {unknown} */
   value;
+  /** @type {Node[]} Shown beside Copy. */
+  actions = [];
 
   /** @param {string} group One row of it is open at a time. @param {(Node | string)[]} heading */
   constructor(group, ...heading) {
@@ -40,11 +46,14 @@ export class JsonRow {
     [this.json, this.value] = [json, value];
     const preview = json.length > PREVIEW_LENGTH ? `${json.slice(0, PREVIEW_LENGTH)}…` : json;
     ui.find("summary code", this.element).replaceWith(ui.jsonCode(preview));
+    this.details.querySelector(".formatted")?.remove();
     this.#drawWhole();
   }
 
+  /** The `toggle` of a row that was made open comes late. Drawing it again would move the list. */
   #drawWhole() {
-    this.details.querySelector(".formatted")?.remove();
-    if (this.details.open) this.details.append(formatted(this.value));
+    const whole = this.details.querySelector(".formatted");
+    if (!this.details.open) whole?.remove();
+    else if (!whole) this.details.append(formatted(this.value, ...this.actions));
   }
 }

@@ -1,17 +1,15 @@
 // The console's first view: the boards and queues there are, and a way to open any by name.
 
-import { nextToken, tokenRemedy } from "../token.js";
+import { tokenRemedy } from "../token.js";
 import * as ui from "../ui.js";
-import { call, pathOf, walk } from "./api.js";
+import { call, pathOf } from "./api.js";
 import { counted, number } from "./format.js";
-import { linkTo } from "./place.js";
-import { Rows } from "./rows.js";
+import { LongList } from "./long-list.js";
+import { usersPanel } from "./moderation.js";
+import { Names } from "./names.js";
+import { canOpen, linkTo } from "./place.js";
 
-const NAMES_READ = { enough: 5000, pages: 50 };
-const NAMES_SHOWN = 50;
 const NAMES_EVERY_MS = 5000;
-
-const inNaturalOrder = new Intl.Collator([], { numeric: true }).compare;
 
 /**
  * @typedef {object} Kind
@@ -50,66 +48,64 @@ const KINDS = [
 
 /** @param {import("./api.js").View} view */
 export function showListings(view) {
-  const onLoad = () => listings.every((listing) => listing.loaded) && view.place.keepScroll();
-  /** @type {Listing[]} */
-  const listings = KINDS.map((kind) => new Listing(kind, view, onLoad));
-  const panels = listings.map((listing) => listing.panel);
-  view.root.replaceChildren(ui.element("div", { className: "split even" }, ...panels));
+  const [boards, queues] = KINDS.map((kind) => new Listing(kind, view).panel);
+  const beside = ui.element("div", { className: "stack" }, queues, usersPanel());
+  view.root.replaceChildren(ui.element("div", { className: "split even" }, boards, beside));
   view.watch.pulse(({ signal }) => call("healthz", { signal }));
 }
 
 class Listing {
   panel = ui.fromTemplate("listing");
   input = ui.find("input", this.panel);
-  rows = new Rows(ui.find(".names", this.panel), (name) => this.row(name));
-  /** @type {string[]} */
-  names = [];
   loaded = false;
-  complete = true;
 
-  /** @param {Kind} kind @param {import("./api.js").View} view @param {() => void} onLoad */
-  constructor(kind, { place, watch }, onLoad) {
+  /** @param {Kind} kind @param {import("./api.js").View} view */
+  constructor(kind, { place, watch, signal }) {
     this.kind = kind;
-    this.onLoad = onLoad;
+    this.names = new Names(kind.path);
     this.panel.id = kind.path;
     this.panel.ariaLabel = ui.find("h2", this.panel).textContent = kind.title;
+    this.recount = watch.repeat((round) => this.count(round.signal));
+    const reload = watch.repeat((round) => this.load(round.signal), NAMES_EVERY_MS);
+    const redraw = () => {
+      if (this.loaded) this.draw();
+      if (this.names.isPartial) reload();
+      this.recount();
+    };
+    const list = Object.assign(ui.find(".names", this.panel), { id: `${kind.path}List` });
+    /** @type {LongList<import("./rows.js").Row>} */
+    this.rows = new LongList(list, (name) => this.row(name), place, redraw);
     this.input.value = place.get(kind.path);
     this.input.oninput = () => {
       this.input.setCustomValidity("");
       place.set({ [kind.path]: this.input.value });
-      if (this.loaded) this.draw();
-      this.recount();
+      redraw();
     };
     this.panel.onsubmit = (submit) => this.open(submit);
-    this.recount = watch.repeat(({ signal }) => this.count(signal));
-    const reload = watch.repeat((round) => this.load(round), NAMES_EVERY_MS);
     ui.find(".refresh", this.panel).onclick = reload;
+    addEventListener("tokenchange", reload, { signal });
   }
 
-  /** @param {import("./watch.js").Round} round @returns {Promise<void>} */
-  async load({ signal, works }) {
-    const { path } = this.kind;
-    const notice = ui.find(".notice", this.panel);
-    try {
-      const { found, next } = await walk(path, path, { ...NAMES_READ, signal });
-      this.names = [...new Set(found)].sort().sort(inNaturalOrder);
-      this.complete = !next;
-    } catch (/** @type {any} */ error) {
-      if (error.status !== 403) throw error;
-      // A narrow token is no failure: it still opens what it covers.
-      const message = `This token cannot list ${path}. Open one by its name.`;
-      ui.showNotice(notice, message, ...tokenRemedy(error, () => {}));
-      this.names = [];
-      this.rows.clear();
-      works();
-      await nextToken(signal);
-      return this.load({ signal, works });
-    }
-    ui.showNotice(notice);
+  /** @param {AbortSignal} signal */
+  async load(signal) {
+    const typed = ui.isName(this.typed()) ? this.typed() : "";
+    await this.names.read(typed, 1 + this.rows.doublings, signal);
     this.loaded = true;
+    this.drawCoverage();
     this.draw();
-    this.onLoad();
-    if (this.panel.querySelector(".summary:empty")) this.recount();
+    this.recount();
+  }
+
+  /** A narrow token is no failure: it lists and opens what it covers. */
+  drawCoverage() {
+    const { refusal, patterns } = this.names;
+    const covered = patterns.length
+      ? `only ${ui.shorten(patterns.join(", "))}`
+      : `no ${this.kind.path}`;
+    const message = refusal && !patterns.includes("*") ? `This token covers ${covered}.` : "";
+    const notice = ui.find(".notice", this.panel);
+    if (message === (notice.firstChild?.textContent ?? "")) return;
+    ui.showNotice(notice, message, ...tokenRemedy(refusal, () => {}));
   }
 
   typed() {
@@ -118,16 +114,16 @@ class Listing {
 
   matches() {
     const filter = this.typed().toLowerCase();
-    return this.names.filter((name) => name.toLowerCase().includes(filter));
+    return this.names.all.filter((name) => name.toLowerCase().includes(filter));
   }
 
   /** Opens the one name that is meant. Of several, the user picks. @param {Event} submit */
   open(submit) {
     submit.preventDefault();
-    const matches = this.names.includes(this.typed()) ? [this.typed()] : this.matches();
+    const matches = this.names.all.includes(this.typed()) ? [this.typed()] : this.matches();
     const [name = this.typed()] = matches;
     if (matches.length > 1) ui.find(".names a", this.panel).focus();
-    else if (ui.isName(name)) location.hash = linkTo(this.kind.path, name);
+    else if (canOpen(this.kind.path, name)) location.hash = linkTo(this.kind.path, name);
     else {
       this.input.setCustomValidity(ui.NAME_RULE);
       this.input.reportValidity();
@@ -137,21 +133,21 @@ class Listing {
   draw() {
     const { path, origin } = this.kind;
     const [typed, matches] = [this.typed(), this.matches()];
-    const shown = matches.slice(0, NAMES_SHOWN);
-    this.rows.draw(shown.map((name) => [name, name]));
+    this.rows.draw(
+      matches.map((name) => [name, name]),
+      this.names,
+    );
     const empty = ui.find(".empty", this.panel);
     if (typed) ui.showEmpty(empty, "No name matches", "You can still open it by its whole name.");
+    else if (this.names.isPartial)
+      ui.showEmpty(empty, "None so far", "There is more to look through.");
     else ui.showEmpty(empty, `No ${path} yet`, origin);
 
     const unlisted = ui.find(".unlisted", this.panel);
-    unlisted.hidden = !shown.length || !ui.isName(typed) || shown.includes(typed);
+    unlisted.parentElement.hidden =
+      !matches.length || !canOpen(path, typed) || matches.includes(typed);
     unlisted.href = linkTo(path, typed);
     unlisted.textContent = `Open exactly ${ui.quote(typed)}`;
-    const rest = ui.find(".rest", this.panel);
-    const total = `${this.complete ? "" : "at least "}${number(matches.length)}`;
-    rest.hidden = this.complete && shown.length === matches.length;
-    rest.textContent = `Showing ${shown.length} of ${total}. Type a name to find another.`;
-    ui.find("footer", this.panel).hidden = unlisted.hidden && rest.hidden;
   }
 
   /** @param {string} name */
@@ -162,14 +158,14 @@ class Listing {
   }
 
   /**
-   * Fills the rows that are new or in view, one at a time to leave the browser's connections free.
+   * Fills the rows in view or near it, one at a time to leave the browser's connections free.
    * @param {AbortSignal} signal
    */
   async count(signal) {
     for (const [name, { element }] of this.rows.byId) {
       const summary = ui.find(".summary", element);
       const { top, bottom } = element.getBoundingClientRect();
-      if (summary.firstChild && (bottom < 0 || top > innerHeight)) continue;
+      if (bottom < -innerHeight / 2 || top > 1.5 * innerHeight) continue;
       const info = call(pathOf(this.kind.path, name), { signal });
       summary.replaceChildren(...(await info.then(this.kind.summary, markDamaged)));
     }

@@ -1,8 +1,9 @@
-// What a consumer made of one key. A finished key is in no list, so it is asked for by name.
+// What a consumer made of one key, and a link to its log. It is asked for by name.
 
 import * as ui from "../ui.js";
-import { call, unlessNotFound, withQuery } from "./api.js";
+import { call, pathOf, unlessNotFound, withQuery } from "./api.js";
 import { formatted } from "./json.js";
+import { linkTo } from "./place.js";
 
 /**
  * @param {HTMLDetailsElement} panel @param {import("./api.js").View} view @param {string} path
@@ -18,6 +19,7 @@ export function prepareOutput(panel, { place, watch }, path) {
     const current = JSON.stringify([key, reply]);
     if (current !== drawn) answer.replaceChildren(...(key ? describe(ui.quote(key), reply) : []));
     drawn = current;
+    await linkToLog(ui.find("a", panel), key && `${place.name}~${key}`, signal);
   });
   /** @param {string} key */
   const show = (key) => {
@@ -37,6 +39,19 @@ export function prepareOutput(panel, { place, watch }, path) {
     show(key);
     input.focus();
   };
+}
+
+/** @param {HTMLAnchorElement} link @param {string} board @param {AbortSignal} signal */
+async function linkToLog(link, board, signal) {
+  const canExist = ui.isName(board.replaceAll("~", "_"));
+  const info = canExist && (await call(pathOf("boards", board), { signal }).catch(unlessInvalid));
+  link.hidden = !info?.finite;
+  link.href = linkTo("boards", board);
+}
+
+/** For `catch`. @param {any} error */
+function unlessInvalid(error) {
+  if (error.code !== "invalid_name") throw error;
 }
 
 /** For `catch`. @param {any} error */

@@ -3,7 +3,7 @@
 // A view keeps here whatever it needs to look the same after Reload, Back or Forward, or in a link.
 // Only going to another view adds a step to the browser's history.
 
-import { encodeName } from "../ui.js";
+import { encodeName, isName } from "../ui.js";
 
 const SCROLL_REST_MS = 150; // Browsers limit how often the address may change.
 
@@ -12,10 +12,14 @@ history.scrollRestoration = "manual"; // The browser would try before there is a
 /** @param {string} kind "boards" or "queues" @param {string} name */
 export const linkTo = (kind, name) => `#/${kind}/${encodeName(name)}`;
 
+/**
+ * A queue's boards are named QUEUE~KEY. What is wrong with a key is for the server to say.
+ * @param {string} kind "boards" or "queues" @param {string} name
+ */
+export const canOpen = (kind, name) => isName(kind === "boards" ? name.split("~")[0] : name);
+
 export class Place {
   hash = location.hash;
-  /** @type {Set<string>} */
-  #scrolls = new Set();
 
   /** @param {AbortSignal} signal Fires on leaving the view. */
   constructor(signal) {
@@ -57,17 +61,49 @@ export class Place {
   }
 
   /**
-   * Scrolls to where the address says, and from then on keeps the address up to date. Call it when
-   * the content is there; only the first call counts.
-   * @param {Element} [box] By default the page. @param {string} [name] In the address.
+   * Keeps a filter's fields in the address, under their names. It applies as it is typed, so the
+   * fields and the list never disagree.
+   * @param {HTMLFormElement} form @param {() => void} onChange
    */
-  keepScroll(box = document.documentElement, name = "y") {
-    if (this.#scrolls.has(name)) return;
-    this.#scrolls.add(name);
-    if (this.number(name)) box.scrollTop = this.number(name);
+  bind(form, onChange) {
+    /** @type {HTMLInputElement[]} */
+    const fields = Array.from(form.querySelectorAll("[name]"));
+    for (const field of fields) {
+      if (field.type === "checkbox") field.checked = this.get(field.name) === field.value;
+      else field.value = this.get(field.name);
+      field.value ||= ""; // A link may have had a choice that is not on offer.
+    }
     const save = () => {
-      const top = Math.round(box.scrollTop);
-      if (top !== this.number(name)) this.set({ [name]: top || "" });
+      const values = new FormData(form);
+      this.set(
+        Object.fromEntries(fields.map(({ name }) => [name, String(values.get(name) ?? "")])),
+      );
+    };
+    save();
+    form.oninput = form.onchange = () => {
+      const before = String(this.query);
+      save();
+      if (String(this.query) !== before) onChange();
+    };
+    form.onsubmit = (submit) => submit.preventDefault();
+  }
+
+  /**
+   * Scrolls the page, and each list that has `data-scroll`, to where the address says. From then on
+   * it keeps the address up to date. Call it once the view has its whole height.
+   */
+  keepScroll() {
+    if (this.signal.aborted) return;
+    const boxes = Array.from(document.querySelectorAll("[data-scroll]"), (box) => ({
+      box,
+      name: box.getAttribute("data-scroll") ?? "",
+    }));
+    for (const { box, name } of boxes) if (this.number(name)) box.scrollTop = this.number(name);
+    const save = () => {
+      for (const { box, name } of boxes) {
+        const top = Math.round(box.scrollTop);
+        if (top !== this.number(name)) this.set({ [name]: top || "" });
+      }
     };
     let timer = 0;
     const saveSoon = () => {
@@ -77,5 +113,6 @@ export class Place {
     const options = { signal: this.signal, capture: true };
     addEventListener("scroll", saveSoon, options);
     addEventListener("click", save, options); // It may be on a link.
+    addEventListener("beforeunload", save, options);
   }
 }

@@ -1,10 +1,12 @@
-// The console's view of one queue: its counts, a chart of its depth, its items and its settings.
+// The console's view of one queue: its counts, its depth, its settings, and a tab for each list.
 
 import * as ui from "../ui.js";
 import { Actions } from "./actions.js";
 import { call, pathOf } from "./api.js";
-import { Chart } from "./chart.js";
+import { Depth } from "./depth.js";
 import { counted, duration, number } from "./format.js";
+import { Groups } from "./groups.js";
+import { History } from "./history.js";
 import { Items } from "./items.js";
 import { prepareOutput } from "./output.js";
 import { setText } from "./rows.js";
@@ -23,24 +25,60 @@ export function showQueue(view) {
   const recount = watch.pulse(async ({ signal }) => {
     counts = await call(path, { signal });
     drawCounts(page, counts);
-    chart.add(counts.ready + counts.delayed + counts.leased);
-    items.hear(counts);
+    depth.add(counts.ready + counts.delayed + counts.leased);
+    items.tick();
+    return JSON.stringify({ ...counts, oldestAgeMs: 0, oldestLeaseMs: 0 });
   });
   const actions = new Actions(view, () => {
     recount();
-    items.reload();
     watch.refresh();
   });
-  const chart = new Chart(ui.find("#chart", page));
+  const depth = new Depth(ui.find("#chart", page));
   const showOutput = prepareOutput(ui.find("#output", page), view, path);
   const items = new Items(page, view, actions, showOutput);
   prepareSettings(ui.find("#settings", page), view, actions);
+  const showTab = prepareTabs(page, place, () => {
+    items.startAt();
+    watch.refresh();
+  });
+  new History(ui.find("#history", page), view, showOutput);
+  new Groups(ui.find("#groups", page), view, (group) => {
+    showTab("");
+    items.showGroup(group);
+  });
 
   const total = () => STATES.reduce((sum, state) => sum + counts[state], 0);
   ui.find("#pause-queue", page).onclick = () => actions.pause(true);
   ui.find("#resume-queue", page).onclick = () => actions.pause(false);
   ui.find("#delete-queue", page).onclick = () => actions.deleteQueue(counts && total());
   ui.find("#redrive-all", page).onclick = () => actions.redriveAll();
+}
+
+/**
+ * @param {HTMLElement} page @param {import("./place.js").Place} place @param {() => void} onChange
+ * @returns {(name: string) => void} Shows a tab.
+ */
+function prepareTabs(page, place, onChange) {
+  /** @type {HTMLButtonElement[]} */
+  const tabs = Array.from(page.querySelectorAll(".tabs button"));
+  const draw = () => {
+    const chosen = tabs.find(({ value }) => value === place.get("tab")) ?? tabs[0];
+    /** @param {HTMLElement} tab */
+    const panelOf = (tab) => ui.find(`#${tab.getAttribute("aria-controls")}`, page);
+    for (const tab of tabs) {
+      tab.ariaPressed = String(tab === chosen);
+      panelOf(tab).hidden = panelOf(tab) !== panelOf(chosen);
+    }
+  };
+  /** @param {string} name */
+  const show = (name) => {
+    place.set({ tab: name });
+    draw();
+    onChange();
+  };
+  for (const tab of tabs) tab.onclick = () => show(tab.value);
+  draw();
+  return show;
 }
 
 /** @param {HTMLElement} page @param {any} counts */

@@ -16,7 +16,7 @@ export class Rows {
     this.make = make;
   }
 
-  /** An open row stays even when it is not listed. @param {Iterable<[string, any]>} entries */
+  /** An open row stays even when it is not listed. @param {[string, any][]} entries */
   draw(entries) {
     const values = new Map(entries);
     for (const [id, { element }] of this.byId) {
@@ -47,4 +47,12 @@ export class Rows {
 /** Writing the same text again would drop a selection. @param {Node} node @param {string} text */
 export function setText(node, text = "") {
   if (node.textContent !== text) node.textContent = text;
+}
+
+/**
+ * A table's row whose cells are filled in order.
+ * @param {HTMLElement} element @param {string[]} texts
+ */
+export function setCells(element, texts) {
+  element.querySelectorAll("[data-text]").forEach((cell, index) => setText(cell, texts[index]));
 }

@@ -1,66 +1,114 @@
 // A queue's settings, as a form. A field follows the server until it is edited, and only edited
 // fields are saved, so two people can change different settings at once.
+//
+// A field's `data-setting` is its path in the API's JSON, such as perGroup.rate.max.
 
 import * as ui from "../ui.js";
+import { warnBeforeLeaving } from "../unsaved.js";
 import { call } from "./api.js";
-import { counted, number } from "./format.js";
+import { counted, exactDuration, number } from "./format.js";
 import { setText } from "./rows.js";
 
 const EVERY_MS = 3000;
+const DEFAULT_HISTORY = 1000;
+
+/** @param {HTMLInputElement} field */
+const pathOf = (field) => (field.dataset.setting ?? "").split(".");
+
+/** @param {HTMLInputElement} field */
+const isEdited = (field) =>
+  field.value !== field.defaultValue || field.checked !== field.defaultChecked;
+
+/** An empty field restores the default. @param {HTMLInputElement} field */
+const valueOf = (field) =>
+  field.type === "checkbox" ? field.checked : field.value ? field.valueAsNumber : null;
 
 /**
  * @param {HTMLDetailsElement} panel @param {import("./api.js").View} view
  * @param {import("./actions.js").Actions} actions
  */
-export function prepareSettings(panel, { place, watch }, actions) {
+export function prepareSettings(panel, { place, watch, signal }, actions) {
   const form = ui.find("form", panel);
+  /** @type {HTMLInputElement[]} */
+  const fields = Array.from(form.querySelectorAll("[data-setting]"));
+  /** @param {any} settings */
+  const draw = (settings) => {
+    for (const field of fields) setDefault(field, settings);
+    ui.find("fieldset", panel).disabled = false;
+    setText(ui.find("summary .muted", panel), summarise(settings));
+  };
   panel.open = !!place.get("settings");
   panel.ontoggle = () => place.set({ settings: panel.open ? "open" : "" });
-  watch.repeat(async ({ signal }) => {
-    draw(panel, await call(`${actions.path}/settings`, { signal }));
+  watch.repeat(async (round) => {
+    draw(await call(`${actions.path}/settings`, { signal: round.signal }));
   }, EVERY_MS);
-  const { max, perMs } = form.elements;
-  // A rate needs both of its numbers.
-  form.oninput = () => void (max.required = perMs.required = !!(max.value || perMs.value));
+  warnBeforeLeaving(() => fields.some(isEdited), signal);
+  form.oninput = () => {
+    for (const field of fields) field.required = partners(field, fields).some(({ value }) => value);
+  };
   form.onsubmit = (/** @type {Event} */ submit) => {
     submit.preventDefault();
-    actions.changeSettings(edits(form.elements), (settings) => {
-      draw(panel, settings);
+    actions.changeSettings(edits(fields), (settings) => {
+      draw(settings);
       form.reset();
     });
   };
 }
 
 /**
- * A field shows its default value only while nobody has edited it.
- * @param {HTMLElement} panel @param {any} settings
+ * A field shows its default only while nobody has edited it.
+ * @param {HTMLInputElement} field @param {any} settings
  */
-function draw(panel, { rate, maxLeased, maxAttempts, keepBackoff }) {
-  const fields = ui.find("form", panel).elements;
-  const numbers = { max: rate?.max, perMs: rate?.perMs, maxLeased, maxAttempts };
-  for (const [name, value] of Object.entries(numbers)) fields[name].defaultValue = value ?? "";
-  fields.keepBackoff.defaultChecked = keepBackoff;
-  ui.find("fieldset", panel).disabled = false;
-  const summary = [
-    rate && `${number(rate.max)} in ${number(rate.perMs / 1000)} s`,
-    maxLeased && `${number(maxLeased)} leased at once`,
-    maxAttempts && counted(maxAttempts, "attempt"),
-    keepBackoff && "keeps backoff",
-  ];
-  setText(ui.find("summary .muted", panel), summary.filter(Boolean).join(" · ") || "defaults");
+function setDefault(field, settings) {
+  const value = pathOf(field).reduce((part, name) => part?.[name], settings);
+  if (field.type === "checkbox") field.defaultChecked = value;
+  else field.defaultValue = value ?? "";
 }
 
-/** @param {Record<string, HTMLInputElement>} fields */
-function edits({ max, perMs, maxLeased, maxAttempts, keepBackoff }) {
-  /** @param {HTMLInputElement} field */
-  const isEdited = (field) => field.value !== field.defaultValue;
-  /** An empty field restores the default. @param {HTMLInputElement} field */
-  const valueOf = (field) => (field.value ? field.valueAsNumber : null);
-  const rate = max.value ? { max: valueOf(max), perMs: valueOf(perMs) } : null;
-  return {
-    ...([max, perMs].some(isEdited) && { rate }),
-    ...(isEdited(maxLeased) && { maxLeased: valueOf(maxLeased) }),
-    ...(isEdited(maxAttempts) && { maxAttempts: valueOf(maxAttempts) }),
-    ...(keepBackoff.checked !== keepBackoff.defaultChecked && { keepBackoff: keepBackoff.checked }),
-  };
+/**
+ * A rate needs both of its numbers.
+ * @param {HTMLInputElement} field @param {HTMLInputElement[]} fields
+ */
+function partners(field, fields) {
+  /** @param {HTMLInputElement} one */
+  const parent = (one) => pathOf(one).slice(0, -1).join(".");
+  const isRate = parent(field).endsWith("rate");
+  return fields.filter((other) => isRate && other !== field && parent(other) === parent(field));
+}
+
+/** @param {HTMLInputElement[]} fields */
+function edits(fields) {
+  /** @type {any} */
+  const body = {};
+  for (const field of fields) {
+    const pair = partners(field, fields);
+    if (![field, ...pair].some(isEdited)) continue;
+    // A rate is removed whole.
+    const path = pathOf(field).slice(0, pair.length && !field.value ? -1 : undefined);
+    const parent = path.slice(0, -1).reduce((part, name) => (part[name] ??= {}), body);
+    parent[path[path.length - 1]] = valueOf(field);
+  }
+  return body;
+}
+
+/** @param {any} limits Of the queue, or of each group. */
+const describeLimits = ({ rate, maxLeased }) => [
+  rate && `${number(rate.max)} in ${exactDuration(rate.perMs)}`,
+  maxLeased && `${number(maxLeased)} leased at once`,
+];
+
+/** @param {any} settings */
+function summarise(settings) {
+  const { perGroup, maxAttempts, timeoutMs, backoff, keepBackoff, history } = settings;
+  const parts = [
+    ...describeLimits(settings),
+    ...describeLimits(perGroup ?? {}).map((limit) => limit && `${limit} for each group`),
+    maxAttempts && counted(maxAttempts, "attempt"),
+    timeoutMs && `times out at ${exactDuration(timeoutMs)}`,
+    backoff?.firstMs && `backoff from ${exactDuration(backoff.firstMs)}`,
+    backoff?.maxMs && `backoff up to ${exactDuration(backoff.maxMs)}`,
+    keepBackoff && "keeps backoff",
+    history !== DEFAULT_HISTORY && (history ? `history of ${number(history)}` : "no history"),
+  ];
+  return parts.filter(Boolean).join(" · ") || "defaults";
 }

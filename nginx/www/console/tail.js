@@ -1,40 +1,42 @@
 // A board's events: the latest as they arrive, or, when paused, a page of them that stands still.
 //
 // It is paused when the address has `to`. It then shows the events from `from` up to before `to`.
+// It follows the board even then, to take an erased event or a purged board off the screen.
 
-import { follow } from "../tidings.js";
-import { currentToken } from "../token.js";
 import * as ui from "../ui.js";
-import { call, withQuery } from "./api.js";
+import { call, followBoard, withQuery } from "./api.js";
 import { number } from "./format.js";
 import { JsonRow } from "./json.js";
+import { erase, revoke } from "./moderation.js";
 import { setText } from "./rows.js";
 
-/** @typedef {import("../tidings.js").BoardEvent & {by?: string}} BoardEvent */
+/** @typedef {import("../tidings.js").BoardEvent} BoardEvent */
 
 const PAGE_SIZE = 50;
+const MISSED = "Events were missed here: they were gone before this page could get them.";
+const PURGED = "The board has started again. It was purged or replaced, or Redis lost its events.";
 
 export class Tail {
-  info = { firstSeq: 0, nextSeq: 0, closed: false };
-  /** After the newest event shown; empty when the list has to be filled afresh. */
+  info = { firstSeq: 0, nextSeq: 0, closed: false, cursor: "" };
+  /** After the newest event heard of; empty when the list has to be filled afresh. */
   cursor = "";
   /** Whether the list has what the address asks for. */
   loaded = false;
   ended = false;
+  wasPurged = false;
 
-  /**
-   * @param {HTMLElement} page @param {import("./api.js").View} view
-   * @param {string} path @param {() => void} onLoad
-   */
-  constructor(page, { place, watch }, path, onLoad) {
+  /** @param {HTMLElement} page @param {import("./api.js").View} view @param {string} path */
+  constructor(page, { place, watch }, path) {
     /** @param {string} selector */
     this.find = (selector) => ui.find(selector, page);
     /** @type {HTMLElement} */
     this.list = this.find("#events");
     this.place = place;
-    this.path = `${path}/events`;
-    this.onLoad = onLoad;
-    this.restart = watch.repeat((round) => (this.paused ? this.read(round) : this.follow(round)));
+    this.path = path;
+    this.restart = watch.repeat(async (round) => {
+      if (this.paused && !this.loaded) await this.read(round.signal);
+      if (!this.ended) await this.follow(round);
+    });
     this.list.addEventListener("toggle", () => this.noteOpenEvent(), { capture: true });
     this.find("#pause-events").onclick = () => (this.paused ? this.show() : this.pause());
     this.find("#older").onclick = () => this.showBefore(this.range().from);
@@ -55,7 +57,7 @@ export class Tail {
   hear(info) {
     this.info = info;
     // A closed board can be deleted, and its name used again.
-    if (this.ended && !info.closed && !this.paused) this.show();
+    if (!info.closed || (this.cursor && info.cursor !== this.cursor)) this.ended = false;
     this.drawControls();
   }
 
@@ -96,89 +98,88 @@ export class Tail {
   show(from, to, event) {
     this.place.set({ from, to, event });
     this.cursor = "";
-    this.loaded = this.ended = false;
+    this.loaded = this.ended = this.wasPurged = false;
     this.restart();
     this.drawControls();
   }
 
-  /**
-   * Runs until the board ends or the round does. Failures are the watch's to retry.
-   * @param {import("./watch.js").Round} round @returns {Promise<void>}
-   */
-  follow({ signal, works }) {
-    if (this.ended) return Promise.resolve();
-    if (!this.cursor) this.clear();
-    const url = ui.apiUrl(withQuery(this.path, { from: this.cursor || -PAGE_SIZE }));
-    return new Promise((resolve, reject) => {
-      const stop = follow(url, {
-        token: currentToken(),
-        signal,
-        reviver: ui.keepDigits,
-        onEvent: (event) => {
-          this.cursor = event.cursor;
-          ui.addRow(this.list, this.row(event));
-        },
-        onErase: (_, notice) => {
-          this.cursor = notice.cursor;
-          ui.showErasure(this.list, notice);
-        },
-        onReload: ({ reason }) => {
-          this.cursor = "";
-          const gap = `Events were missed (${reason}).`;
-          ui.addRow(this.list, ui.element("li", { className: "gap" }, gap));
-        },
-        onEnd: () => {
-          this.ended = true;
-          this.finishLoading("No events", "The board was closed without any.");
-        },
-        onStatus: (status, error) => {
-          if (error) {
-            reject(error);
-            stop();
-          } else if (status === "stopped") resolve();
-          else if (status === "live") {
-            works();
-            this.finishLoading("No recent events", "New ones appear here as they are posted.");
-          }
-        },
-      });
+  /** @param {import("./watch.js").Round} round */
+  follow(round) {
+    if (!this.cursor && !this.paused) this.clear();
+    return followBoard(this.path, this.cursor || (this.paused ? "now" : -PAGE_SIZE), round, {
+      onEvent: (event) => this.add(event),
+      onErase: (seq, notice) => {
+        ui.eraseRow(this.list, seq);
+        this.add(notice);
+      },
+      onReload: ({ reason }) => (reason === "expired" ? this.markGap() : this.startAgain()),
+      onLive: () =>
+        this.finishLoading("No recent events", "New ones appear here as they are posted."),
+      onEnd: () => {
+        this.ended = true;
+        this.finishLoading("No events", "The board was closed without any.");
+      },
     });
   }
 
-  /** @param {import("./watch.js").Round} round */
-  async read({ signal }) {
-    if (this.loaded) return;
+  /** @param {BoardEvent} event */
+  add(event) {
+    this.cursor = event.cursor;
+    if (!this.paused) ui.addRow(this.list, this.row(event));
+  }
+
+  markGap() {
+    this.cursor = "";
+    if (!this.paused) ui.addRow(this.list, gapRow(MISSED));
+  }
+
+  /** The numbers that are shown now stand for other events, or for none. */
+  startAgain() {
+    this.show();
+    this.wasPurged = true;
+  }
+
+  /** @param {AbortSignal} signal */
+  async read(signal) {
     const { from, to } = this.range();
-    const events = await readEvents(this.path, from, to, signal);
+    // From before the events are read, so that no erasure falls in between.
+    const cursor = this.info.cursor || (await call(this.path, { signal })).cursor;
+    const events = await readEvents(`${this.path}/events`, from, to, signal);
+    this.cursor = cursor;
     this.clear();
-    this.list.append(...events.reverse().map((event) => this.row(event)));
+    this.list.append(...events.map((event) => this.row(event)));
     this.finishLoading("No events here", "The board does not keep events with these numbers.");
   }
 
   clear() {
-    this.list.replaceChildren();
+    this.list.replaceChildren(...(this.wasPurged ? [gapRow(PURGED)] : []));
     this.list.scrollTop = 0;
+    this.loaded = false;
     this.find("#no-events").textContent = "Loading…";
   }
 
   /** @param {string} title @param {string} advice Both for when there is nothing to show. */
   finishLoading(title, advice) {
-    ui.showEmpty(this.find("#no-events"), title, advice);
+    if (!this.loaded || !this.paused) ui.showEmpty(this.find("#no-events"), title, advice);
     this.loaded = true;
     this.drawControls();
-    this.place.keepScroll(this.list, "eventsY");
-    this.onLoad();
   }
 
   /** @param {BoardEvent} event */
   row(event) {
     if (event.erased || event.erases !== undefined) return ui.erasureRow(event);
-    const { seq, time, by, data } = event;
-    const author = by === undefined ? "" : ui.element("bdi", {}, `by ${by}`);
-    const row = new JsonRow("event", ...ui.eventHeading(seq, time), author);
-    row.update(data);
+    const { seq, time, by, job, data } = event;
+    const origin = by === undefined ? job && `job ${job}` : `by ${by}`;
+    const heading = [...ui.eventHeading(seq, time), origin ? ui.element("bdi", {}, origin) : ""];
+    const row = new JsonRow("event", ...heading);
+    const board = this.place.name;
+    if (!board.includes("~"))
+      row.actions.push(ui.button("Erase", () => erase(board, event), "danger"));
+    if (by !== undefined)
+      row.actions.push(ui.button("Revoke its author", () => revoke(by), "danger"));
     row.element.dataset.seq = String(seq);
     row.details.open = this.paused && this.place.get("event") === String(seq);
+    row.update(data);
     return row.element;
   }
 
@@ -197,25 +198,26 @@ export class Tail {
   }
 }
 
+/** @param {string} text */
+const gapRow = (text) => ui.element("li", { className: "gap" }, text);
+
 /** @param {Element} row */
 const seqOf = (row) => Number(row.getAttribute("data-seq"));
 
 /**
- * Those that the board still keeps. A reply has a limited size, so it may take several.
+ * Those that the board still keeps, newest first. One reply may not hold them all.
  * @param {string} path @param {number} from @param {number} to @param {AbortSignal} signal
  */
 async function readEvents(path, from, to, signal) {
   /** @type {BoardEvent[]} */
   const events = [];
-  for (let next = from; next < to; ) {
-    const limit = to - next;
-    let reply = await call(withQuery(path, { from: next, limit }), { signal });
-    if (reply.reason === "expired") reply = await call(withQuery(path, { limit }), { signal });
+  for (let before = to; before > from; ) {
+    const reply = await call(withQuery(path, { before, limit: before - from }), { signal });
     /** @type {BoardEvent[]} */
     const given = reply.events ?? [];
-    const wanted = given.filter(({ seq }) => seq >= next && seq < to);
-    events.push(...wanted);
-    next = (wanted.at(-1)?.seq ?? to) + 1;
+    const wanted = given.filter(({ seq }) => seq >= from);
+    before = wanted[0]?.seq ?? from;
+    events.push(...wanted.reverse());
   }
   return events;
 }

@@ -17,10 +17,8 @@ import * as ui from "../ui.js";
 const SECOND_MS = 1000;
 const SLOW_MS = 800;
 const LONGEST_REST_MS = 30_000;
+const QUIET_REST_MS = 3000;
 const SLOW = new Error("The server is slow to answer.");
-
-/** A costly read rests for longer, to leave the server to its work. @param {number} tookMs */
-export const restAfter = (tookMs) => Math.min(5 * tookMs, LONGEST_REST_MS);
 
 export class Watch {
   /** @type {Map<unknown, any>} By task. */
@@ -28,6 +26,12 @@ export class Watch {
   /** @type {(() => void)[]} */
   #restarts = [];
   #message = "";
+  /** @type {unknown} What the pulse last gave. */
+  #news;
+  /** The quickest pulse so far, which is the network's part in any read. */
+  #roundTripMs = Infinity;
+  /** @type {Promise<void>[]} */
+  #firstSuccesses = [];
 
   /** @param {AbortSignal} signal Fires on leaving the view. */
   constructor(signal) {
@@ -36,7 +40,15 @@ export class Watch {
     ui.showNotice(ui.find("#problem"));
   }
 
-  /** @param {Task} task @returns {() => void} Runs it again now. */
+  /** Resolves when every task has worked once, so that the view has its whole height. */
+  loaded() {
+    return Promise.all(this.#firstSuccesses);
+  }
+
+  /**
+   * @param {Task} task Gives a text that differs whenever there is news.
+   * @returns {() => void} Runs it again now.
+   */
   pulse(task) {
     let wasDown = false;
     /** @param {Round} round */
@@ -44,13 +56,14 @@ export class Watch {
       const started = Date.now();
       const timer = setTimeout(() => this.#report(SLOW, SLOW), SLOW_MS);
       try {
-        await task(round);
+        this.#news = await task(round);
       } catch (error) {
         wasDown ||= !round.signal.aborted;
         throw error;
       } finally {
         clearTimeout(timer);
       }
+      this.#roundTripMs = Math.min(this.#roundTripMs, Date.now() - started);
       const isSlow = Date.now() - started >= SLOW_MS;
       if (wasDown || (this.#failures.has(SLOW) && !isSlow)) this.refresh();
       if (!isSlow) this.#report(SLOW);
@@ -61,9 +74,37 @@ export class Watch {
 
   /** @param {Task} task @returns {() => void} Gives up its present round, and begins another. */
   repeat(task, everyMs = SECOND_MS) {
-    const restart = this.#start(task, (tookMs) => Math.max(everyMs, restAfter(tookMs)));
+    const restart = this.#start(task, (tookMs) => Math.max(everyMs, this.restAfter(tookMs)));
     this.#restarts.push(restart);
     return restart;
+  }
+
+  /**
+   * For a costly read. It runs when the pulse has news, and otherwise only now and then: a key can
+   * expire or a lease be extended without a sign in the pulse.
+   * @param {Task} task @returns {() => void} Runs it again now.
+   */
+  follow(task) {
+    /** @type {{news?: unknown, dueAt: number}} */
+    let last = { dueAt: 0 };
+    this.#restarts.push(() => (last.dueAt = 0));
+    const restart = this.repeat(async (round) => {
+      const [news, started] = [this.#news, Date.now()];
+      if (news === last.news && started < last.dueAt) return;
+      last.dueAt = 0;
+      await task(round);
+      const restMs = Math.max(QUIET_REST_MS, 10 * this.restAfter(Date.now() - started));
+      last = { news, dueAt: Date.now() + restMs };
+    });
+    return () => {
+      last.dueAt = 0;
+      restart();
+    };
+  }
+
+  /** A costly read rests for longer, to leave the server to its work. @param {number} tookMs */
+  restAfter(tookMs) {
+    return Math.min(5 * Math.max(0, tookMs - this.#roundTripMs), LONGEST_REST_MS);
   }
 
   /** Reads all but the pulse again. */
@@ -74,21 +115,27 @@ export class Watch {
   /** @param {Task} task @param {(tookMs: number) => number} rest */
   #start(task, rest) {
     let round = new AbortController();
+    let succeed = () => {};
+    this.#firstSuccesses.push(new Promise((resolve) => (succeed = resolve)));
+    const works = () => {
+      this.#report(task);
+      succeed();
+    };
     // Later, so that the task finds its owner fully made.
     queueMicrotask(async () => {
       for (let first = true; !this.signal.aborted; first = false) {
         round = new AbortController();
         const signal = AbortSignal.any([this.signal, round.signal]);
-        const tookMs = first || !document.hidden ? await this.#run(task, signal) : undefined;
+        const isWanted = first || !document.hidden;
+        const tookMs = isWanted ? await this.#run(task, { signal, works }) : undefined;
         await sleep(tookMs === undefined ? SECOND_MS : rest(tookMs), signal);
       }
     });
     return () => round.abort();
   }
 
-  /** How long it took, if it worked. @param {Task} task @param {AbortSignal} signal */
-  async #run(task, signal) {
-    const works = () => this.#report(task);
+  /** How long it took, if it worked. @param {Task} task @param {Round} round */
+  async #run(task, { signal, works }) {
     /** @param {unknown} error */
     const fails = (error) => void (signal.aborted || this.#report(task, error));
     const attempt = async () => {

@@ -1,0 +1,86 @@
+// A queue's groups: their counts, and which are at a limit.
+//
+// In the address: `groups`, a part of a name, and `limited`.
+
+import * as ui from "../ui.js";
+import { pathOf, walk, withQuery } from "./api.js";
+import { counted, duration, number } from "./format.js";
+import { LongList } from "./long-list.js";
+import { setCells, setText } from "./rows.js";
+
+const GROUPS_READ = 5000;
+const PAGES_READ = 50;
+
+export class Groups {
+  /** @type {any[]} */
+  groups = [];
+  isPartial = false;
+
+  /**
+   * @param {HTMLElement} panel @param {import("./api.js").View} view
+   * @param {(group: string | null) => void} showItems
+   */
+  constructor(panel, { place, watch }, showItems) {
+    this.panel = panel;
+    this.place = place;
+    const path = withQuery(`${pathOf("queues", place.name)}/groups`, { limits: true });
+    const reload = watch.follow(async ({ signal }) => {
+      if (panel.hidden) return;
+      const effort = 1 + this.rows.doublings;
+      const limits = { enough: GROUPS_READ * effort, pages: PAGES_READ * effort, signal };
+      const { found, next } = await walk(path, (page) => page.groups, limits);
+      [this.groups, this.isPartial] = [found, !!next];
+      this.draw();
+    });
+    /** @type {LongList<import("./rows.js").Row>} */
+    this.rows = new LongList(
+      ui.find("tbody", panel),
+      (_, { group }) => row(group, showItems),
+      place,
+      reload,
+    );
+    place.bind(ui.find("form", panel), () => this.draw());
+  }
+
+  draw() {
+    const { groups, place, panel } = this;
+    const [text, onlyLimited] = [place.get("groups").toLowerCase(), place.get("limited")];
+    const shown = groups.filter(
+      ({ group, atLimit }) =>
+        (atLimit || !onlyLimited) && (group ?? "").toLowerCase().includes(text),
+    );
+    this.rows.draw(
+      shown.map((entry) => [entry.group ?? "", entry]),
+      this,
+    );
+
+    const limited = groups.filter(({ atLimit }) => atLimit).length;
+    const named = groups.filter(({ group }) => group !== null).length;
+    const total = `${this.isPartial ? "The first " : ""}${counted(named, "group")}`;
+    setText(ui.find(".total", panel), `${total}, ${number(limited)} at a limit`);
+    const empty = ui.find(".empty", panel);
+    empty.hidden = !!shown.length;
+    ui.find(".table", panel).hidden = !shown.length;
+    if (groups.length) ui.showEmpty(empty, "No group matches", "Try another name, or all groups.");
+    else ui.showEmpty(empty, "No groups", "A group is here for as long as it has items.");
+  }
+}
+
+/** @param {string | null} group @param {(group: string | null) => void} showItems */
+function row(group, showItems) {
+  const element = ui.fromTemplate("group");
+  ui.find("button", element).onclick = () => showItems(group);
+  element.classList.toggle("ungrouped", group === null);
+  /** @param {any} entry */
+  const update = (entry) => {
+    const counts = [entry.ready, entry.delayed, entry.leased, entry.dead].map(number);
+    setCells(element, [group ?? "Without a group", describeLimit(entry), ...counts]);
+  };
+  return { element, update };
+}
+
+/** @param {{atLimit?: string, freeInMs: number}} entry */
+function describeLimit({ atLimit, freeInMs }) {
+  if (atLimit === "rate") return `at its rate limit for ${duration(freeInMs + 999)}`;
+  return atLimit ? "at its lease limit" : "";
+}

@@ -1,0 +1,92 @@
+// The end of a job's log, live. There is one, and it moves to the item that is open.
+
+import * as ui from "../ui.js";
+import { call, followBoard, pathOf } from "./api.js";
+import { linkTo } from "./place.js";
+
+const LINE_LENGTH = 2000;
+
+/** @type {Record<string, string>} */
+const STAGES = {
+  retrying: "The attempt ended, and the job will run again.",
+  done: "Done.",
+  dead: "Failed for good.",
+  deleted: "Deleted.",
+};
+
+export class Log {
+  element = ui.fromTemplate("log");
+  /** @type {HTMLElement} */
+  lines = ui.find("ol", this.element);
+  /** Empty while no log is shown. */
+  board = "";
+  cursor = "";
+  ended = false;
+
+  /** @param {import("./api.js").View} view */
+  constructor({ place, watch }) {
+    this.queue = place.name;
+    this.restart = watch.repeat((round) => this.follow(round));
+  }
+
+  /** @param {string} key @param {HTMLElement} slot */
+  showIn(key, slot) {
+    if (slot.contains(this.element)) return;
+    this.board = `${this.queue}~${key}`;
+    ui.find("a", this.element).href = linkTo("boards", this.board);
+    slot.append(this.element);
+    this.startAgain();
+  }
+
+  /** @param {HTMLElement} slot */
+  takeFrom(slot) {
+    if (!slot.contains(this.element)) return;
+    this.board = "";
+    this.element.remove();
+    this.restart();
+  }
+
+  startAgain() {
+    this.lines.replaceChildren();
+    this.cursor = "";
+    this.ended = false;
+    this.restart();
+  }
+
+  /** @param {import("./watch.js").Round} round */
+  async follow(round) {
+    if (!this.board) return;
+    const path = pathOf("boards", this.board);
+    if (this.ended) {
+      // A redrive or a schedule's next run begins a new log.
+      const { finite, cursor } = await call(path, { signal: round.signal });
+      return finite && cursor !== this.cursor && this.startAgain();
+    }
+    await followBoard(path, this.cursor || -ui.EVENTS_SHOWN, round, {
+      onEvent: (event) => this.add(event),
+      onReload: () => this.startAgain(),
+      onEnd: () => void (this.ended = true),
+    });
+  }
+
+  /** @param {import("../tidings.js").BoardEvent} event */
+  add(event) {
+    const { lines } = this;
+    const isAtEnd = lines.scrollHeight - lines.scrollTop - lines.clientHeight < 4;
+    const [, time] = ui.eventHeading(event.seq, event.time);
+    const text = ui.element("span", { className: "typed" }, describe(event));
+    lines.append(ui.element("li", { className: event.job ? "stage" : "" }, time, text));
+    if (lines.children.length > ui.EVENTS_SHOWN) lines.firstElementChild?.remove();
+    if (isAtEnd) lines.scrollTop = lines.scrollHeight;
+    this.cursor = event.cursor;
+  }
+}
+
+/** @param {import("../tidings.js").BoardEvent} event */
+function describe({ job, truncated, data }) {
+  if (job === "started") return `Attempt ${data.attempt} started.`;
+  if (job) return STAGES[job] + (truncated ? " Part of the log could not be kept." : "");
+  const isLine = typeof data.line === "string" && Object.keys(data).length === 1;
+  const text = isLine ? data.line : JSON.stringify(data);
+  return text.length > LINE_LENGTH ? `${text.slice(0, LINE_LENGTH)}…` : text;
+}

@@ -1,0 +1,54 @@
+// A list that shows its first entries, and twice as many at each press of "Show more".
+
+import * as ui from "../ui.js";
+import { number } from "./format.js";
+import { Rows, setText } from "./rows.js";
+
+const FIRST_LENGTH = 50;
+const MOST_DOUBLINGS = 8;
+
+/**
+ * @template {import("./rows.js").Row} Kind
+ * @extends {Rows<Kind>}
+ */
+export class LongList extends Rows {
+  #count = ui.element("span", { className: "muted" });
+  #more = ui.button("Show more", () => this.#double());
+  #footer = ui.element("footer", { className: "more", hidden: true }, this.#count, this.#more);
+
+  /**
+   * @param {HTMLElement} list @param {(id: string, value: any) => Kind} make
+   * @param {import("./place.js").Place} place @param {() => void} onMore Draws the list again.
+   */
+  constructor(list, make, place, onMore) {
+    super(list, make);
+    this.place = place;
+    this.name = `${list.id}More`; // In the address.
+    this.onMore = onMore;
+    list.closest("section")?.append(this.#footer);
+  }
+
+  get doublings() {
+    return Math.min(this.place.number(this.name), MOST_DOUBLINGS);
+  }
+
+  #double() {
+    this.place.set({ [this.name]: this.doublings + 1 });
+    this.onMore();
+  }
+
+  /**
+   * @param {[string, any][]} entries
+   * @param {{isPartial?: boolean, open?: string}} [options] Whether the server has more entries,
+   *   and the id of one that is shown wherever it stands.
+   */
+  draw(entries, { isPartial = false, open } = {}) {
+    const length = FIRST_LENGTH * 2 ** this.doublings;
+    const shown = entries.filter(([id], index) => index < length || id === open);
+    super.draw(shown);
+    const total = `${isPartial ? "at least " : ""}${number(entries.length)}`;
+    setText(this.#count, `Showing ${number(shown.length)} of ${total}`);
+    this.#more.hidden = this.doublings === MOST_DOUBLINGS;
+    this.#footer.hidden = !isPartial && shown.length === entries.length;
+  }
+}
