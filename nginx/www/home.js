@@ -1,8 +1,9 @@
 // The page at /: shows one board's events as they arrive.
 
-import { Outbox } from "./outbox.js";
+import { openOutbox } from "./outbox.js";
 import { follow, request } from "./tidings.js";
 import { currentToken, needsToken, tokenRemedy } from "./token.js";
+import { onText } from "./typing.js";
 import * as ui from "./ui.js";
 
 const board = new URLSearchParams(location.search).get("board") || "demo";
@@ -85,23 +86,13 @@ function prepareCopy() {
   copy.onblur = () => (copy.textContent = "Copy");
 }
 
-function prepareSend() {
-  const outbox = new Outbox(eventsUrl, ui.find("#waiting"), ui.find("#send-problem"));
-  const input = ui.find("#send input");
-  ui.find("#send").onsubmit = (/** @type {Event} */ submit) => {
-    submit.preventDefault();
-    outbox.add(input.value);
-    input.value = "";
-  };
-}
-
 ui.find("#board").textContent = board;
 if (ui.isName(board)) {
   document.title = `${board} · Tidings`;
   ui.find("#earlier").href = `console/#/boards/${ui.encodeName(board)}`;
   showCurlLine();
   prepareCopy();
-  prepareSend();
+  onText(ui.find("#send input"), openOutbox(eventsUrl));
   showEvents(firstPollUrl());
 } else {
   ui.showBadBoardName();

@@ -15,6 +15,7 @@ let declined = false;
 /** @type {Promise<boolean> | undefined} */
 let asking;
 let withdrawal = new AbortController();
+const awaiting = element("ul", { className: "notice outage", hidden: true });
 
 export const currentToken = () => token;
 
@@ -95,6 +96,14 @@ export function tokenRemedy(error, retry, pending) {
   return [button(token ? "Use another token" : "Enter a token", change)];
 }
 
+/** Has the dialog say what a token will set off. @param {string[]} names */
+export function showAwaitingToken(names) {
+  const lines = ["With a token, this will run:", ...names];
+  if (lines.join("") === awaiting.textContent) return; // A screen reader would say it again.
+  awaiting.replaceChildren(...lines.map((line) => element("li", {}, line)));
+  awaiting.hidden = !names.length;
+}
+
 /** @param {string} value */
 export function setToken(value) {
   token = value;
@@ -119,7 +128,7 @@ async function showDialog(reason, aside, pending) {
   const question = { title: "Access token", action: "Continue", ...pending, aside, signal };
   const given = await ask(question, [
     element("p", {}, reason),
-    ...(pending ? [element("p", { className: "notice" }, pending.effect)] : []),
+    pending ? element("p", { className: "notice" }, pending.effect) : awaiting,
     element("label", {}, "Token", input),
     element("p", { className: "muted" }, ...advice),
   ]);
@@ -130,10 +139,10 @@ async function showDialog(reason, aside, pending) {
 }
 
 /**
- * Browsers that block storage throw; the token then lasts as long as the page.
+ * Browsers that block storage throw; what was to be kept then lasts as long as the page.
  * @template Result @param {(storage: Storage) => Result} use
  */
-function stored(use) {
+export function stored(use) {
   try {
     return use(sessionStorage);
   } catch {

@@ -67,6 +67,9 @@ def test_messages_wait_out_a_long_outage_in_view_and_in_order(private_site, visi
             page.submit("#send input", message)
         page.expect(lambda: page.run("return calls"), lambda calls: calls > 1)
         page.shows("#waiting .typed", *messages)
+        page.click("#waiting li:nth-child(3) button", "Discard")
+        messages.remove("three")
+        page.shows("#waiting .typed", *messages)
     page.shows("#waiting .typed")
     assert [e["data"]["message"] for e in site.api.get("/boards/demo/events")["events"]] == messages
 
@@ -86,6 +89,7 @@ def test_with_tokens_the_curl_line_and_the_send_box_work(locked_site, visit, new
     page = visit(f"{locked_site.url}/?board={board}")
     page.says("#curl", "$TOKEN")
     page.submit("#send input", "hello")
+    page.says("dialog", "Send “hello”")
     page.submit("dialog [name=token]", token(f"read:{board} append:{board}"))
     page.shows(EVENTS, '{"message":"hello"}')
     (mint,), (line,) = page.texts("#mint"), page.texts("#curl")

@@ -44,6 +44,7 @@ def test_undo_keeps_what_another_window_did_to_the_card(site, visit, board):
     large = card("B renamed", order=2, notes="x" * 70_000)  # Too large for a conflict's answer.
     put(site, board, a=card("A renamed"), b=large)
     window.set_offline(False)
+    window.click("#clashes button", "Delete it anyway")
     window.expect(lambda: saved(site, board), {"a": card("A renamed")})
     window.press(Keys.CONTROL, "z")
     window.expect(lambda: saved(site, board).get("b"), large)
@@ -103,6 +104,7 @@ def test_the_editor_says_that_its_card_was_moved_or_deleted(site, visit, board):
     put(site, board, a=card("A", "doing", label="kept"))
     window.says("#meanwhile", "moved it to Doing")
     assert window.value("#editor select") == "doing"
+    assert not window.warns_before_leaving()
     put(site, board, a=None)
     window.says("#meanwhile", "deleted this card")
     window.click("#editor button", "Save")
@@ -155,6 +157,35 @@ def test_undo_is_one_key_away_and_the_focus_is_never_dropped(site, visit, board)
     window.shows("#saving", "")
     put(site, board, a=None)
     window.expect(lambda: window.run(FOCUSED), "todo")
+
+
+def test_typed_text_gets_a_warning_and_spaces_are_refused(site, visit, board):
+    def check(field):
+        assert not window.warns_before_leaving()
+        window.submit(field, "   ")
+        assert "Spaces alone" in window.find(field).get_property("validationMessage")
+        window.fill(field, "Typed")
+        assert window.warns_before_leaving()
+        window.press(Keys.ENTER)
+        window.expect(window.warns_before_leaving, False)
+
+    put(site, board, a=card("A"))
+    window = open_board(visit, site.url, board)
+    check("#done input")
+    window.click("#todo .edit")
+    check("#editor textarea")
+    window.visit(f"{site.url}/?board={board}")
+    check("#send input")
+    site.api.get(f"/boards/{board}").expect(nextSeq=4)
+
+
+def test_a_guest_keeps_its_name_and_long_boards_keep_their_people_apart(site, visit, new_name):
+    start = new_name().ljust(127, "w")
+    window = open_board(visit, site.url, f"{start}a")
+    (guest,) = window.expect(lambda: window.texts("#people li"), bool)
+    window.visit(f"{site.url}/kanban/?board={start}b").shows("#people li", guest)
+    rooms = site.api.get(f"/boards?prefix={start[:104]}")["boards"]
+    assert sum(room.endswith(".people") for room in rooms) == 2
 
 
 def test_it_shows_who_is_on_the_board(locked_site, visit, board):

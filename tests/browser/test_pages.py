@@ -1,10 +1,15 @@
 """What holds for all three pages."""
 
-import pytest
+from pathlib import Path
 
+import pytest
+from selenium.webdriver import Keys
+
+from .test_kanban import card, put
 from .website import token
 
 LONG = "w" * 120
+FAINT_TEXT = (Path(__file__).parent / "contrast.js").read_text() + "return faintText()"
 
 UNLABELLED = """
     return [...document.querySelectorAll("input, textarea, select, button, a")]
@@ -18,6 +23,21 @@ LEFT_OF_WORD = """
     range.setStart(texts.currentNode, texts.currentNode.data.indexOf(arguments[0]));
     range.setEnd(texts.currentNode, range.startOffset + 1);
     return range.getBoundingClientRect().left"""
+# Every kind of badge and notice, on each of the backgrounds, since few can be shown at one time.
+ADD_SAMPLES = """
+    const badges = ["connecting", "live", "reconnecting", "stale", "stopped"]
+      .map((status) => `<span class="status" data-status="${status}">${status}</span>`);
+    const inside = `text <a href="#">link</a> <span class="muted">muted</span>
+      <button class="danger">danger</button> <button class="primary danger">primary</button>
+      <ol class="waiting"><li><small>note</small><li class="refused"><small>refused</small></ol>`;
+    const notices = ["", "outage", "calm"]
+      .map((kind) => `<div class="notice ${kind}">${inside}</div>`);
+    const all = [...badges, ...notices].join("");
+    document.body.insertAdjacentHTML("beforeend", `${all}<div class="panel">${all}</div>`)"""
+IS_UNCOVERED = """(e) => {
+    const { left, right, top, bottom } = e.getBoundingClientRect();
+    const isAt = (y) => document.elementFromPoint((left + right) / 2, y) === e;
+    return isAt(top + 2) && isAt(bottom - 2)}"""
 BACKGROUND = "return getComputedStyle(document.body).backgroundColor"
 
 
@@ -53,7 +73,7 @@ def test_the_content_security_policy_is_in_force(site, visit, chromium, path):
     assert "Content Security Policy" in page.expect(chromium.errors, bool)[0]
 
 
-def test_they_fit_a_small_phone_have_labels_and_follow_the_colour_scheme(site, visit, new_name):
+def test_they_fit_a_small_phone_have_labels_and_are_legible_in_both_schemes(site, visit, new_name):
     name = new_name("w" * 100)
     site.api.post(f"/boards/{name}/state", {"key": "a", "value": {"title": LONG}}).expect(201)
     site.api.post(f"/queues/{name}/items", {"key": LONG, "value": LONG}).expect()
@@ -70,10 +90,13 @@ def test_they_fit_a_small_phone_have_labels_and_follow_the_colour_scheme(site, v
         page.visit(site.url + path).find(landmark)
         assert page.run("return document.documentElement.scrollWidth") == 320, path
         assert page.run(UNLABELLED) == [], path
+        page.run(ADD_SAMPLES)
         page.prefer("light")
         light = page.run(BACKGROUND)
+        assert page.run(FAINT_TEXT) == [], path
         page.prefer("dark")
         page.expect(lambda: page.run(BACKGROUND), lambda dark: dark != light)
+        assert page.run(FAINT_TEXT) == [], path
 
 
 def test_with_large_text_they_still_fit_a_phone(site, visit, new_name):
@@ -116,3 +139,35 @@ def test_the_expiry_dialog_leaves_the_keyboard_to_someone_who_is_writing(locked_
     assert page.value("#todo input") == "Half a word"
     page.submit("dialog [name=token]", token(f"read:{board}"))
     page.shows("#status", "Live")
+
+
+def test_on_a_phone_the_expiry_dialog_and_the_field_are_both_usable(locked_site, visit, board):
+    good, expired = token(f"read:{board}"), token(f"read:{board}", seconds=-60)
+
+    def expect_usable(field):
+        parts = f"{field}, [name=token], [value=yes]"
+        page.expect(lambda: page.shown(parts, f".map({IS_UNCOVERED})"), [True] * 3)
+        assert page.run("return document.activeElement.matches(arguments[0])", field)
+
+    def expire_in(field):
+        page.fill(field, "Half a wo")
+        page.set_token(expired)
+        expect_usable(field)
+
+    put(locked_site, board, a=card("A"))
+    page = visit(f"{locked_site.url}/kanban/?board={board}")
+    page.submit("[name=token]", good)
+    page.become_phone()
+    expire_in("#done > form input")
+    page.become_phone(width=320, height=260)  # What a keyboard on the screen leaves.
+    expect_usable("#done > form input")
+    page.submit("[name=token]", good)
+    page.type(".card", Keys.ENTER)
+    expire_in("#editor textarea")
+    page.submit("[name=token]", good)
+    page.shows("[name=token]")
+    page.press("rd")
+    assert page.value("#editor textarea") == "Half a word"
+    page.visit(f"{locked_site.url}/?board={board}").set_token(expired)
+    page.submit("#send input", "Waits")
+    expect_usable("#send input")

@@ -87,11 +87,15 @@ class Window:
         """Changes the token of one of the three pages, without its dialog."""
         self.run("return import('/token.js').then((page) => page.setToken(arguments[0]))", token)
 
-    def become_phone(self, width=375):
-        screen = {"width": width, "height": 740, "deviceScaleFactor": 1, "mobile": True}
+    def become_phone(self, width=375, height=740):
+        screen = {"width": width, "height": height, "deviceScaleFactor": 1, "mobile": True}
         self.devtools("Emulation.setDeviceMetricsOverride", **screen)
         self.devtools("Emulation.setTouchEmulationEnabled", enabled=True)
         self.expect(lambda: self.run("return document.documentElement.clientWidth"), width)
+
+    def warns_before_leaving(self):
+        """The driver would accept the browser's own question unseen, so this asks the page."""
+        return self.run("return !dispatchEvent(new Event('beforeunload', { cancelable: true }))")
 
     def prefer(self, scheme):
         features = [{"name": "prefers-color-scheme", "value": scheme}]

@@ -10,7 +10,12 @@
  * @property {any} [value] As it is stored.
  *
  * @typedef {{column: string, index: number}} Place The index leaves out the card being moved.
- * @typedef {import("./store.js").Edit} Edit
+ */
+
+/**
+ * An edit makes a key's new value from its old one. It runs when the change is sent, so that it
+ * keeps what other windows did to the value's other fields until then.
+ * @typedef {[key: string, edit: (old: any) => any]} Edit
  */
 
 export const COLUMNS = [
@@ -47,6 +52,29 @@ function readCard(key, value) {
   };
 }
 
+/** @param {any} value A card's, or undefined if there is no card. */
+export const titleOf = (value) => (value === undefined ? undefined : readCard("", value).title);
+
+/** The fields that the board does not show, as text to compare. @param {any} value */
+export function extrasOf(value) {
+  const extras = { ...fieldsOf(value), title: undefined, column: undefined, order: undefined };
+  return JSON.stringify(extras, (_, part) => (hasFields(part) ? sortFields(part) : part));
+}
+
+/** All of a card but its place. @param {any} value */
+export const contentOf = (value) =>
+  value === undefined ? undefined : JSON.stringify([titleOf(value), extrasOf(value)]);
+
+/** @param {any} value */
+const hasFields = (value) => value instanceof Object && !Array.isArray(value);
+
+/** @param {any} value */
+const fieldsOf = (value) => (hasFields(value) ? value : {});
+
+/** @param {object} value */
+const sortFields = (value) =>
+  Object.fromEntries(Object.entries(value).sort(([a], [b]) => (a < b ? -1 : 1)));
+
 /**
  * Sets some fields of a card and keeps the rest. A deleted card stays deleted, unless it is
  * given a title: what somebody typed is never dropped.
@@ -56,23 +84,21 @@ export function amend({ key, title, column, order, value }, fields) {
   /** @param {any} old */
   const edit = (old) => {
     if (old === undefined && fields.title === undefined) return null;
-    old ??= value;
-    const kept = old instanceof Object && !Array.isArray(old) ? old : {};
-    return { title, column, order, ...kept, ...fields };
+    return { title, column, order, ...fieldsOf(old ?? value), ...fields };
   };
   return [key, edit];
 }
 
 /**
  * The edits that put a card in a place: just its own, unless its new neighbours leave no room.
- * @param {Card[]} cards @param {Card} card @param {Place} place @param {Partial<Card>} [fields]
+ * @param {Card[]} cards @param {Card} card @param {Place} place
  */
-export function moveEdits(cards, card, { column, index }, fields) {
+export function moveEdits(cards, card, { column, index }) {
   const others = cards.filter((other) => other.column === column && other.key !== card.key);
   const above = others.slice(0, index).at(-1)?.order;
   const below = others.slice(index);
   let order = orderBetween(above, below[0]?.order);
-  const edits = [amend(card, { ...fields, column, order })];
+  const edits = [amend(card, { column, order })];
   for (const next of below) {
     if (next.order > order) break;
     edits.push(amend(next, { order: ++order }));

@@ -1,12 +1,15 @@
 // The dialog that edits a card, and says what other windows do to that card meanwhile.
 
+import { hasText } from "../typing.js";
 import { find, quote, showNotice } from "../ui.js";
+import { warnBeforeLeaving } from "../unsaved.js";
 import { columnName, COLUMNS } from "./cards.js";
 import { focusCard } from "./view.js";
 
 /**
  * @typedef {import("./cards.js").Card} Card
- * @typedef {(latest: Card, changed: {title?: string, column?: string}) => void} OnSave
+ * @typedef {{title?: string, column?: string}} Changed
+ * @typedef {(latest: Card, changed: Changed, deleted: boolean) => void} OnSave
  *
  * @typedef {object} Editing
  * @property {Card} opened The card as it was then.
@@ -31,6 +34,7 @@ export function prepareEditor() {
     form.requestSubmit();
   };
   form.onsubmit = submit;
+  warnBeforeLeaving(() => dialog.open && Object.values(changedFields()).some(Boolean));
   // The browser has given the focus back by now, unless the card has gone.
   dialog.onclose = () => dialog.open || find("main:focus-within") || focusCard(editing.latest);
 }
@@ -65,18 +69,22 @@ function describeNews({ opened, latest, deleted }) {
   return deeds.length ? `Since you opened this card, someone has ${deeds.join(" and ")}.` : "";
 }
 
+function changedFields() {
+  const [title, column] = [fields.title.value.trim(), fields.column.value];
+  return {
+    title: title === editing.title.trim() ? undefined : title,
+    column: column === editing.latest.column ? undefined : column,
+  };
+}
+
 /** @param {Event} event */
 function submit(event) {
   event.preventDefault();
+  if (!hasText(fields.title)) return;
   const { latest, deleted, onSave } = editing;
-  const [title, column] = [fields.title.value.trim(), fields.column.value];
-  if (!title) return;
+  const changed = changedFields();
+  if (deleted || latest.malformed) changed.title ??= latest.title;
   dialog.close();
-  const typed = title !== editing.title.trim();
-  const untypedTitle = deleted || latest.malformed ? latest.title : undefined;
-  onSave(latest, {
-    title: typed ? title : untypedTitle,
-    column: column === latest.column ? undefined : column,
-  });
+  onSave(latest, changed, deleted);
   focusCard(latest);
 }

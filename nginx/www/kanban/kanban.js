@@ -3,12 +3,14 @@
 import { connect } from "../tidings.js";
 import { currentToken, renewToken, tokenRemedy } from "../token.js";
 import * as ui from "../ui.js";
-import { amend, columnName, COLUMNS, moveEdits, readCards } from "./cards.js";
+import { columnName, COLUMNS, readCards } from "./cards.js";
+import { addition, deletion, movement, renaming, restoration } from "./changes.js";
 import { enableDragging } from "./drag.js";
 import { openEditor, prepareEditor, updateEditor } from "./editor.js";
-import { offerUndo, prepareUndo, showFailure, showUnsaved } from "./messages.js";
+import { keepClearOfTray, showUnsaved } from "./messages.js";
 import { showPeople } from "./people.js";
 import { Store } from "./store.js";
+import { offerUndo, prepareUndo, showUndos } from "./undo.js";
 import { buildColumns, drawCards, focusCard } from "./view.js";
 
 /**
@@ -22,20 +24,22 @@ const ARROWS = { ArrowLeft: [-1, 0], ArrowRight: [1, 0], ArrowUp: [0, -1], Arrow
 const board = new URLSearchParams(location.search).get("board") || "kanban";
 const store = new Store(board, drawSoon);
 let drawTimer = 0;
+/** @type {Card[]} As they are drawn, since a change starts from what the user sees. */
+let cards = [];
 
-const cards = () => readCards(store.values());
 /** @param {string} column */
-const cardsIn = (column) => cards().filter((card) => card.column === column);
+const cardsIn = (column) => cards.filter((card) => card.column === column);
 /** @param {string | undefined} key */
-const cardOf = (key) => cards().find((card) => card.key === key);
+const cardOf = (key) => cards.find((card) => card.key === key);
 
 function draw() {
   clearTimeout(drawTimer);
   drawTimer = 0;
-  const all = cards();
-  drawCards(all, store.unsavedKeys());
-  updateEditor(all);
-  showUnsaved(store.unsaved().length, store.refusal);
+  cards = readCards(store.values());
+  drawCards(cards, store.waiting);
+  updateEditor(cards);
+  showUnsaved(store);
+  showUndos();
   ui.find("#columns").ariaBusy = String(!store.loaded);
 }
 
@@ -57,60 +61,44 @@ function goLive() {
   addEventListener("tokenchange", () => (live.close(), goLive()), { once: true });
 }
 
-/** @param {Card} card @param {import("./store.js").Edit[]} edits */
-function save(card, edits) {
-  const change = store.change(edits);
+/** @param {import("./changes.js").Change} change */
+function save(change) {
+  store.add(change);
   draw();
-  change.sent?.catch((error) => {
-    const message = `The change to ${ui.quote(card.title)} was not saved. ${ui.explain(error)}`;
-    showFailure(message, () => save(card, edits));
-  });
-  return change;
 }
 
-/** @param {string} column @param {HTMLInputElement} input */
-function add(column, input) {
-  const title = input.value.trim();
-  input.value = "";
-  if (!title) return;
-  const card = { key: `card-${ui.randomKey()}`, title, column, order: 0, malformed: false };
-  save(card, moveEdits(cards(), card, { column, index: Infinity }, { title }));
-}
+/** @param {string} column @param {string} title */
+const add = (column, title) => save(addition(cards, `card-${ui.randomKey()}`, column, title));
 
 /** @param {string} key @param {Place} place */
 function move(key, place) {
   const card = cardOf(key);
   if (!card || cardsIn(place.column)[place.index]?.key === key) return;
-  save(card, moveEdits(cards(), card, place));
+  save(movement(cards, card, place));
   focusCard(card);
   const where = `${columnName(place.column)}, position ${place.index + 1}`;
   ui.find("#announcer").textContent = `Moved to ${where}`;
 }
 
-/**
- * Undo brings back what was really deleted, which another window may have changed.
- * @param {Card} card
- */
+/** @param {Card} card */
 function remove(card) {
-  const { key } = card;
   const neighbour = cardAt(step(card, 0, 1)) ?? cardAt(step(card, 0, -1));
-  let undone = false;
-  const deletion = save(card, [[key, (old) => (undone ? old : null)]]);
+  const change = deletion(card);
+  save(change);
   focusCard(neighbour ?? card);
-  offerUndo(`Deleted ${ui.quote(card.title)}.`, () => {
-    undone = true;
-    save(card, [[key, (old) => old ?? deletion.replaced?.get(key) ?? card.value]]);
+  offerUndo(change, () => {
+    if (change.isSaved || change.mayBeStored) store.add(restoration(change));
+    else store.discard(change);
+    draw();
     focusCard(card);
   });
 }
 
-/** @param {Card} card */
+/** Two changes, so that the move outlasts a title that is given up. @param {Card} card */
 function edit(card) {
-  openEditor(card, (latest, { title, column }) => {
-    const typed = title === undefined ? undefined : { title };
-    const named = { ...latest, ...typed };
-    if (column) save(named, moveEdits(cards(), latest, { column, index: Infinity }, typed));
-    else if (typed) save(named, [amend(latest, typed)]);
+  openEditor(card, (latest, { title, column }, deleted) => {
+    if (title !== undefined) save(renaming(latest, title, deleted));
+    if (column) save(movement(cards, cardOf(card.key) ?? latest, { column, index: Infinity }));
   });
 }
 
@@ -163,6 +151,7 @@ if (ui.isName(board)) {
   buildColumns(add);
   prepareEditor();
   prepareUndo();
+  keepClearOfTray();
   enableDragging(ui.find("#columns"), move);
   ui.find("#columns").onkeydown = onKey;
   ui.find("#columns").onclick = onClick;

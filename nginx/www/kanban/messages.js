@@ -1,75 +1,63 @@
-// What stays in view at the foot of the window: unsaved changes, refusals, and Undo.
+// What stays in view at the foot of the window: the changes that are not saved, and their clashes.
 
-import { tokenRemedy } from "../token.js";
-import { button, element, explain, find } from "../ui.js";
+import { showAwaitingToken, tokenRemedy } from "../token.js";
+import { element, explain, find } from "../ui.js";
+import { RowList, waitingRows } from "../waiting.js";
+import { clashRow } from "./clashes.js";
+import { focusCard } from "./view.js";
 
-const UNDO_SHOWN_MS = 10_000;
-const UNDOS_KEPT = 50;
+/** @typedef {import("./store.js").Store} Store */
 
-/** @type {(() => void)[]} The latest is last. They outlast their messages, for Ctrl+Z. */
-let undos = [];
-/** @type {HTMLElement | undefined} Where Tab goes, if it is the next key after a deletion. */
-let freshUndo;
-let unsavedShown = "";
+const clashes = new RowList(find("#clashes"), ({ card }) => focusCard(card));
+const waiting = new RowList(find("#waiting"), ({ card }) => focusCard(card));
+let summaryShown = "";
 
-/** @param {number} count @param {any} [refusal] Why they wait for another token. */
-export function showUnsaved(count, refusal) {
+/** @param {Store} store */
+export function showUnsaved(store) {
+  const clashing = store.waiting.filter((change) => change.hasClash);
+  const ready = store.ready();
+  const rows = waitingRows(store, (change) => ({
+    text: change.name,
+    note: noteOn(store.dependents(change).length, ready.includes(change)),
+  }));
+  clashes.draw(clashing.map((change) => clashRow(store, change)));
+  waiting.draw(rows.filter(({ write }) => !clashing.some((change) => change === write)));
+  showSummary(store.waiting.length - clashing.length, store);
+  showAwaitingToken(ready.map(({ name }) => name));
+}
+
+/** Keeps the focus, and whatever is scrolled into view, from under the tray. */
+export function keepClearOfTray() {
+  const tray = find(".tray");
+  const { style } = document.documentElement;
+  new ResizeObserver(() => {
+    style.setProperty("--tray", `${tray.offsetHeight}px`);
+    const focused = find(".column :focus");
+    const box = focused?.getBoundingClientRect();
+    const isCovered = box?.top < innerHeight && box?.bottom > tray.getBoundingClientRect().top;
+    if (isCovered) focused.scrollIntoView({ block: "nearest" });
+  }).observe(tray);
+}
+
+/** @param {number} dependents @param {boolean} isReady */
+function noteOn(dependents, isReady) {
+  if (dependents) return "Discarding it also discards the later changes to this card.";
+  return isReady ? "" : "It waits for your choice about this card.";
+}
+
+/** @param {number} count @param {Store} store */
+function showSummary(count, { refusal, board }) {
   const changes = count === 1 ? "1 change is" : `${count} changes are`;
-  const text = count ? `${changes} not saved yet. ${refusal ? explain(refusal) : ""}`.trim() : "";
-  if (text === unsavedShown) return;
-  unsavedShown = text;
+  const cause = refusal ? ` ${explainRefusal(refusal, board)}` : "";
+  const text = count ? `${changes} not saved yet.${cause}` : "";
+  if (text === summaryShown) return;
+  summaryShown = text;
   const parts = text ? [element("span", {}, text), ...tokenRemedy(refusal, () => {})] : [];
-  find("#saving").replaceChildren(...parts);
+  find("#summary").replaceChildren(...parts);
 }
 
-/** @param {string} message @param {() => void} retry */
-export function showFailure(message, retry) {
-  const toast = addToast(
-    message,
-    button("Try again", () => (toast.remove(), retry())),
-    button("Dismiss", () => toast.remove(), "quiet"),
-  );
-}
-
-/** @param {string} message @param {() => void} restore */
-export function offerUndo(message, restore) {
-  const undo = () => {
-    undos = undos.filter((other) => other !== undo);
-    toast.remove();
-    restore();
-  };
-  undos = [...undos, undo].slice(-UNDOS_KEPT);
-  freshUndo = button("Undo", undo);
-  freshUndo.ariaKeyShortcuts = "Control+Z Meta+Z";
-  const toast = addToast(message, freshUndo);
-  toast.classList.add("calm");
-  const fade = () =>
-    toast.matches(":hover, :focus-within") ? setTimeout(fade, UNDO_SHOWN_MS) : toast.remove();
-  setTimeout(fade, UNDO_SHOWN_MS);
-}
-
-export function prepareUndo() {
-  // While capturing, so that the key that deletes a card is seen before its Undo is offered.
-  addEventListener("keydown", onKey, { capture: true });
-  addEventListener("pointerdown", () => (freshUndo = undefined));
-}
-
-/** @param {KeyboardEvent} press */
-function onKey(press) {
-  const next = freshUndo;
-  freshUndo = undefined;
-  if (find("dialog:modal") || find(":focus:read-write")) return;
-  const command = (press.ctrlKey || press.metaKey) && !press.shiftKey && !press.altKey;
-  if (command && press.key.toLowerCase() === "z") undos.at(-1)?.();
-  else if (press.key === "Tab" && !press.shiftKey && next?.isConnected) next.focus();
-  else return;
-  press.preventDefault();
-}
-
-/** @param {string} message @param {Node[]} actions */
-function addToast(message, ...actions) {
-  const toast = element("div", { className: "notice" }, element("span", {}, message), ...actions);
-  find("#toast").append(toast);
-  find("#toast").scrollTop = find("#toast").scrollHeight;
-  return toast;
-}
+/** The server tells a member of keys, not cards. @param {any} error @param {string} board */
+const explainRefusal = (error, board) =>
+  error.message.startsWith("a member may write only")
+    ? `A member’s token cannot change cards. That needs the scope append:${board}.`
+    : explain(error);

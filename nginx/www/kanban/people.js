@@ -1,11 +1,17 @@
 // Who is on the board. They are kept on a board of their own, so that its state stays all cards.
 
-import { element, find } from "../ui.js";
+import { stored } from "../token.js";
+import { element, find, isName } from "../ui.js";
 
 const NAMES_SHOWN = 8;
 const TTL_MS = 15_000;
+const GUEST_KEY = "tidings:guest";
+const NAME_START_KEPT = 104; // With a dot, the hash and ".people", the longest that a name can be.
 
-const guest = `Guest ${Math.floor(1000 + 9000 * Math.random())}`;
+const guest =
+  stored((storage) => storage.getItem(GUEST_KEY)) ??
+  `Guest ${Math.floor(1000 + 9000 * Math.random())}`;
+stored((storage) => storage.setItem(GUEST_KEY, guest));
 
 /**
  * Each window has the key NAME/WINDOW. A member's token can write under its own name only.
@@ -13,7 +19,7 @@ const guest = `Guest ${Math.floor(1000 + 9000 * Math.random())}`;
  * @param {import("../tidings.js").Connection} live @param {string} board
  */
 export function showPeople(live, board) {
-  const room = `${board}.people`;
+  const room = roomOf(board);
   let me = "";
   /** @param {string | undefined} sub @param {string} id */
   const key = (sub, id) => `${(me = (sub ?? guest).split("/")[0])}/${id}`;
@@ -22,6 +28,21 @@ export function showPeople(live, board) {
     onPresence: (people) => draw([...people.keys()], me),
     onStatus: (status) => (find("#people").hidden = status !== "live"),
   });
+}
+
+/** A name that is too long keeps its start, for scopes with a prefix. @param {string} board */
+function roomOf(board) {
+  const room = `${board}.people`;
+  return isName(room) ? room : `${board.slice(0, NAME_START_KEPT)}.${fnv1a(board)}.people`;
+}
+
+/** 64 bits in hex. The browser's own hashes would need HTTPS. @param {string} text */
+function fnv1a(text) {
+  let hash = 0xcbf29ce484222325n;
+  for (const byte of new TextEncoder().encode(text)) {
+    hash = BigInt.asUintN(64, (hash ^ BigInt(byte)) * 0x100000001b3n);
+  }
+  return hash.toString(16).padStart(16, "0");
 }
 
 /** @param {string[]} names @param {string} me */

@@ -1,37 +1,31 @@
 // A board's state as this window sees it: what the server has said, under our changes on their way.
+//
+// A change that would overwrite someone's work, or that the server refuses, is stuck until the user
+// decides. Later changes to its card wait behind it, and those to other cards pass.
 
-import { appendPatiently } from "../saving.js";
+import { WriteQueue } from "../saving.js";
 import { boardUrl } from "../ui.js";
 
 /**
- * An edit makes a key's new value from its old one. It runs when the change is sent, so that it
- * keeps what other windows did to the value's other fields until then.
- * @typedef {[key: string, edit: (old: any) => any]} Edit
- *
- * @typedef {object} Change
- * @property {Edit[]} edits Once it is saved, these give just the values that were stored.
- * @property {Promise<void>} [sent] Rejects if the change is refused, which undoes it.
- * @property {number} [nextSeq] Set once the server has it.
- * @property {Map<string, any>} [replaced] The values that it overwrote.
+ * @typedef {import("./changes.js").Change} Change
+ * @typedef {{key: string, value: any}} Entry
  */
 
 const LONGEST_PAUSE_MS = 2000;
 
-export class Store {
+/** @extends {WriteQueue<Change>} */
+export class Store extends WriteQueue {
   /** @type {Map<string, any>} */
   #confirmed = new Map();
-  /** @type {Change[]} */
-  #changes = [];
+  /** @type {{batch: Entry[], nextSeq: number}[]} Stored, but their events have not come yet. */
+  #saved = [];
   #nextSeq = 0;
-  #outbox = Promise.resolve();
   loaded = false;
-  /** @type {any} The error for which the changes wait, if they lack a good token. */
-  refusal;
 
   /** @param {string} board @param {() => void} onChange */
   constructor(board, onChange) {
+    super(boardUrl(board, "/state"), onChange);
     this.board = board;
-    this.onChange = onChange;
   }
 
   /**
@@ -47,54 +41,73 @@ export class Store {
   }
 
   /** The state with these changes on top. */
-  values(changes = this.#changes) {
+  values(changes = this.waiting.filter((change) => !change.isStuck)) {
     const values = new Map(this.#confirmed);
+    for (const { key, value } of this.#saved.flatMap(({ batch }) => batch)) put(values, key, value);
     for (const [key, edit] of changes.flatMap((change) => change.edits)) {
       put(values, key, edit(values.get(key)));
     }
     return values;
   }
 
-  unsaved() {
-    return this.#changes.filter((change) => change.nextSeq === undefined);
+  /** The changes that need no more than a connection and a good token. */
+  ready() {
+    const stuck = new Set(this.waiting.filter((one) => one.isStuck).map(({ card }) => card.key));
+    return this.waiting.filter(({ card }) => !stuck.has(card.key));
   }
 
-  unsavedKeys() {
-    return new Set(this.unsaved().flatMap((change) => change.edits.map(([key]) => key)));
+  /** The changes to a card that would not be there without this one. @param {Change} change */
+  dependents(change) {
+    const makesCard = ["Add", "Restore"].includes(change.verb) && !change.hasClash;
+    return makesCard ? this.#after(change) : [];
   }
 
-  /** Shows a change at once and sends it in its turn. @param {Edit[]} edits */
-  change(edits) {
-    /** @type {Change} */
-    const change = { edits };
-    this.#changes.push(change);
-    this.onChange();
-    change.sent = this.#outbox.then(() => this.#send(change));
-    this.#outbox = change.sent.catch(() => {});
-    return change;
+  /** @param {Change} change */
+  discard(change) {
+    for (const dependent of this.dependents(change)) super.discard(dependent);
+    // The next change was made on top of this one, and now meets what this one would have met.
+    const heir = this.#after(change).find(({ guard }) => guard);
+    heir?.guard?.seen.push(...(change.guard?.seen ?? []));
+    super.discard(change);
+  }
+
+  /**
+   * Lets a change overwrite the value that the user was shown, and no other.
+   * @param {Change} change @param {any} shown
+   */
+  insist(change, shown) {
+    if (change.guard) change.guard.seen = [shown];
+    this.resume();
+  }
+
+  /** @protected */
+  next() {
+    for (const change of this.waiting.filter((one) => this.#isOutdated(one))) this.discard(change);
+    return this.ready()[0];
   }
 
   /**
    * Each key is written only if it still has the value that the edit started from. Otherwise the
    * edit is made again on the server's value, so a move never undoes another window's new title.
-   * @param {Change} change
+   * @protected @param {Change} change
    */
-  async #send(change) {
-    const olds = this.values(this.#changes.slice(0, this.#changes.indexOf(change)));
-    try {
-      for (let conflicts = 0; change.nextSeq === undefined; conflicts++) {
-        await this.#write(change, olds).catch(async (error) => {
-          if (error.code !== "changed") throw error;
-          await pauseAtRandom(Math.min(conflicts * 20, LONGEST_PAUSE_MS));
-          // The answer leaves out a large value, which then has to come as an event.
-          const { key, value = this.#confirmed.get(key) } = error.problem;
-          put(olds, key, value);
-        });
+  async send(change) {
+    const own = change.card.key;
+    const olds = this.values([]);
+    if (change.theirs) put(olds, own, change.theirs.value); // It may be ahead of the events.
+    change.theirs = undefined;
+    for (let conflicts = 0; !change.clashesWith(olds.get(own)); conflicts++) {
+      try {
+        return await this.#write(change, olds);
+      } catch (/** @type {any} */ error) {
+        if (error.code !== "changed") throw error;
+        await pauseAtRandom(Math.min(conflicts * 20, LONGEST_PAUSE_MS));
+        // The answer leaves out a large value, which then has to come as an event.
+        const { key, value = this.#confirmed.get(key) } = error.problem;
+        put(olds, key, value);
       }
-    } finally {
-      change.nextSeq ??= 0;
-      this.#settle(this.#nextSeq);
     }
+    change.theirs = { value: olds.get(own) };
   }
 
   /** @param {Change} change @param {Map<string, any>} olds */
@@ -105,17 +118,28 @@ export class Store {
         return { key, value: edit(old) ?? null, ifValue: old ?? null };
       })
       .filter(({ value, ifValue }) => value !== ifValue);
-    if (!batch.length) {
-      change.nextSeq = 0;
-      return;
+    if (batch.length) {
+      const { nextSeq } = await this.append(change, batch);
+      if (nextSeq > this.#nextSeq) this.#saved.push({ batch, nextSeq });
     }
-    const reply = await appendPatiently(boardUrl(this.board, "/state"), batch, (refusal) => {
-      this.refusal = refusal;
-      this.onChange();
-    });
-    change.nextSeq = reply.nextSeq;
-    change.edits = batch.map(({ key, value }) => [key, () => value]);
-    change.replaced = new Map(batch.map(({ key, ifValue }) => [key, ifValue]));
+    change.isSaved = true;
+    change.replaced = olds.get(change.card.key);
+    this.remove(change);
+  }
+
+  /**
+   * Nobody is asked about a title that they have replaced, or a deletion that they have undone.
+   * @param {Change} change
+   */
+  #isOutdated(change) {
+    const part = change.guard?.part;
+    return change.hasClash && this.#after(change).some(({ guard }) => guard?.part === part);
+  }
+
+  /** The later changes to the same card. @param {Change} change */
+  #after(change) {
+    const same = this.waiting.filter(({ card }) => card.key === change.card.key);
+    return same.includes(change) ? same.slice(same.indexOf(change) + 1) : [];
   }
 
   /** @param {Record<string, any>} state @param {number} nextSeq */
@@ -123,24 +147,25 @@ export class Store {
     this.#confirmed = new Map(Object.entries(state));
     this.#nextSeq = nextSeq;
     this.loaded = true;
-    // Numbers may have started again, so no saved change can wait for its own.
-    this.#settle(Infinity);
+    this.#saved = []; // Numbers may have started again, so no saved change can wait for its own.
+    this.#review(this.waiting);
   }
 
   /** @param {import("../tidings.js").BoardEvent} event */
   #apply({ seq, data }) {
-    if (typeof data?.key === "string" && "value" in data)
-      put(this.#confirmed, data.key, data.value);
+    const key = typeof data?.key === "string" && "value" in data ? data.key : undefined;
+    if (key !== undefined) put(this.#confirmed, key, data.value);
     this.#nextSeq = seq + 1;
-    this.#settle(this.#nextSeq);
+    this.#saved = this.#saved.filter(({ nextSeq }) => nextSeq > this.#nextSeq);
+    this.#review(this.waiting.filter(({ card }) => card.key === key));
   }
 
-  /** Forgets the changes that the server's state has caught up with. @param {number} nextSeq */
-  #settle(nextSeq) {
-    this.#changes = this.#changes.filter(
-      (change) => change.nextSeq === undefined || change.nextSeq > nextSeq,
-    );
-    this.onChange();
+  /** Brings these changes' clashes up to date, which may end them. @param {Change[]} changes */
+  #review(changes) {
+    for (const { theirs, card } of changes) {
+      if (theirs) theirs.value = this.#confirmed.get(card.key);
+    }
+    this.resume();
   }
 }
 

@@ -1,15 +1,20 @@
 // Drawing the columns. Elements are kept from one drawing to the next, and with them the focus,
 // a drag, and whatever is being typed.
 
+import { onText } from "../typing.js";
 import { find, fromTemplate } from "../ui.js";
+import { arrange } from "../waiting.js";
 import { COLUMNS } from "./cards.js";
 
-/** @typedef {import("./cards.js").Card} Card */
+/**
+ * @typedef {import("./cards.js").Card} Card
+ * @typedef {import("./changes.js").Change} Change
+ */
 
 /** @type {Map<string, HTMLElement>} */
 let cardElements = new Map();
 
-/** @param {(column: string, input: HTMLInputElement) => void} onAdd */
+/** @param {(column: string, title: string) => void} onAdd */
 export function buildColumns(onAdd) {
   for (const { id, name, empty } of COLUMNS) {
     const column = fromTemplate("column");
@@ -19,19 +24,17 @@ export function buildColumns(onAdd) {
     find(".empty", column).textContent = empty;
     const input = find("input", column);
     input.ariaLabel = `New card in ${name}`;
-    find("form", column).onsubmit = (/** @type {Event} */ submit) => {
-      submit.preventDefault();
-      onAdd(id, input);
-    };
+    onText(input, (text) => onAdd(id, text.trim()));
     find("#columns").append(column);
   }
 }
 
-/** @param {Card[]} cards @param {Set<string>} unsaved */
-export function drawCards(cards, unsaved) {
+/** @param {Card[]} cards @param {Change[]} waiting */
+export function drawCards(cards, waiting) {
+  const notes = notesOf(waiting);
   const focused = document.activeElement;
   const column = focused?.closest("section");
-  cardElements = new Map(cards.map((card) => [card.key, drawCard(card, unsaved.has(card.key))]));
+  cardElements = new Map(cards.map((card) => [card.key, drawCard(card, notes.get(card.key))]));
   for (const { id } of COLUMNS) {
     const inColumn = cards.filter((card) => card.column === id);
     const elements = inColumn.map(
@@ -51,11 +54,20 @@ export function focusCard({ key, column }) {
   cardElements.get(key)?.scrollIntoView({ block: "nearest" });
 }
 
-/** @param {Card} card @param {boolean} unsaved */
-function drawCard({ key, title, malformed }, unsaved) {
+/** What to say under each card that has a change waiting. @param {Change[]} waiting */
+function notesOf(waiting) {
+  const notes = new Map();
+  for (const [key] of waiting.flatMap(({ edits }) => edits)) notes.set(key, "Not saved yet");
+  for (const { card, isStuck } of waiting) if (isStuck) notes.set(card.key, "Needs your choice");
+  return notes;
+}
+
+/** @param {Card} card @param {string} note */
+function drawCard({ key, title, malformed }, note = "") {
   const card = cardElements.get(key) ?? fromTemplate("card");
   card.classList.toggle("malformed", malformed);
-  card.classList.toggle("unsaved", unsaved);
+  card.classList.toggle("unsaved", !!note);
+  find(".pending", card).textContent = note;
   if (card.dataset.key !== key || find(".title", card).textContent !== title) {
     card.dataset.key = key;
     find(".title", card).textContent = title;
@@ -63,15 +75,4 @@ function drawCard({ key, title, malformed }, unsaved) {
     find(".delete", card).ariaLabel = `Delete ${title}`;
   }
   return card;
-}
-
-/** Gives a list these children, moving few. @param {HTMLElement} list @param {Element[]} wanted */
-function arrange(list, wanted) {
-  const staying = new Set(wanted);
-  for (const child of Array.from(list.children)) if (!staying.has(child)) child.remove();
-  let next = list.firstElementChild;
-  for (const child of wanted) {
-    if (child === next) next = child.nextElementSibling;
-    else list.insertBefore(child, next);
-  }
 }

@@ -1,0 +1,96 @@
+// What a user can do to a card, and when that clashes with what someone else has done to it.
+
+import { Write } from "../saving.js";
+import { quote, quoteWhole } from "../ui.js";
+import { amend, columnName, contentOf, moveEdits, titleOf } from "./cards.js";
+
+/**
+ * @typedef {import("./cards.js").Card} Card
+ * @typedef {import("./cards.js").Edit} Edit
+ *
+ * @typedef {object} Guard
+ * @property {(value: any) => string | undefined} part What the change overwrites of a card's value.
+ * @property {any[]} seen The values that the user meant to overwrite. Undefined is no card.
+ */
+
+export class Change extends Write {
+  /** @type {{value: any} | undefined} What the card holds, from a clash until the next try. */
+  theirs;
+  isSaved = false;
+  /** @type {any} The value that it overwrote, once it is saved. */
+  replaced;
+
+  /**
+   * @param {"Add" | "Rename" | "Move" | "Delete" | "Restore"} verb
+   * @param {Card} card As the user saw it.
+   * @param {Edit[]} edits The card's own is first.
+   * @param {{guard?: Guard, to?: string}} [options]
+   */
+  constructor(verb, card, edits, { guard, to } = {}) {
+    const title = verb === "Add" ? quoteWhole(card.title) : quote(card.title);
+    super(`${verb} ${title}${to ? ` to ${to}` : ""}`);
+    this.verb = verb;
+    this.card = card;
+    this.edits = edits;
+    this.guard = guard;
+  }
+
+  /** What it makes of the card. @param {any} value */
+  appliedTo(value) {
+    return this.edits[0][1](value) ?? undefined;
+  }
+
+  /** Whether it would overwrite something that the user has not seen. @param {any} value */
+  clashesWith(value) {
+    if (!this.guard) return false;
+    const { part, seen } = this.guard;
+    return ![...seen, this.appliedTo(value)].map(part).includes(part(value));
+  }
+
+  get hasClash() {
+    return !!this.theirs && this.clashesWith(this.theirs.value);
+  }
+
+  /** Whether it waits for the user. */
+  get isStuck() {
+    return this.hasClash || !!this.error;
+  }
+}
+
+/** @param {Card[]} cards @param {string} key @param {string} column @param {string} title */
+export function addition(cards, key, column, title) {
+  const last = cards.filter((card) => card.column === column).at(-1);
+  const value = { title, column, order: (last?.order ?? 0) + 1 };
+  // If the key is there, an earlier request stored it, and others may have changed it since.
+  return new Change("Add", { key, ...value, malformed: false }, [[key, (old) => old ?? value]]);
+}
+
+/** @param {Card[]} cards @param {Card} card @param {import("./cards.js").Place} place */
+export const movement = (cards, card, place) =>
+  new Change("Move", card, moveEdits(cards, card, place), { to: columnName(place.column) });
+
+/** @param {Card} card @param {string} title @param {boolean} isGone As the user has been told. */
+export function renaming(card, title, isGone) {
+  const guard = { part: titleOf, seen: isGone ? [card.value, undefined] : [card.value] };
+  const edits = [amend(card, { title })];
+  if (isGone) return new Change("Restore", { ...card, title }, edits, { guard });
+  return new Change("Rename", card, edits, { guard, to: quoteWhole(title) });
+}
+
+/** @param {Card} card */
+export function deletion(card) {
+  const guard = { part: contentOf, seen: [card.value] };
+  return new Change("Delete", card, [[card.key, () => null]], { guard });
+}
+
+/** Brings back what a deletion really removed, if it removed anything. @param {Change} deleted */
+export function restoration(deleted) {
+  const { card } = deleted;
+  /** @param {any} old */
+  const edit = (old) => {
+    const removed = deleted.replaced ?? old ?? card.value;
+    return contentOf(old) === contentOf(removed) ? old : removed;
+  };
+  const guard = { part: contentOf, seen: [undefined] };
+  return new Change("Restore", card, [[card.key, edit]], { guard });
+}

@@ -1,0 +1,53 @@
+// The question that a clash puts to the user: both versions of the card, and a choice.
+
+import { element, quote } from "../ui.js";
+import { contentOf, extrasOf, titleOf } from "./cards.js";
+
+/** @typedef {import("./changes.js").Change} Change */
+
+/**
+ * @param {import("./store.js").Store} store @param {Change} change
+ * @returns {import("../waiting.js").Row}
+ */
+export function clashRow(store, change) {
+  const theirs = change.theirs?.value;
+  const mine = change.appliedTo(theirs);
+  const { news, keep, insist } = wording(change, theirs);
+  const shown = mine ?? change.card.value;
+  const withExtras = change.guard?.part === contentOf && extrasOf(theirs) !== extrasOf(shown);
+  const versions = element(
+    "dl",
+    {},
+    ...version("Theirs", theirs, withExtras),
+    ...version(mine === undefined ? "You deleted" : "Yours", shown, withExtras),
+  );
+  return {
+    write: change,
+    className: "notice",
+    content: [element("strong", {}, news), versions],
+    actions: { [keep]: () => store.discard(change), [insist]: () => store.insist(change, theirs) },
+  };
+}
+
+/** @param {Change} change @param {any} theirs */
+function wording({ verb, card }, theirs) {
+  const name = quote(card.title);
+  if (theirs === undefined) {
+    const news = `Someone has deleted ${name}, which you renamed.`;
+    return { news, keep: "Leave it deleted", insist: "Bring it back" };
+  }
+  if (verb === "Delete") {
+    const news = `Someone has changed ${name}, so it was not deleted.`;
+    return { news, keep: "Keep it", insist: "Delete it anyway" };
+  }
+  const deed = verb === "Rename" ? `renamed ${name}` : `brought back ${name}, and changed it`;
+  return { news: `Someone else has ${deed}.`, keep: "Keep theirs", insist: "Use mine" };
+}
+
+/** @param {string} whose @param {any} value @param {boolean} withExtras */
+function version(whose, value, withExtras) {
+  const title = titleOf(value) ?? element("em", {}, "Deleted");
+  const text = element("dd", { className: "typed", dir: "auto" }, title);
+  if (withExtras) text.append("\n", element("code", {}, extrasOf(value)));
+  return [element("dt", {}, whose), text];
+}
