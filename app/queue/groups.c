@@ -26,6 +26,7 @@ static bool read_page(queue_call *call, const redis_value *answer, fault *why)
 void queue_start_groups(queue_groups *self)
 {
     static const gate_kind kind = {"list groups", GATE_SHARED, build_page, script_answer};
+    /* No filter: it only keeps calls that ask different things from sharing an answer. */
     queue_range asked = {.group = self->after,
                          .state = self->shows_limits ? SLICE("limits") : NO_SLICE};
     slice likeness = walk_likeness(self->likeness, &asked, self->limit);

@@ -154,7 +154,7 @@ def test_a_user_is_looked_up_revoked_and_let_back(locked_site, visit, board):
     page.shows("#revocations .answer", f"“{board}+a” is not revoked.")
     page.choose("[name=ttlMs]", "1 day")
     page.click("#revocations button", "Revoke")
-    page.says("dialog", "will be refused, for 24 h")
+    page.says("dialog", "will be refused, for at least 24 h")
     user.get(f"/boards/{board}").expect(200)
     confirm(page, "Revoke")
     page.says("#revocations .answer", "was revoked on")

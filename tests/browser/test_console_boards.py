@@ -247,5 +247,7 @@ def test_finite_and_closed_boards_are_marked(site, visit, board):
     page.shows("#kind", "closed board")
     page.shows(SEQS, "#0")
     page.find("#send button:disabled")
+    page.click(SEQS)
+    page.shows("#events button", "Copy")
     page.shows("#problem")
     page.visit(f"{site.url}/console/#/?boards={board}").says("#boards .summary", "closed")

@@ -109,6 +109,9 @@ def test_the_focus_moves_on_when_its_button_or_row_goes(site, visit, queue):
     page.type("#pause-queue", Keys.ENTER)
     page.find("#pause-queue:disabled")
     assert page.run(FOCUSED).startswith("Settings")
+    page.type("#resume-queue", Keys.ENTER)
+    page.shows("#queue-paused")
+    assert page.run(FOCUSED).startswith("Settings")  # Not Pause, which Enter would press.
 
 
 def test_back_withdraws_a_question(site, visit, queue):

@@ -19,7 +19,7 @@ def test_groups_show_their_counts_and_limits_and_lead_to_their_items(site, visit
     page.click(".tabs button", "Groups")
     page.shows("#groups .link", "Without a group", MARKUP, "spent")
     page.shows("#groups td", *"1000", *"1020", *"1003")
-    page.says("#groups .status", "at its lease limit at its rate limit for")
+    page.says("#groups .status", "at its lease limit at its rate limit until")
     page.shows("#groups .total", "2 groups, 2 at a limit")
     page.click("[name=limited]")
     page.driver.refresh()
@@ -44,7 +44,11 @@ def test_schedules_show_their_next_run(site, visit, queue):
     put(site, queue, "party", cron="0 2 1 1 *", timeZone="Europe/Helsinki", runAt=4_100_000_000_000)
     page = visit(f"{site.url}/console/#/queues/{queue}")
     page.devtools("Emulation.setTimezoneOverride", timezoneId="UTC")
-    page.shows(KEYS, "party", "plain")
+    page.fill("[name=prefix]", "pl")
+    page.click(KEYS, "plain")
+    for tab in ("Items", "History", "Items"):
+        page.click(".tabs button", tab)
+    page.shows("#items [open] .key", "plain")
     page.click(".tabs button", "Schedules")
     page.shows(KEYS, "party")
     page.says("#items .holder", "0 2 1 1 * (Europe/Helsinki) · next run in")
@@ -78,6 +82,13 @@ def test_the_history_charts_and_lists_what_has_finished(timed_site, visit):
     page.shows("#endings :is(.link, .error)", "broken", MARKUP)
     page.shows("#results .legend", "0 done", "1 failed")
 
+    page.click("#settings summary")
+    page.submit("[name=history]", "1")
+    page.says("dialog", "The oldest 3 of the 4 jobs in the history")
+    site.api.get("/boards/mail~").expect(count=4)
+    confirm(page, "Save")
+    page.says("#settings summary", "history of 1")
+
     site.api.delete("/queues/mail").expect(204)
     put(site, "mail", *"abcde")
     kill(site, "mail", 5)
@@ -92,7 +103,7 @@ def test_a_running_jobs_log_is_live_to_its_end_and_through_a_redrive(site, visit
     page = visit(f"{site.url}/console/#/queues/{queue}")
     page.click(KEYS)
     (lease,) = claim(site, queue, 1)
-    log({"line": MARKUP}, {"percent": 50})
+    log({"line": MARKUP, "continues": True}, {"percent": 50})
     page.shows(LOG, "Attempt 1 started.", MARKUP, '{"percent":50}')
     site.api.post(f"/queues/{queue}/retry", {"leases": [lease], "dead": True}).expect()
     page.says(LOG, "Failed for good.")
@@ -107,6 +118,8 @@ def test_a_running_jobs_log_is_live_to_its_end_and_through_a_redrive(site, visit
     assert page.run(f"{box} return box.scrollHeight - box.scrollTop - box.clientHeight") < 4
 
     page.click("#items button", "Show its output")
+    put(site, queue, "ann/7")
+    page.shows(f"{STATES}, {LOG}", "ready")
     page.click("#output a", "Open its log")
     page.says("#owner", "the log of the job “ann/7”")
     page.says("#events li:first-child", "job done")

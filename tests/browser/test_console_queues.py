@@ -1,5 +1,7 @@
 """The console's view of a queue: what it shows."""
 
+from selenium.webdriver import Keys
+
 from .console import KEYS, STATES, Steps, claim, confirm, kill, put
 from .website import MARKUP
 
@@ -151,7 +153,9 @@ def test_it_pauses_and_saves_only_the_settings_that_were_edited(site, visit, que
     page.click("#settings summary")
     page.fill("[name=max]:enabled", "10")
     page.fill("[name=perMs]", "1500")
+    page.type("[name=maxLeased]", "5", Keys.BACKSPACE)
     site.api.request("PATCH", settings, {"maxLeased": 4}).expect()
+    page.expect(lambda: page.value("[name=maxLeased]"), "4")
     page.click("#settings button")
     page.says("#settings summary", "10 in 1.5 s · 4 leased at once · 2 leased at once for each")
     site.api.get(settings).expect(rate={"max": 10, "perMs": 1500}, maxLeased=4, paused=False)

@@ -44,7 +44,6 @@ def assert_serves_no_demos(api, base):
     wanted = files_of_the_console() | CLIENT
     assert_serves(api, base, {*wanted, "console/"})
     rest = {name for name in all_files() - wanted if not name.startswith("console/")}
-    rest -= {"unsaved.js"}  # The pages share it.
     assert {"index.html", "home.js", "kanban/index.html", "answer/answer.js"} <= rest
     detours = ("console/../kanban/", "console/%2e%2e/home.js", "console/..%2Fhome.js", "/kanban/")
     for name in (*rest, *detours, "kanban", "kanban/", "answer/", "first-poll-url"):

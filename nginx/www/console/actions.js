@@ -25,6 +25,8 @@ import { perform, Refusal, wasNot } from "./job.js";
  * @property {() => Promise<{count: number, more: boolean}>} step
  */
 
+export const DEFAULT_HISTORY = 1000;
+
 export class Actions {
   /**
    * @param {import("./api.js").View} view
@@ -222,24 +224,43 @@ export class Actions {
   /** @param {boolean} paused */
   pause(paused) {
     const effect = `The queue ${this.queue} is ${paused ? "paused" : "delivering again"}.`;
-    this.#patch(paused ? "Pause" : "Resume", effect, { paused }, () => {});
-  }
-
-  /** @param {object} settings @param {(all: any) => void} onDone */
-  changeSettings(settings, onDone) {
-    this.#patch("Save", `The settings of the queue ${this.queue} are changed.`, settings, onDone);
+    this.#perform({
+      action: paused ? "Pause" : "Resume",
+      effect,
+      run: () => this.#patch({ paused }).then(() => effect),
+    });
   }
 
   /**
-   * @param {string} action @param {string} effect @param {object} body
-   * @param {(all: any) => void} onDone
+   * Asks first if a shorter history would drop jobs.
+   * @param {{history?: number | null}} settings @param {(all: any) => void} onDone
    */
-  #patch(action, effect, body, onDone) {
+  changeSettings(settings, onDone) {
+    const effect = `The settings of the queue ${this.queue} are changed.`;
+    const save = () =>
+      this.#patch(settings)
+        .then(onDone)
+        .then(() => effect);
     const run = async () => {
-      onDone(await call(`${this.path}/settings`, { method: "PATCH", body }));
-      return effect;
+      const room = settings.history ?? DEFAULT_HISTORY;
+      const kept =
+        "history" in settings ? (await call(pathOf("boards", `${this.queue}~`))).count : 0;
+      if (kept <= room) return save();
+      const oldest = `The oldest ${number(kept - room)} of the ${counted(kept, "job")}`;
+      this.#perform({
+        title: "Shorten the history?",
+        action: "Save",
+        danger: true,
+        effect: `${oldest} in the history of the queue ${this.queue} will be dropped for good.`,
+        run: save,
+      });
     };
-    this.#perform({ action, effect, run });
+    this.#perform({ action: "Save", effect, run });
+  }
+
+  /** @param {object} body */
+  #patch(body) {
+    return call(`${this.path}/settings`, { method: "PATCH", body });
   }
 }
 

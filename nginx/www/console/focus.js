@@ -1,7 +1,7 @@
 // Keeps the keyboard's place when what has the focus is removed, hidden or disabled.
 
-// Not a field, which would bring up a phone's keyboard, and nothing that destroys.
-const HEIRS = "a[href], summary, button:not(.danger)";
+// Only what changes nothing when Enter or Space follows. A field would bring up a phone's keyboard.
+const HEIRS = 'a[href], summary, [tabindex="0"], .tabs button, .link, .repeatable, .refresh';
 
 /** @param {Element} element */
 const isUsable = (element) => element.checkVisibility() && !element.matches(":disabled");

@@ -4,7 +4,8 @@
 
 import * as ui from "../ui.js";
 import { pathOf, walk, withQuery } from "./api.js";
-import { counted, duration, number } from "./format.js";
+import { counted, number, shortMoment } from "./format.js";
+import { received } from "./item.js";
 import { LongList } from "./long-list.js";
 import { setCells, setText } from "./rows.js";
 
@@ -28,7 +29,7 @@ export class Groups {
       if (panel.hidden) return;
       const effort = 1 + this.rows.doublings;
       const limits = { enough: GROUPS_READ * effort, pages: PAGES_READ * effort, signal };
-      const { found, next } = await walk(path, (page) => page.groups, limits);
+      const { found, next } = await walk(path, (page) => page.groups.map(received), limits);
       [this.groups, this.isPartial] = [found, !!next];
       this.draw();
     });
@@ -79,8 +80,8 @@ function row(group, showItems) {
   return { element, update };
 }
 
-/** @param {{atLimit?: string, freeInMs: number}} entry */
-function describeLimit({ atLimit, freeInMs }) {
-  if (atLimit === "rate") return `at its rate limit for ${duration(freeInMs + 999)}`;
+/** @param {{atLimit?: string, freeInMs: number, readAt: number}} entry */
+function describeLimit({ atLimit, freeInMs, readAt }) {
+  if (atLimit === "rate") return `at its rate limit until about ${shortMoment(readAt + freeInMs)}`;
   return atLimit ? "at its lease limit" : "";
 }

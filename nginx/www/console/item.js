@@ -35,8 +35,8 @@ function keyBytes({ keyBase64 }) {
   return Uint8Array.from(atob(standard), (byte) => byte.charCodeAt(0));
 }
 
-/** To be called as an item arrives. @param {any} item */
-export const received = (item) => ({ ...item, readAt: Date.now() });
+/** To be called as an entry with times in it arrives. @param {any} entry */
+export const received = (entry) => ({ ...entry, readAt: Date.now() });
 
 /** The item with its times as they are now, however long ago it was read. @param {any} item */
 function aged(item) {
@@ -128,8 +128,19 @@ export class ItemRow {
     setText(this.find(".error"), item.error);
     setText(this.find(".holder"), describe(item));
     if (this.details.open) this.drawDetails(this.seen === this.latest ? item : this.seen);
-    if (!this.details.open) this.log.takeFrom(this.find(".slot"));
-    else if (item.log) this.log.showIn(item.key, this.find(".slot"));
+    this.drawLog();
+  }
+
+  /** A job that has left keeps its log in view, but a later job of its key may have none. */
+  drawLog() {
+    const { key, log, state } = this.latest;
+    if (this.details.open && log) this.log.showIn(key, this.find(".slot"));
+    else if (!this.details.open || state !== "gone") this.log.takeFrom(this.find(".slot"));
+  }
+
+  /** Whether its lease has run out, as far as was read. */
+  isOverdue() {
+    return aged(this.latest).leaseEndsInMs === 0;
   }
 
   /** @param {any} shown */

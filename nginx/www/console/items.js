@@ -29,6 +29,7 @@ export class Items {
     this.find = (selector) => ui.find(selector, page);
     this.place = view.place;
     this.watch = view.watch;
+    this.isSchedules = view.place.get("tab") === "schedules";
     this.path = actions.path;
     const log = new Log(view);
     this.rows = new Rows(this.find("#items"), (id) => {
@@ -51,20 +52,28 @@ export class Items {
       "state",
       this.place.get("ungrouped") ? "ungrouped" : "group",
     );
-    return this.place.get("tab") === "schedules" ? { ...filter, scheduled: "true" } : filter;
+    return this.isSchedules ? { ...filter, scheduled: "true" } : filter;
   }
 
   openKey() {
     return this.place.pick("key", "keyBase64");
   }
 
-  /** @param {string | null} group */
+  /** Items and Schedules share this list, but not a filter. @param {string} tab */
+  followTab(tab) {
+    if (this.find("#item-list").hidden || this.isSchedules === (tab === "schedules")) return;
+    this.isSchedules = !this.isSchedules;
+    this.showGroup("");
+  }
+
+  /** Clears the rest of the filter. @param {string | null} group Empty for any, null for none. */
   showGroup(group) {
     const form = this.find("#filter");
     form.reset();
     form.elements.group.value = group ?? "";
     form.elements.ungrouped.checked = group === null;
     form.dispatchEvent(new Event("input"));
+    this.startAt();
   }
 
   startAt(after = "") {
@@ -94,9 +103,11 @@ export class Items {
     if (!open) this.reload(); // The one that was closed may be here only because it was open.
   }
 
-  /** The list is read seldom while the counts stand still, but its times run on. */
+  /** Lets the times run on between reads. Says whether a lease needs a read, to see its renewal. */
   tick() {
-    for (const row of this.rows.byId.values()) row.draw();
+    const rows = [...this.rows.byId.values()];
+    for (const row of rows) row.draw();
+    return rows.some((row) => row.isOverdue());
   }
 
   /** @param {AbortSignal} signal */

@@ -86,7 +86,7 @@ export class Log {
 function describe({ job, truncated, data }) {
   if (job === "started") return `Attempt ${data.attempt} started.`;
   if (job) return STAGES[job] + (truncated ? " Part of the log could not be kept." : "");
-  const isLine = typeof data.line === "string" && Object.keys(data).length === 1;
-  const text = isLine ? data.line : JSON.stringify(data);
+  const isLine = Object.keys(data).every((field) => ["line", "continues"].includes(field));
+  const text = isLine && typeof data.line === "string" ? data.line : JSON.stringify(data);
   return text.length > LINE_LENGTH ? `${text.slice(0, LINE_LENGTH)}…` : text;
 }

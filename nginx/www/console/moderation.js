@@ -34,7 +34,7 @@ export function erase(board, { seq, cursor, data }) {
 export function revoke(sub, ttlMs, onDone) {
   const subject = `The user ${ui.quote(sub)}`;
   const until = ttlMs
-    ? `for ${duration(ttlMs)}`
+    ? `for at least ${duration(ttlMs)}`
     : "until that is lifted on the console's first page";
   return perform({
     title: "Revoke this user?",

@@ -26,8 +26,8 @@ export function showQueue(view) {
     counts = await call(path, { signal });
     drawCounts(page, counts);
     depth.add(counts.ready + counts.delayed + counts.leased);
-    items.tick();
-    return JSON.stringify({ ...counts, oldestAgeMs: 0, oldestLeaseMs: 0 });
+    const overdueAt = items.tick() && Date.now();
+    return JSON.stringify({ ...counts, oldestAgeMs: 0, oldestLeaseMs: 0, overdueAt });
   });
   const actions = new Actions(view, () => {
     recount();
@@ -37,8 +37,8 @@ export function showQueue(view) {
   const showOutput = prepareOutput(ui.find("#output", page), view, path);
   const items = new Items(page, view, actions, showOutput);
   prepareSettings(ui.find("#settings", page), view, actions);
-  const showTab = prepareTabs(page, place, () => {
-    items.startAt();
+  const showTab = prepareTabs(page, place, (tab) => {
+    items.followTab(tab);
     watch.refresh();
   });
   new History(ui.find("#history", page), view, showOutput);
@@ -55,8 +55,8 @@ export function showQueue(view) {
 }
 
 /**
- * @param {HTMLElement} page @param {import("./place.js").Place} place @param {() => void} onChange
- * @returns {(name: string) => void} Shows a tab.
+ * @param {HTMLElement} page @param {import("./place.js").Place} place
+ * @param {(name: string) => void} onChange @returns {(name: string) => void} Shows a tab.
  */
 function prepareTabs(page, place, onChange) {
   /** @type {HTMLButtonElement[]} */
@@ -74,7 +74,7 @@ function prepareTabs(page, place, onChange) {
   const show = (name) => {
     place.set({ tab: name });
     draw();
-    onChange();
+    onChange(name);
   };
   for (const tab of tabs) tab.onclick = () => show(tab.value);
   draw();

@@ -5,12 +5,12 @@
 
 import * as ui from "../ui.js";
 import { warnBeforeLeaving } from "../unsaved.js";
+import { DEFAULT_HISTORY } from "./actions.js";
 import { call } from "./api.js";
 import { counted, exactDuration, number } from "./format.js";
 import { setText } from "./rows.js";
 
 const EVERY_MS = 3000;
-const DEFAULT_HISTORY = 1000;
 
 /** @param {HTMLInputElement} field */
 const pathOf = (field) => (field.dataset.setting ?? "").split(".");
@@ -31,9 +31,9 @@ export function prepareSettings(panel, { place, watch, signal }, actions) {
   const form = ui.find("form", panel);
   /** @type {HTMLInputElement[]} */
   const fields = Array.from(form.querySelectorAll("[data-setting]"));
-  /** @param {any} settings */
-  const draw = (settings) => {
-    for (const field of fields) setDefault(field, settings);
+  /** @param {any} settings @param {unknown[]} [saved] What the fields had when they were sent. */
+  const draw = (settings, saved) => {
+    fields.forEach((field, index) => follow(field, settings, saved?.[index] === valueOf(field)));
     ui.find("fieldset", panel).disabled = false;
     setText(ui.find("summary .muted", panel), summarise(settings));
   };
@@ -48,21 +48,24 @@ export function prepareSettings(panel, { place, watch, signal }, actions) {
   };
   form.onsubmit = (/** @type {Event} */ submit) => {
     submit.preventDefault();
-    actions.changeSettings(edits(fields), (settings) => {
-      draw(settings);
-      form.reset();
-    });
+    const saved = fields.map(valueOf);
+    actions.changeSettings(edits(fields), (settings) => draw(settings, saved));
   };
 }
 
 /**
- * A field shows its default only while nobody has edited it.
- * @param {HTMLInputElement} field @param {any} settings
+ * A field's default is the server's value, which it shows unless it has an edit that is not saved.
+ * @param {HTMLInputElement} field @param {any} settings @param {boolean} isSaved
  */
-function setDefault(field, settings) {
+function follow(field, settings, isSaved) {
   const value = pathOf(field).reduce((part, name) => part?.[name], settings);
-  if (field.type === "checkbox") field.defaultChecked = value;
-  else field.defaultValue = value ?? "";
+  const shown = isSaved || !isEdited(field) ? value : valueOf(field);
+  if (field.type === "checkbox") [field.defaultChecked, field.checked] = [value, shown];
+  else {
+    field.defaultValue = value ?? "";
+    // Setting the same again would move the caret, or drop a number that is half typed.
+    if (isSaved || valueOf(field) !== (shown ?? null)) field.value = shown ?? "";
+  }
 }
 
 /**

@@ -172,11 +172,10 @@ export class Tail {
     const origin = by === undefined ? job && `job ${job}` : `by ${by}`;
     const heading = [...ui.eventHeading(seq, time), origin ? ui.element("bdi", {}, origin) : ""];
     const row = new JsonRow("event", ...heading);
-    const board = this.place.name;
-    if (!board.includes("~"))
-      row.actions.push(ui.button("Erase", () => erase(board, event), "danger"));
-    if (by !== undefined)
-      row.actions.push(ui.button("Revoke its author", () => revoke(by), "danger"));
+    row.actions = [
+      ui.button("Erase", () => erase(this.place.name, event), "danger erase"),
+      ...(by === undefined ? [] : [ui.button("Revoke its author", () => revoke(by), "danger")]),
+    ];
     row.element.dataset.seq = String(seq);
     row.details.open = this.paused && this.place.get("event") === String(seq);
     row.update(data);
@@ -186,6 +185,7 @@ export class Tail {
   drawControls() {
     const { from, to } = this.range();
     const newer = this.info.nextSeq - to;
+    this.list.classList.toggle("fixed", this.info.closed || this.place.name.includes("~"));
     const badge = this.find("#paused");
     badge.hidden = !this.paused;
     setText(badge, newer > 0 ? `Paused · ${number(newer)} newer` : "Paused");
@@ -211,7 +211,7 @@ const seqOf = (row) => Number(row.getAttribute("data-seq"));
 async function readEvents(path, from, to, signal) {
   /** @type {BoardEvent[]} */
   const events = [];
-  for (let before = to; before > from; ) {
+  for (let before = to; before > from;) {
     const reply = await call(withQuery(path, { before, limit: before - from }), { signal });
     /** @type {BoardEvent[]} */
     const given = reply.events ?? [];

@@ -28,8 +28,8 @@ export class Watch {
   #message = "";
   /** @type {unknown} What the pulse last gave. */
   #news;
-  /** The quickest pulse so far, which is the network's part in any read. */
-  #roundTripMs = Infinity;
+  /** How long the last pulse took, which is the network's part in any read. */
+  #roundTripMs = 0;
   /** @type {Promise<void>[]} */
   #firstSuccesses = [];
 
@@ -63,8 +63,8 @@ export class Watch {
       } finally {
         clearTimeout(timer);
       }
-      this.#roundTripMs = Math.min(this.#roundTripMs, Date.now() - started);
-      const isSlow = Date.now() - started >= SLOW_MS;
+      this.#roundTripMs = Date.now() - started;
+      const isSlow = this.#roundTripMs >= SLOW_MS;
       if (wasDown || (this.#failures.has(SLOW) && !isSlow)) this.refresh();
       if (!isSlow) this.#report(SLOW);
       wasDown = false;
@@ -93,8 +93,7 @@ export class Watch {
       if (news === last.news && started < last.dueAt) return;
       last.dueAt = 0;
       await task(round);
-      const restMs = Math.max(QUIET_REST_MS, 10 * this.restAfter(Date.now() - started));
-      last = { news, dueAt: Date.now() + restMs };
+      last = { news, dueAt: started + QUIET_REST_MS };
     });
     return () => {
       last.dueAt = 0;
