@@ -95,12 +95,20 @@ function place(dialog, field, signal) {
   if (!field.form || !(docks || covers(dialog, field))) return;
   if (field.form.nextSibling !== dialog) field.form.after(dialog);
   dialog.classList.add("docked");
-  const undock = () => {
-    if (!modal?.contains(dialog)) return;
-    dialog.classList.remove("docked");
-    document.body.append(dialog);
-  };
-  modal?.addEventListener("close", undock, { signal });
+  modal?.addEventListener("close", () => modal.contains(dialog) && undock(dialog), { signal });
+}
+
+/**
+ * The writing is over, so the dialog takes the keyboard. Keys meant for it would otherwise act on
+ * the page behind it.
+ * @param {HTMLDialogElement} dialog
+ */
+function undock(dialog) {
+  if (!dialog.open) return;
+  dialog.classList.remove("docked");
+  document.body.append(dialog);
+  dialog.open = false; // Unlike close(), this does not answer the question.
+  dialog.showModal();
 }
 
 /** For a dialog in the bottom right corner. @param {Element} dialog @param {Element} field */

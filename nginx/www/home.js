@@ -3,7 +3,7 @@
 import { openOutbox } from "./outbox.js";
 import { follow, request } from "./tidings.js";
 import { currentToken, needsToken, tokenRemedy } from "./token.js";
-import { onText } from "./typing.js";
+import { ignoreHeldEnter, onText } from "./typing.js";
 import * as ui from "./ui.js";
 
 const board = new URLSearchParams(location.search).get("board") || "demo";
@@ -50,7 +50,8 @@ function onStatus(status, error) {
   const notice = ui.find("#problem");
   if (needsToken(error)) {
     const cause = currentToken() ? ` ${ui.explain(error)}` : "";
-    ui.showNotice(notice, `This board is private.${cause}`, ...tokenRemedy(error, () => {}));
+    const remedy = tokenRemedy(error, () => ui.find(".feed").focus());
+    ui.showNotice(notice, `This board is private.${cause}`, ...remedy);
   } else {
     ui.showTrouble(notice, error);
   }
@@ -92,6 +93,7 @@ if (ui.isName(board)) {
   ui.find("#earlier").href = `console/#/boards/${ui.encodeName(board)}`;
   showCurlLine();
   prepareCopy();
+  ignoreHeldEnter();
   onText(ui.find("#send input"), openOutbox(eventsUrl));
   showEvents(firstPollUrl());
 } else {

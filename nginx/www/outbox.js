@@ -7,14 +7,15 @@ import { RowList, waitingRows } from "./waiting.js";
 
 /** @param {URL} url @returns {(message: string) => void} Sends a message in its turn. */
 export function openOutbox(url) {
-  const list = new RowList(find("#waiting"), () => find("#send input").focus());
+  const refocus = () => find("#send input").focus();
+  const list = new RowList(find("#waiting"), refocus);
   /** @type {WriteQueue<Write>} */
   const queue = new WriteQueue(url, () => {
     const { refusal, waiting } = queue;
     list.draw(waitingRows(queue, ({ body }) => ({ text: body.message, note: "Waiting" })));
     showAwaitingToken(waiting.filter(({ error }) => !error).map(({ name }) => name));
     const problem = refusal && `Not sent yet. ${explain(refusal)}`;
-    showNotice(find("#send-problem"), problem, ...tokenRemedy(refusal, () => {}));
+    showNotice(find("#send-problem"), problem, ...tokenRemedy(refusal, refocus));
   });
   return (message) => queue.add(new Write(`Send ${quote(message)}`, { message }));
 }

@@ -13,6 +13,8 @@ export class Write {
   #discarded = new AbortController();
   /** How many of its requests went out and got no refusal. */
   #doubts = 0;
+  /** For its own body, so that Try again cannot store that twice. */
+  #key = randomKey();
   signal = this.#discarded.signal;
   /** @type {any} Why the server refused the write itself. It then waits for the user. */
   error;
@@ -41,7 +43,8 @@ export class Write {
    */
   async append(url, body, onRefusal) {
     const { signal } = this;
-    const options = { idempotencyKey: randomKey(), reviver: keepDigits, fetch: this.#fetch };
+    const idempotencyKey = body === this.body ? this.#key : randomKey();
+    const options = { idempotencyKey, reviver: keepDigits, fetch: this.#fetch };
     /** @param {string} token */
     const send = (token) => {
       onRefusal();

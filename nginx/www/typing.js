@@ -11,6 +11,17 @@ export function hasText(field) {
   return false;
 }
 
+/** Enter often moves the focus to a field. Held a little long, it would send what is there. */
+export function ignoreHeldEnter() {
+  /** @param {KeyboardEvent} press */
+  const ignore = (press) => {
+    if (press.key !== "Enter" || !press.repeat) return;
+    press.preventDefault();
+    press.stopPropagation();
+  };
+  addEventListener("keydown", ignore, { capture: true });
+}
+
 /**
  * For a form of one field, which is emptied when its text is taken. Until then, leaving the page
  * gets a warning.

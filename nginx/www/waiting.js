@@ -38,6 +38,13 @@ export function waitingRows(queue, describe) {
   return [...queue.doubtful.map(doubtful), ...queue.waiting.map(waiting)];
 }
 
+/**
+ * Ignores the second click of a double click, which lands on the row that took the first's place.
+ * @param {string} label @param {() => void} act
+ */
+export const rowButton = (label, act) =>
+  button(label, (/** @type {any} */ click = {}) => click.detail > 1 || act());
+
 export class RowList {
   /** @type {Map<Write, HTMLElement>} */
   #shown = new Map();
@@ -69,8 +76,7 @@ export class RowList {
   /** @param {Row} row */
   #drawRow({ write, className, content, actions }) {
     const buttons = Object.entries(actions).map(([label, act]) => {
-      // The second click of a double click would land on the row that took this one's place.
-      const made = button(label, (/** @type {any} */ click = {}) => click.detail > 1 || act());
+      const made = rowButton(label, act);
       made.ariaLabel = `${label}: ${write.name}`;
       return made;
     });

@@ -8,6 +8,14 @@ from harness.manual import run_shell
 
 from .website import MARKUP, token
 
+# As when a reply is lost, and a proxy refuses the repeat.
+STORE_BUT_REFUSE_ONCE = """const real = fetch;
+    window.fetch = async (url, request) => {
+      const reply = await real(url, request);
+      if (request.method !== "POST") return reply;
+      window.fetch = real;
+      return new Response("", { status: 413 });
+    }"""
 EVENTS = "#events code"
 
 
@@ -81,6 +89,17 @@ def test_a_message_that_is_refused_stays_in_view_and_the_next_is_sent(site, visi
     page.submit("#send input", "short")
     page.shows(EVENTS, '{"message":"short"}')
     page.says("#waiting .refused", "Not sent.")
+    page.fill("#send input", "draft")
+    page.run("arguments[0].focus()", page.find("#waiting button", "Discard"))
+    page.hold_enter()
+    page.has_focus_on("#send input")
+    assert page.value("#send input") == "draft"
+
+    page.run(STORE_BUT_REFUSE_ONCE)
+    page.click("#send button")
+    page.click("#waiting button", "Try again")
+    page.expect(page.warns_before_leaving, False)
+    site.api.get(f"/boards/{board}").expect(nextSeq=2)
 
 
 @pytest.mark.parametrize("prefix", ["public", "private"])

@@ -189,7 +189,9 @@ def test_malformed_cards_are_shown_and_can_be_mended(site, visit, board):
     window.shows("#done .title", "Good")
     window.shows("#todo .count", "6")
     window.shows("[data-key=list].malformed .title", f'["{MARKUP}"]')
-    retitle(window, "list", "Mended")
+    window.click("[data-key=list] .title")
+    window.hold_enter()
+    window.submit("#editor textarea", "Mended")
     window.expect(lambda: saved(site, board)["list"], card("Mended", order=0))
 
 

@@ -3,7 +3,7 @@
 import concurrent.futures
 import threading
 
-from selenium.webdriver import Keys
+from selenium.webdriver import ActionChains, Keys
 
 from .test_kanban import card, expect_cards, open_board, put, saved
 from .website import token
@@ -40,10 +40,13 @@ def test_undo_keeps_what_another_window_did_to_the_card(site, visit, board):
     window.set_offline(True)
     for key in "ab":
         window.click(f"[data-key={key}] .delete")
-    window.click("#toast button", "Undo")
+    mouse = ActionChains(window.driver, duration=0)
+    mouse.double_click(window.find("#toast button")).perform()
+    window.run("arguments[0].focus()", window.find("#toast button"))
     large = card("B renamed", order=2, notes="x" * 70_000)  # Too large for a conflict's answer.
     put(site, board, a=card("A renamed"), b=large)
     window.set_offline(False)
+    window.has_focus_on("[data-key=b]")
     window.click("#clashes button", "Delete it anyway")
     window.expect(lambda: saved(site, board), {"a": card("A renamed")})
     window.press(Keys.CONTROL, "z")

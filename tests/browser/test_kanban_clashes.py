@@ -38,6 +38,7 @@ def test_offline_changes_that_clash_wait_for_a_choice_and_the_others_pass(site, 
     put(site, board, a=card("Ax"), b=card("Bx"), c=None, d=card("Same"), e=card("E", "done"))
     window.set_offline(False)
     window.shows("#clashes dd", "Ax", "A2", "Bx", "B", "Deleted", "C1")
+    window.says("#clashes", "has renamed “A”.")
     window.expect(lambda: titles(site, board), {"a": "Ax", "b": "Bx", "d": "Same"})
     window.shows("#waiting .typed", "Move “A2” to Doing")
     window.shows("#toast span", "Deleted “E”.")
@@ -56,7 +57,7 @@ def test_offline_changes_that_clash_wait_for_a_choice_and_the_others_pass(site, 
     assert titles(site, board) == {"a": "Third", "b": "Bx", "c": "C1", "d": "Same"}
 
 
-def test_what_the_editor_has_said_is_no_clash_but_an_undo_can_be_one(site, visit, board):
+def test_what_the_editor_has_shown_is_no_clash_but_an_undo_can_be_one(site, visit, board):
     put(site, board, a=card("A"))
     window = open_board(visit, site.url, board)
     window.click(".edit")
@@ -71,6 +72,22 @@ def test_what_the_editor_has_said_is_no_clash_but_an_undo_can_be_one(site, visit
     assert saved(site, board) == {"a": card("Mine", notes="new")}
     window.click("#clashes button", "Use mine")
     window.expect(lambda: saved(site, board), {"a": card("Mine")})
+
+    def save_over(theirs, news):
+        window.click(".edit")
+        window.fill("#editor textarea", "Unaware")
+        put(site, board, a=theirs)
+        window.says("#meanwhile", news)
+        window.click("#editor button", "Save")
+
+    cut_short = "long " * 20 + "end"
+    save_over(card(cut_short), "renamed it")
+    window.shows("#clashes dd", cut_short, "Unaware")
+    window.click("#clashes button", "Keep theirs")
+    window.become_phone(width=320, height=260)  # The report and Save do not both fit.
+    save_over(None, "deleted this card")
+    window.shows("#clashes dd", "Deleted", "Unaware")
+    assert saved(site, board) == {}
 
 
 def test_a_lost_reply_is_no_clash_and_a_late_discard_says_so(site, visit, board):
@@ -114,4 +131,5 @@ def test_changes_behind_a_token_are_named_and_can_be_discarded(locked_site, visi
     window.shows("dialog li", "With a token, this will run:", *left)
     window.submit("dialog [name=token]", token(f"read:{board} append:{board}"))
     window.shows("#clashes dd", "Cx", "C1")
+    window.has_focus_on(".column")
     assert titles(locked_site, board) == {"a": "A", "b": "B2", "c": "Cx"}

@@ -147,7 +147,7 @@ def test_on_a_phone_the_expiry_dialog_and_the_field_are_both_usable(locked_site,
     def expect_usable(field):
         parts = f"{field}, [name=token], [value=yes]"
         page.expect(lambda: page.shown(parts, f".map({IS_UNCOVERED})"), [True] * 3)
-        assert page.run("return document.activeElement.matches(arguments[0])", field)
+        page.has_focus_on(field)
 
     def expire_in(field):
         page.fill(field, "Half a wo")
@@ -166,8 +166,16 @@ def test_on_a_phone_the_expiry_dialog_and_the_field_are_both_usable(locked_site,
     expire_in("#editor textarea")
     page.submit("[name=token]", good)
     page.shows("[name=token]")
+    page.has_focus_on("#editor textarea")
     page.press("rd")
     assert page.value("#editor textarea") == "Half a word"
+    page.set_token(expired)
+    expect_usable("#editor textarea")
+    page.press(Keys.ENTER)
+    page.has_focus_on("[name=token]")
+    page.submit("[name=token]", token(f"read:{board} append:{board}"))
+    page.shows(".card:not(.unsaved) .title", "Half a word")
+    page.has_focus_on(".card")
     page.visit(f"{locked_site.url}/?board={board}").set_token(expired)
     page.submit("#send input", "Waits")
     expect_usable("#send input")

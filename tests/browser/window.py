@@ -171,5 +171,17 @@ class Window:
     def press(self, *keys):
         self.driver.switch_to.active_element.send_keys(*keys)
 
+    def hold_enter(self):
+        key = {"key": "Enter", "windowsVirtualKeyCode": 13, "text": "\r"}
+        for repeat in (False, True):
+            self.devtools("Input.dispatchKeyEvent", type="keyDown", autoRepeat=repeat, **key)
+        self.devtools("Input.dispatchKeyEvent", type="keyUp", **key)
+
+    def has_focus_on(self, selector):
+        """Waits until the focus is on a match."""
+        self.expect(
+            lambda: self.run("return document.activeElement.matches(arguments[0])", selector), True
+        )
+
     def value(self, selector):
         return self.find(selector).get_property("value")

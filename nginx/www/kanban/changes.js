@@ -10,7 +10,8 @@ import { amend, columnName, contentOf, moveEdits, titleOf } from "./cards.js";
  *
  * @typedef {object} Guard
  * @property {(value: any) => string | undefined} part What the change overwrites of a card's value.
- * @property {any[]} seen The values that the user meant to overwrite. Undefined is no card.
+ * @property {any[]} seen The values that the user meant to overwrite, newest first. Undefined is
+ *   no card.
  */
 
 export class Change extends Write {
@@ -83,7 +84,11 @@ export function deletion(card) {
   return new Change("Delete", card, [[card.key, () => null]], { guard });
 }
 
-/** Brings back what a deletion really removed, if it removed anything. @param {Change} deleted */
+/**
+ * Brings back what a deletion really removed. If that was nothing, a card that is there is left
+ * alone, and one that is not comes back as the user saw it.
+ * @param {Change} deleted
+ */
 export function restoration(deleted) {
   const { card } = deleted;
   /** @param {any} old */

@@ -30,8 +30,9 @@ export function clashRow(store, change) {
 }
 
 /** @param {Change} change @param {any} theirs */
-function wording({ verb, card }, theirs) {
-  const name = quote(card.title);
+function wording({ verb, card, guard }, theirs) {
+  // Not the card's own title, which may come from an earlier change that was never saved.
+  const name = quote(titleOf(guard?.seen.at(-1)) ?? card.title);
   if (theirs === undefined) {
     const news = `Someone has deleted ${name}, which you renamed.`;
     return { news, keep: "Leave it deleted", insist: "Bring it back" };

@@ -9,7 +9,7 @@ import { focusCard } from "./view.js";
 /**
  * @typedef {import("./cards.js").Card} Card
  * @typedef {{title?: string, column?: string}} Changed
- * @typedef {(latest: Card, changed: Changed, deleted: boolean) => void} OnSave
+ * @typedef {(seen: Card, changed: Changed, deleted: boolean) => void} OnSave
  *
  * @typedef {object} Editing
  * @property {Card} opened The card as it was then.
@@ -22,6 +22,7 @@ import { focusCard } from "./view.js";
 const dialog = find("#editor");
 const form = find("form", dialog);
 const fields = form.elements;
+const notice = find("#meanwhile");
 /** @type {Editing} */
 let editing;
 
@@ -44,7 +45,7 @@ export function openEditor(card, onSave) {
   fields.title.value = card.title;
   fields.column.value = card.column;
   editing = { opened: card, latest: card, title: fields.title.value, deleted: false, onSave };
-  showNotice(find("#meanwhile"));
+  showNotice(notice);
   dialog.showModal();
 }
 
@@ -55,7 +56,6 @@ export function updateEditor(cards) {
   if (card && fields.column.value === editing.latest.column) fields.column.value = card.column;
   editing.deleted = !card;
   editing.latest = card ?? editing.latest;
-  const notice = find("#meanwhile");
   const news = describeNews(editing);
   if (news !== notice.textContent) showNotice(notice, news);
 }
@@ -67,6 +67,16 @@ function describeNews({ opened, latest, deleted }) {
   if (latest.column !== opened.column) deeds.push(`moved it to ${columnName(latest.column)}`);
   if (latest.title !== opened.title) deeds.push(`renamed it ${quote(latest.title)}`);
   return deeds.length ? `Since you opened this card, someone has ${deeds.join(" and ")}.` : "";
+}
+
+/** A small screen may have scrolled the notice away, and a long title is cut short in it. */
+function isNewsInView() {
+  const { top, bottom } = notice.getBoundingClientRect();
+  const frame = dialog.getBoundingClientRect();
+  const { offsetTop = 0, height = innerHeight } = visualViewport ?? {};
+  const isWhole = editing.deleted || notice.textContent.includes(editing.latest.title);
+  const isBelowTop = top >= Math.max(frame.top, offsetTop);
+  return isWhole && isBelowTop && bottom <= Math.min(frame.bottom, offsetTop + height);
 }
 
 function changedFields() {
@@ -81,10 +91,12 @@ function changedFields() {
 function submit(event) {
   event.preventDefault();
   if (!hasText(fields.title)) return;
-  const { latest, deleted, onSave } = editing;
+  const { opened, latest, onSave } = editing;
+  // What the user could not read must not be overwritten unasked, so it is left to clash.
+  const [seen, deleted] = isNewsInView() ? [latest, editing.deleted] : [opened, false];
   const changed = changedFields();
   if (deleted || latest.malformed) changed.title ??= latest.title;
   dialog.close();
-  onSave(latest, changed, deleted);
+  onSave(seen, changed, deleted);
   focusCard(latest);
 }

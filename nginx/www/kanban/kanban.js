@@ -2,6 +2,7 @@
 
 import { connect } from "../tidings.js";
 import { currentToken, renewToken, tokenRemedy } from "../token.js";
+import { ignoreHeldEnter } from "../typing.js";
 import * as ui from "../ui.js";
 import { columnName, COLUMNS, readCards } from "./cards.js";
 import { addition, deletion, movement, renaming, restoration } from "./changes.js";
@@ -11,7 +12,7 @@ import { keepClearOfTray, showUnsaved } from "./messages.js";
 import { showPeople } from "./people.js";
 import { Store } from "./store.js";
 import { offerUndo, prepareUndo, showUndos } from "./undo.js";
-import { buildColumns, drawCards, focusCard } from "./view.js";
+import { buildColumns, drawCards, focusBoard, focusCard } from "./view.js";
 
 /**
  * @typedef {import("./cards.js").Card} Card
@@ -54,7 +55,7 @@ function goLive() {
   const live = connect({ url: ui.apiUrl("."), token, reviver: ui.keepDigits });
   store.follow(live, (status, error) => {
     ui.showStatus(ui.find("#status"), status);
-    ui.showTrouble(ui.find("#problem"), error, ...tokenRemedy(error, () => {}));
+    ui.showTrouble(ui.find("#problem"), error, ...tokenRemedy(error, focusBoard));
     renewToken(error, token);
   });
   showPeople(live, board);
@@ -96,9 +97,9 @@ function remove(card) {
 
 /** Two changes, so that the move outlasts a title that is given up. @param {Card} card */
 function edit(card) {
-  openEditor(card, (latest, { title, column }, deleted) => {
-    if (title !== undefined) save(renaming(latest, title, deleted));
-    if (column) save(movement(cards, cardOf(card.key) ?? latest, { column, index: Infinity }));
+  openEditor(card, (seen, { title, column }, deleted) => {
+    if (title !== undefined) save(renaming(seen, title, deleted));
+    if (column) save(movement(cards, cardOf(card.key) ?? seen, { column, index: Infinity }));
   });
 }
 
@@ -151,6 +152,7 @@ if (ui.isName(board)) {
   buildColumns(add);
   prepareEditor();
   prepareUndo();
+  ignoreHeldEnter();
   keepClearOfTray();
   enableDragging(ui.find("#columns"), move);
   ui.find("#columns").onkeydown = onKey;

@@ -4,7 +4,7 @@ import { showAwaitingToken, tokenRemedy } from "../token.js";
 import { element, explain, find } from "../ui.js";
 import { RowList, waitingRows } from "../waiting.js";
 import { clashRow } from "./clashes.js";
-import { focusCard } from "./view.js";
+import { focusBoard, focusCard } from "./view.js";
 
 /** @typedef {import("./store.js").Store} Store */
 
@@ -52,7 +52,7 @@ function showSummary(count, { refusal, board }) {
   const text = count ? `${changes} not saved yet.${cause}` : "";
   if (text === summaryShown) return;
   summaryShown = text;
-  const parts = text ? [element("span", {}, text), ...tokenRemedy(refusal, () => {})] : [];
+  const parts = text ? [element("span", {}, text), ...tokenRemedy(refusal, focusBoard)] : [];
   find("#summary").replaceChildren(...parts);
 }
 

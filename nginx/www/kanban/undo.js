@@ -1,6 +1,8 @@
 // Undo for deletions: a message with a button for a while, and Ctrl+Z for longer.
 
-import { button, element, find, quote } from "../ui.js";
+import { element, find, quote } from "../ui.js";
+import { rowButton } from "../waiting.js";
+import { focusCard } from "./view.js";
 
 /**
  * @typedef {object} Offer
@@ -21,7 +23,7 @@ let freshUndo;
 /** @param {Offer["deletion"]} deletion @param {() => void} restore */
 export function offerUndo(deletion, restore) {
   const undo = () => (withdraw(offer), restore());
-  freshUndo = button("Undo", undo);
+  freshUndo = rowButton("Undo", undo);
   freshUndo.ariaKeyShortcuts = "Control+Z Meta+Z";
   const toast = element("div", { className: "notice calm" }, element("span", {}), freshUndo);
   const offer = { deletion, toast, undo };
@@ -34,6 +36,7 @@ export function showUndos() {
   for (const offer of offers) {
     const { card, isSaved, isStuck, signal } = offer.deletion;
     const message = isSaved ? `Deleted ${quote(card.title)}.` : `Deleting ${quote(card.title)}…`;
+    if (isStuck && offer.toast.contains(document.activeElement)) focusCard(card);
     offer.toast.hidden = isStuck;
     if (signal.aborted) withdraw(offer);
     else if (message !== find("span", offer.toast).textContent) show(offer, message);

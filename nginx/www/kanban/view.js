@@ -54,6 +54,9 @@ export function focusCard({ key, column }) {
   cardElements.get(key)?.scrollIntoView({ block: "nearest" });
 }
 
+/** For when the element that had the focus has gone, and was about no one card. */
+export const focusBoard = () => find(".column").focus({ preventScroll: true });
+
 /** What to say under each card that has a change waiting. @param {Change[]} waiting */
 function notesOf(waiting) {
   const notes = new Map();
