@@ -34,6 +34,7 @@ def test_an_item_that_changed_since_it_was_opened_is_not_deleted(site, visit, qu
     page.says("#items dl", "old")
     put(site, queue, "a", value="new")
     page.says("#items .changed", "It has changed")
+    page.shows("#items .actions button", "Delete")
     page.click("#items button", "Delete")
     confirm(page, "Delete")
     page.says("#outcome", "“a” was not deleted, since it has changed")
@@ -151,6 +152,7 @@ def test_items_that_die_again_are_redriven_once_and_it_can_be_cancelled(site, vi
     page.click("#outcome button", "Cancel")
     posts.go()
     page.shows("#outcome", f"Cancelled. Redrove 1,000 of 3,000 items in the queue {queue}.")
+    assert page.run("return document.activeElement.ariaLabel") == "Dismiss"
     site.api.get(f"/queues/{queue}").expect(dead=2000)
 
 

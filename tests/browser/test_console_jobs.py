@@ -31,7 +31,8 @@ def test_groups_show_their_counts_and_limits_and_lead_to_their_items(site, visit
     page.says("dialog", f"Every item of the group “{MARKUP}”, in any state,")
     confirm(page, "Delete")
     page.says("#outcome", "Deleted 3 items")
-    page.click(".tabs button", "Groups")
+    page.driver.back()
+    page.shows("#groups .link", "spent")
     page.click("[name=limited]")
     page.click("#groups .link", "Without a group")
     page.shows(KEYS, "free")
@@ -55,6 +56,7 @@ def test_schedules_show_their_next_run(site, visit, queue):
     page.says("#items .holder", " d, Jan 1, 2100, 12:00:00")
     page.click("#delete-matching")
     page.says("dialog", "Every schedule, in any state, will be deleted for good: 1 item")
+    page.says("dialog", "That ends 1 schedule.")
     confirm(page, "Delete")
     page.says("#no-items", "No schedules")
     site.api.get(f"/queues/{queue}").expect(ready=1)
@@ -72,8 +74,11 @@ def test_the_history_charts_and_lists_what_has_finished(timed_site, visit):
     page.shows("#endings .link", "slowest", "slow", "quick")
     page.shows("#ran .legend", "median 10 min", "longest 20 min")
     page.shows("#waited .legend", "median 4 min", "longest 4 min")
+    page.run("endings.querySelector('.link').focus()")
     kill(site, "mail", 1, error=MARKUP)
     page.shows("#results .legend", "3 done", "1 failed")
+    page.says("#history .held", "Newer jobs wait")
+    assert page.texts("#endings .link") == ["slowest", "slow", "quick"]
     bars = "return ['done', 'failed'].map((name) => results.querySelector(`path.${name}`))"
     assert [path.get_attribute("d").count("M") for path in page.run(bars)] == [3, 1]
     page.click("#endings .link", "slow")

@@ -94,15 +94,15 @@ function show(key) {
 
 /** Tries once, so that nothing is left to run later unasked. @param {string} key */
 async function cancelJob(key) {
-  if (hasEnded) return;
+  if (hasEnded || cancel.ariaDisabled) return;
   const url = apiUrl(`queues/${QUEUE}/item?key=${encodeURIComponent(key)}`);
   const signal = AbortSignal.timeout(CANCEL_TIMEOUT_MS);
-  cancel.disabled = true;
+  cancel.ariaDisabled = "true"; // `disabled` would drop the focus.
   showNotice(notCancelled);
   try {
     await request(url, { method: "DELETE", token: currentToken(), signal });
   } catch (error) {
-    cancel.disabled = false;
+    cancel.ariaDisabled = null;
     if (hasEnded) return;
     const message = needsToken(error)
       ? `Not cancelled. That needs a token with the scope manage:${QUEUE}.`

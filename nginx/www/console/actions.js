@@ -10,8 +10,8 @@ import { perform, Refusal, wasNot } from "./job.js";
 /**
  * @typedef {import("./job.js").Job} Job
  * @typedef {Record<string, string>} Filter The query that chooses items.
- * @typedef {{total: number, before: string}} Count Work that is given `before` passes over the
- *   items that came, got a new value or came into the filter's state after they were counted.
+ * @typedef {{total: number, before: string, schedules?: number}} Count Work that is given `before`
+ *   passes over the items that came, got a new value or came into the filter's state since.
  */
 
 /**
@@ -21,6 +21,7 @@ import { perform, Refusal, wasNot } from "./job.js";
  * @property {[action: string, doing: string, done: string]} words
  * @property {number} total As counted before the question.
  * @property {string} effect
+ * @property {string} [warning]
  * @property {string} passedOver Why an item that was counted may not be taken.
  * @property {() => Promise<{count: number, more: boolean}>} step
  */
@@ -52,7 +53,8 @@ export class Actions {
   /** @param {any} item @param {() => void} onDone */
   deleteItem(item, onDone) {
     const url = withQuery(`${this.path}/item`, { ...keyOf(item), ifTag: item.tag });
-    this.#changeItem(item, "Delete", "deleted", "will be deleted for good, with its value", () =>
+    const effect = `will be deleted for good, with its ${item.cron ? "schedule" : "value"}`;
+    this.#changeItem(item, "Delete", "deleted", effect, () =>
       call(url, { method: "DELETE" }).then(onDone),
     );
   }
@@ -125,12 +127,16 @@ export class Actions {
     /** @type {string | undefined} */
     let next;
     this.#countFirst(
-      (job) => this.#countMatching(filter, job),
-      ({ total, before }) => ({
+      async (job) => ({
+        ...(await this.#countMatching(filter, job)),
+        schedules: (await this.#countMatching({ ...filter, scheduled: "true" }, job)).total,
+      }),
+      ({ total, before, schedules }) => ({
         title: `Delete ${counted(total, "item")}?`,
         words: ["Delete", "Deleting", "Deleted"],
         total,
         effect: `Every ${describeFilter(filter)} will be deleted for good`,
+        warning: schedules ? ` That ends ${counted(schedules, "schedule")}.` : "",
         passedOver: "had changed or left since the count",
         step: async () => {
           next ??= withQuery(`${this.path}/items`, { ...filter, before });
@@ -175,7 +181,7 @@ export class Actions {
   }
 
   /** Trying again goes on from where it stopped. @param {Bulk} bulk */
-  #inSteps({ title, words: [action, doing, done], total, effect, passedOver, step }) {
+  #inSteps({ title, words: [action, doing, done], total, effect, warning = "", passedOver, step }) {
     let [count, exact] = [0, true];
     const where = `in the queue ${this.queue}`;
     const soFar = () => `${exact ? "" : "at least "}${number(count)} of ${counted(total, "item")}`;
@@ -183,7 +189,7 @@ export class Actions {
       title,
       action,
       danger: action === "Delete",
-      effect: `${effect}: ${counted(total, "item")} ${where}.`,
+      effect: `${effect}: ${counted(total, "item")} ${where}.${warning}`,
       async run(job) {
         for (let more = true; more;) {
           if (job.cancelled) return `Cancelled. ${done} ${soFar()} ${where}.`;

@@ -1,7 +1,7 @@
 // Keeps the keyboard's place when what has the focus is removed, hidden or disabled.
 
 // Only what changes nothing when Enter or Space follows. A field would bring up a phone's keyboard.
-const HEIRS = 'a[href], summary, [tabindex="0"], .tabs button, .link, .repeatable, .refresh';
+const HEIRS = 'a[href], summary, [tabindex="0"], [aria-pressed="true"], .link, .repeatable, .quiet';
 
 /** @param {Element} element */
 const isUsable = (element) => element.checkVisibility() && !element.matches(":disabled");

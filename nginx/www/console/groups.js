@@ -38,7 +38,10 @@ export class Groups {
       ui.find("tbody", panel),
       (_, { group }) => row(group, showItems),
       place,
-      reload,
+      () => {
+        this.draw();
+        if (this.isPartial) reload();
+      },
     );
     place.bind(ui.find("form", panel), () => this.draw());
   }
@@ -72,10 +75,12 @@ function row(group, showItems) {
   const element = ui.fromTemplate("group");
   ui.find("button", element).onclick = () => showItems(group);
   element.classList.toggle("ungrouped", group === null);
+  const label =
+    group === null ? "Without a group" : group.trim() === group ? group : ui.quote(group);
   /** @param {any} entry */
   const update = (entry) => {
     const counts = [entry.ready, entry.delayed, entry.leased, entry.dead].map(number);
-    setCells(element, [group ?? "Without a group", describeLimit(entry), ...counts]);
+    setCells(element, [label, describeLimit(entry), ...counts]);
   };
   return { element, update };
 }

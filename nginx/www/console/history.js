@@ -18,6 +18,8 @@ const MOST_READ = 10_000;
 export class History {
   /** @type {Ending[]} Oldest first. */
   endings = [];
+  /** @type {Ending[]} What the table is made from. */
+  listed = [];
   kept = 0;
 
   /**
@@ -58,6 +60,14 @@ export class History {
     [this.endings, this.kept] = [endings, count];
   }
 
+  /** New jobs would push away the rows that someone has scrolled or tabbed into. */
+  updateListed() {
+    const table = ui.find("table", this.panel);
+    const isInUse = table.matches(":focus-within") || table.getBoundingClientRect().top < 0;
+    if (!isInUse) this.listed = this.endings;
+    ui.find(".held", this.panel).hidden = this.listed.at(-1) === this.endings.at(-1);
+  }
+
   draw() {
     const [text, result] = [this.place.get("finished").toLowerCase(), this.place.get("result")];
     /** @param {Ending} ending */
@@ -65,7 +75,9 @@ export class History {
       (!result || data.result === result) &&
       [keyLabel(data), data.group].some((name) => name?.toLowerCase().includes(text));
     const shown = this.endings.filter(matches);
-    this.rows.draw(shown.toReversed().map((ending) => [ending.cursor, ending]));
+    this.updateListed();
+    const listed = this.listed.filter(matches).reverse();
+    this.rows.draw(listed.map((ending) => [ending.cursor, ending]));
     for (const part of this.panel.querySelectorAll(".figures, .table")) {
       part.toggleAttribute("hidden", !shown.length);
     }

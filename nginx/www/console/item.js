@@ -152,8 +152,8 @@ export class ItemRow {
     this.find(".left").hidden = !isGone;
     this.find(".output").hidden = !latest.key;
     this.find(".actions").hidden = isGone;
-    this.find(".redrive").hidden = seen.state !== "dead";
-    this.find(".release").hidden = seen.state !== "leased";
+    this.find(".redrive").hidden = ![seen, latest].every(({ state }) => state === "dead");
+    this.find(".release").hidden = ![seen, latest].every(({ state }) => state === "leased");
   }
 }
 

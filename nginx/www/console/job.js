@@ -62,7 +62,10 @@ export class Job {
   /** The work looks at this between its steps: a step that was sent must be counted. */
   cancelled = false;
   notice = ui.element("div", { className: "notice calm" });
-  #cancel = ui.button("Cancel", () => (this.cancelled = this.#cancel.disabled = true));
+  #cancel = ui.button("Cancel", () => {
+    this.cancelled = true;
+    this.#cancel.ariaDisabled = "true"; // It keeps the focus, which then goes to Dismiss.
+  });
 
   constructor() {
     ui.showNotice(this.notice, "Working…");

@@ -137,6 +137,7 @@ class Listing {
       matches.map((name) => [name, name]),
       this.names,
     );
+    ui.find(".partial", this.panel).hidden = !this.names.isPartial;
     const empty = ui.find(".empty", this.panel);
     if (typed) ui.showEmpty(empty, "No name matches", "You can still open it by its whole name.");
     else if (this.names.isPartial)

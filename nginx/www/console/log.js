@@ -5,6 +5,7 @@ import { call, followBoard, pathOf } from "./api.js";
 import { linkTo } from "./place.js";
 
 const LINE_LENGTH = 2000;
+const LINES_WHILE_READING = 2000;
 
 /** @type {Record<string, string>} */
 const STAGES = {
@@ -76,7 +77,8 @@ export class Log {
     const [, time] = ui.eventHeading(event.seq, event.time);
     const text = ui.element("span", { className: "typed" }, describe(event));
     lines.append(ui.element("li", { className: event.job ? "stage" : "" }, time, text));
-    if (lines.children.length > ui.EVENTS_SHOWN) lines.firstElementChild?.remove();
+    const most = isAtEnd ? ui.EVENTS_SHOWN : LINES_WHILE_READING;
+    while (lines.children.length > most) lines.firstElementChild?.remove();
     if (isAtEnd) lines.scrollTop = lines.scrollHeight;
     this.cursor = event.cursor;
   }

@@ -47,7 +47,7 @@ export class LongList extends Rows {
     const shown = entries.filter(([id], index) => index < length || id === open);
     super.draw(shown);
     const total = `${isPartial ? "at least " : ""}${number(entries.length)}`;
-    setText(this.#count, `Showing ${number(shown.length)} of ${total}`);
+    setText(this.#count, shown.length ? `Showing ${number(shown.length)} of ${total}` : "");
     this.#more.hidden = this.doublings === MOST_DOUBLINGS;
     this.#footer.hidden = !isPartial && shown.length === entries.length;
   }

@@ -1,7 +1,7 @@
 // Where the user is, kept in the address: #/queues/mail?state=dead&key=receipt-7&y=340
 //
 // A view keeps here whatever it needs to look the same after Reload, Back or Forward, or in a link.
-// Only going to another view adds a step to the browser's history.
+// Only going to another view, or following a name, adds a step to the browser's history.
 
 import { encodeName, isName } from "../ui.js";
 
@@ -58,6 +58,11 @@ export class Place {
     if (this.signal.aborted || location.hash !== this.hash) return;
     history.replaceState(null, "", this.path + (this.query.size ? `?${this.query}` : ""));
     this.hash = location.hash;
+  }
+
+  /** Makes Back return to the place as it is now. */
+  addStep() {
+    history.pushState(null, "", this.hash);
   }
 
   /**

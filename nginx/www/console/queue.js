@@ -41,8 +41,12 @@ export function showQueue(view) {
     items.followTab(tab);
     watch.refresh();
   });
-  new History(ui.find("#history", page), view, showOutput);
+  new History(ui.find("#history", page), view, (key) => {
+    place.addStep();
+    showOutput(key);
+  });
   new Groups(ui.find("#groups", page), view, (group) => {
+    place.addStep();
     showTab("");
     items.showGroup(group);
   });

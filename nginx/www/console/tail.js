@@ -55,6 +55,8 @@ export class Tail {
 
   /** @param {any} info What the server says of the board. */
   hear(info) {
+    // The follower is told too, but waits for a few seconds as one of a crowd would.
+    if (info.nextSeq < this.info.nextSeq) this.startAgain();
     this.info = info;
     // A closed board can be deleted, and its name used again.
     if (!info.closed || (this.cursor && info.cursor !== this.cursor)) this.ended = false;
