@@ -211,7 +211,7 @@ def test_the_example_of_a_state(site, visit, board):
 
 
 def test_the_example_of_a_kanban_card(site, visit, board):
-    run_examples("client.md", site, under="The pages", names={"/kanban/": f"/{board}/"})
+    run_examples("client.md", site, under="The kanban board", names={"/kanban/": f"/{board}/"})
     visit(f"{site.url}/kanban/?board={board}").shows("#todo .title", "Ship it")
 
 
