@@ -12,6 +12,9 @@ import { setText } from "./rows.js";
 
 const EVERY_MS = 3000;
 
+/** @type {Map<string, HTMLFormElement>} By queue: the forms that were left with edits in them. */
+const drafts = new Map();
+
 /** @param {HTMLInputElement} field */
 const pathOf = (field) => (field.dataset.setting ?? "").split(".");
 
@@ -28,6 +31,9 @@ const valueOf = (field) =>
  * @param {import("./actions.js").Actions} actions
  */
 export function prepareSettings(panel, { place, watch, signal }, actions) {
+  const draft = drafts.get(place.name);
+  drafts.delete(place.name);
+  if (draft) ui.find("form", panel).replaceWith(draft);
   const form = ui.find("form", panel);
   /** @type {HTMLInputElement[]} */
   const fields = Array.from(form.querySelectorAll("[data-setting]"));
@@ -37,12 +43,13 @@ export function prepareSettings(panel, { place, watch, signal }, actions) {
     ui.find("fieldset", panel).disabled = false;
     setText(ui.find("summary .muted", panel), summarise(settings));
   };
-  panel.open = !!place.get("settings");
+  panel.open = !!(draft || place.get("settings"));
   panel.ontoggle = () => place.set({ settings: panel.open ? "open" : "" });
   watch.repeat(async (round) => {
     draw(await call(`${actions.path}/settings`, { signal: round.signal }));
   }, EVERY_MS);
   warnBeforeLeaving(() => fields.some(isEdited), signal);
+  signal.addEventListener("abort", () => fields.some(isEdited) && drafts.set(place.name, form));
   form.oninput = () => {
     for (const field of fields) field.required = partners(field, fields).some(({ value }) => value);
   };
