@@ -106,12 +106,12 @@ def test_a_leases_time_runs_on_while_the_list_is_not_read(site, visit, queue):
     reads = Steps(page, "GET", "limit=50")
     reads.wait()
     with page.clock_stopped():
-        page.advance(7 * 60_000)
-        page.shows("#items .holder", "held for 7 min")
+        page.advance(7 * 3_600_000)
+        page.shows("#items .holder", "held for 7 h")
         page.click(KEYS)
-        page.advance(60_000)
+        page.advance(3_600_000)
         page.click("#items button", "Release")
-        page.says("dialog", "held for 8 min")
+        page.says("dialog", "held for 8 h")
 
 
 def test_releasing_and_redriving_keep_what_an_item_was_put_with(site, visit, queue):
