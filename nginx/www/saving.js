@@ -7,16 +7,23 @@ import { keepDigits, randomKey } from "./ui.js";
 import { warnBeforeLeaving } from "./unsaved.js";
 
 const PAUSE_MS = 1000;
+/** A little under the time for which the server knows a repeat by its idempotency key. */
+const REPEATS_SAFE_MS = 9 * 60_000;
+
+/** A write's `error` if it may have been stored, and a repeat could now store it twice. */
+export const LAPSED = new Error("It is too late to repeat this unasked.");
 
 /** One thing to be saved. */
 export class Write {
   #discarded = new AbortController();
   /** How many of its requests went out and got no refusal. */
   #doubts = 0;
+  /** When the first of those did, or when the user last chose to try again. */
+  #doubtedAt = 0;
   /** For its own body, so that Try again cannot store that twice. */
   #key = randomKey();
   signal = this.#discarded.signal;
-  /** @type {any} Why the server refused the write itself. It then waits for the user. */
+  /** @type {any} Why the server refused the write itself, or LAPSED. It then waits for the user. */
   error;
 
   /**
@@ -32,19 +39,31 @@ export class Write {
     return this.#doubts > 0;
   }
 
+  retry() {
+    if (this.error === LAPSED) this.#doubtedAt = Date.now();
+    this.error = undefined;
+  }
+
   abort() {
     this.#discarded.abort();
   }
 
   /**
-   * Rejects only if the server refuses the body itself, or the write is discarded.
+   * Rejects only if the server refuses the body itself, or the write lapses or is discarded.
    * @param {URL} url @param {object} body
    * @param {(refusal?: any) => void} onRefusal Gets the error while a token is awaited, or none.
    */
   async append(url, body, onRefusal) {
-    const { signal } = this;
+    const lapse = new AbortController();
+    const signal = AbortSignal.any([this.signal, lapse.signal]);
     const idempotencyKey = body === this.body ? this.#key : randomKey();
-    const options = { idempotencyKey, reviver: keepDigits, fetch: this.#fetch };
+    /** A body that a queue works out is guarded, so it cannot lapse. @type {typeof fetch} */
+    const fetchInTime = (...request) => {
+      const isLate = this.mayBeStored && Date.now() - this.#doubtedAt > REPEATS_SAFE_MS;
+      if (isLate && body === this.body) lapse.abort(LAPSED);
+      return signal.aborted ? Promise.reject(signal.reason) : this.#fetch(...request);
+    };
+    const options = { idempotencyKey, reviver: keepDigits, fetch: fetchInTime };
     /** @param {string} token */
     const send = (token) => {
       onRefusal();
@@ -56,7 +75,8 @@ export class Write {
       } catch (/** @type {any} */ error) {
         // Had an earlier request been stored, its answer would have been replayed.
         if (error.code === "changed") this.#doubts = 0;
-        if (error.final || signal.aborted) throw error;
+        signal.throwIfAborted();
+        if (error.final) throw error;
         await new Promise((resolve) => setTimeout(resolve, PAUSE_MS));
       }
     }
@@ -65,14 +85,24 @@ export class Write {
   /** @type {typeof fetch} */
   #fetch = async (url, request) => {
     const wasOffline = !navigator.onLine;
-    this.#doubts++;
+    if (!this.#doubts++) this.#doubtedAt = Date.now();
     const reply = await fetch(url, request).catch((error) => {
       if (wasOffline && !navigator.onLine) this.#doubts--;
       throw error;
     });
-    if (reply.status >= 400 && reply.status < 500) this.#doubts--;
+    if (await storedNothing(reply)) this.#doubts--;
     return reply;
   };
+}
+
+/** Whether an answer shows that its request was not carried out. @param {Response} reply */
+async function storedNothing(reply) {
+  if (reply.status < 500) return reply.status >= 400;
+  const problem = await reply
+    .clone()
+    .json()
+    .catch(() => undefined);
+  return ["unavailable", "overloaded"].includes(problem?.code);
 }
 
 /**
@@ -111,7 +141,7 @@ export class WriteQueue {
 
   /** @param {Item} write */
   retry(write) {
-    write.error = undefined;
+    write.retry();
     this.resume();
   }
 
@@ -127,9 +157,10 @@ export class WriteQueue {
     this.resume();
   }
 
-  /** The write whose turn it is. @protected */
+  /** The write whose turn it is. One that has lapsed keeps its place in the order. @protected */
   next() {
-    return this.waiting.find((write) => !write.error);
+    const first = this.waiting.find(({ error }) => !error || error === LAPSED);
+    return first?.error ? undefined : first;
   }
 
   /** Saves a write, and removes it. @protected @param {Item} write */

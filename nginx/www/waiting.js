@@ -1,5 +1,6 @@
 // Lists of what is not saved yet, in which each row has its own buttons.
 
+import { LAPSED } from "./saving.js";
 import { button, element, explain } from "./ui.js";
 
 /**
@@ -12,6 +13,7 @@ import { button, element, explain } from "./ui.js";
  * @property {Record<string, () => void>} actions By the labels of their buttons.
  */
 
+const UNSURE = "It may have been sent. Trying again this late could send it twice.";
 const DOUBT = "Discarded, but it was already on its way, so it may have been saved.";
 
 /**
@@ -30,7 +32,8 @@ export function waitingRows(queue, describe) {
     const discard = { Discard: () => queue.discard(write) };
     if (!write.error) return row(write, "", discard);
     const actions = { "Try again": () => queue.retry(write), ...discard };
-    return row(write, "refused", actions, `Not sent. ${explain(write.error)}`);
+    const note = write.error === LAPSED ? UNSURE : `Not sent. ${explain(write.error)}`;
+    return row(write, "refused", actions, note);
   };
   /** @param {Item} write */
   const doubtful = (write) =>

@@ -6,6 +6,7 @@ import pytest
 
 from harness.manual import run_shell
 
+from .console import Steps
 from .website import MARKUP, token
 
 # As when a reply is lost, and a proxy refuses the repeat.
@@ -100,6 +101,23 @@ def test_a_message_that_is_refused_stays_in_view_and_the_next_is_sent(site, visi
     page.click("#waiting button", "Try again")
     page.expect(page.warns_before_leaving, False)
     site.api.get(f"/boards/{board}").expect(nextSeq=2)
+
+
+def test_a_message_is_not_repeated_unasked_once_that_could_double_it(site, visit, board):
+    page = visit(f"{site.url}/?board={board}")
+    posts = Steps(page, "POST")
+    page.submit("#send input", "once")
+    page.submit("#send input", "next")
+    posts.wait()
+    page.run("const now = Date.now; Date.now = () => now() + 600_000")
+    posts.go(loses_reply=True)
+    page.says("#waiting .refused", "It may have been sent")
+    assert not posts.is_waiting()
+    page.click("#waiting button", "Try again")
+    posts.go()
+    posts.go()
+    page.shows("#waiting li")
+    page.shows(EVENTS, '{"message":"next"}', '{"message":"once"}')
 
 
 @pytest.mark.parametrize("prefix", ["public", "private"])
